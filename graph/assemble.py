@@ -1,0 +1,60 @@
+"""From the index back to a protobuf. Starting from a copy lets everything that we do not index pass through."""
+
+from typing import Any
+
+import onnx
+
+from .model import Model, subgraphs
+from .scope import Scope
+
+
+def assemble(model: Model) -> onnx.ModelProto:
+    proto = onnx.ModelProto()
+    proto.CopyFrom(model.proto)
+    _fill(proto.graph, model.main)
+    _replace(proto.opset_import, [entry.proto for entry in model.main.entries("opset_import")])
+    _replace(proto.functions, [assemble_function(e.body) for e in model.main.entries("functions") if e.body])
+    return proto
+
+
+def assemble_function(scope: Scope) -> onnx.FunctionProto:
+    assert isinstance(scope.proto, onnx.FunctionProto)
+    proto = onnx.FunctionProto()
+    proto.CopyFrom(scope.proto)
+    _fill(proto, scope)
+    _replace(proto.opset_import, [entry.proto for entry in scope.entries("opset_import")])
+    return proto
+
+
+def _fill(proto: onnx.GraphProto | onnx.FunctionProto, scope: Scope) -> None:
+    # A graph that nobody edited keeps its order, even a wrong one.
+    nodes = scope.sorted_nodes() if _has_new_nodes(scope) else sorted(scope.nodes)
+    _replace(proto.node, [node.proto for node in nodes])
+    for node, copy in zip(nodes, proto.node, strict=True):
+        if node.bodies:
+            for body, (_, graph) in zip(node.bodies, subgraphs(copy), strict=True):
+                _fill(graph, body)
+    _replace(proto.value_info, [entry.proto for entry in scope.entries("value_info")])
+    if isinstance(proto, onnx.GraphProto):
+        _replace(proto.input, [entry.proto for entry in scope.entries("input")])
+        _replace(proto.output, [entry.proto for entry in scope.entries("output")])
+        _update_weights(proto, scope)
+
+
+def _has_new_nodes(scope: Scope) -> bool:
+    return any(len(node.order) > 1 or any(map(_has_new_nodes, node.bodies)) for node in scope.nodes)
+
+
+def _update_weights(proto: onnx.GraphProto, scope: Scope) -> None:
+    """In place: protobuf frees nothing on removal, so replacing the list would hold every weight twice."""
+    entries = scope.entries("initializer")
+    kept = {entry.order[0] for entry in entries if len(entry.order) == 1}
+    for index in reversed(range(len(proto.initializer))):
+        if index not in kept:
+            del proto.initializer[index]
+    proto.initializer.extend(entry.proto for entry in entries if len(entry.order) > 1)
+
+
+def _replace(field: Any, messages: list[Any]) -> None:
+    del field[:]
+    field.extend(messages)

@@ -1,0 +1,13 @@
+"""The failures that are not bugs."""
+
+
+class UserError(Exception):
+    """Bad input. The message is a sentence that names the cause and the way out."""
+
+
+class InvalidGraph(Exception):
+    """The graph breaks a rule of ONNX, or would after an edit."""
+
+
+class Undecided(Exception):
+    """Something cannot be known before the model runs. The message says what."""

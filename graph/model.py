@@ -1,0 +1,154 @@
+"""A loaded model: an index over a protobuf that is never changed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import onnx
+
+from .edit import Edit
+from .errors import InvalidGraph
+from .parts import Entry, Field, Key, Node, Part, Readers, Tensor, function_name, plain_domain
+from .scope import DEFINING, Scope
+
+
+class Model:
+    def __init__(self, proto: onnx.ModelProto, folder: Path | None = None) -> None:
+        self.proto = proto
+        self.folder = folder or Path()
+        """Where the external data is."""
+        self.names: Counter[str] = Counter()
+        """Every name of a node or tensor, in any scope, so that new ones can avoid them."""
+        self.calls: dict[str, set[Node]] = {}
+        self.main = Scope(proto.graph, "main")
+        parts = _entries(self.main, "opset_import", proto.opset_import)
+        parts += [function_entry(self.main, (index,), function) for index, function in enumerate(proto.functions)]
+        self._add(parts + _contents(self.main))
+        self._validate()
+
+    def scopes(self) -> Iterator[Scope]:
+        """Every graph of the model, each before its own bodies."""
+        waiting = [entry.body for entry in reversed(self.main.entries("functions")) if entry.body] + [self.main]
+        while waiting:
+            yield (scope := waiting.pop())
+            holders = sorted((node for node in scope.nodes if node.bodies), reverse=True)
+            waiting += [body for node in holders for body in reversed(node.bodies)]
+
+    def inputs(self) -> list[Entry]:
+        """The inputs that a caller has to feed."""
+        return [entry for entry in self.main.entries("input") if not self.main.entry("initializer", entry.name)]
+
+    def callee(self, node: Node) -> Scope | None:
+        """The body of the model's own function that `node` calls."""
+        entry = self.main.entry("functions", _called(node)) if node.domain else None
+        return entry.body if entry else None
+
+    def callers(self, function: Scope) -> list[Node]:
+        proto = function.proto
+        assert isinstance(proto, onnx.FunctionProto)
+        return sorted(self.calls.get(function_name(proto.domain, proto.name, proto.overload), ()))
+
+    def apply(self, edit: Edit) -> set[Key]:
+        """Make the edit, and return the keys of everything that now reads differently."""
+        touched = self._keys(edit.removed)
+        for part in edit.removed:
+            part.scope.remove(part)
+            self.names.subtract(_names(part))
+            if isinstance(part, Node) and part.domain:
+                self.calls[_called(part)].remove(part)
+        self._add(edit.added)
+        return touched | self._keys(edit.added)
+
+    def _add(self, parts: Sequence[Part]) -> None:
+        for part in parts:
+            part.scope.add(part)
+        self.names.update(name for part in parts for name in _names(part))
+        for part in parts:
+            if isinstance(part, Node):
+                part.scope.link(part)
+                if part.domain:
+                    self.calls.setdefault(_called(part), set()).add(part)
+        for part in parts:
+            for body in part.bodies if isinstance(part, Node) else filter(None, [part.body]):
+                if not body.nodes and not body.entries("output"):
+                    self._add(_contents(body))
+
+    def _keys(self, parts: Iterable[Part]) -> set[Key]:
+        keys: set[Key] = set()
+        for part in parts:
+            scope = part.scope
+            if scope.top.is_function:
+                keys.add(whole(scope.top))
+            if isinstance(part, Entry):
+                keys |= {Tensor(scope, part.name), Readers(Tensor(scope, part.name))}
+                continue
+            keys.update(Tensor(scope, name) for name in part.outputs if name)
+            keys.update(Readers(scope.find(name)) for name in part.inputs if name)
+            if function := self.callee(part):
+                keys.add(whole(function))
+        return keys
+
+    def _validate(self) -> None:
+        calls: nx.DiGraph[Scope] = nx.DiGraph()
+        for scope in self.scopes():
+            for name in (*scope.readers, *(entry.name for entry in scope.entries("output"))):
+                if not scope.find(name).scope.defines(name):
+                    raise InvalidGraph(f"the tensor {name} is read but nothing writes it")
+            calls.add_edges_from((scope.top, body) for node in scope.sorted_nodes() if (body := self.callee(node)))
+        if not nx.is_directed_acyclic_graph(calls):
+            raise InvalidGraph(f"the function {nx.find_cycle(calls)[0][0].title} calls itself")
+
+
+def whole(function: Scope) -> Tensor:
+    """The key that stands for a function's body and its calls."""
+    return Tensor(function, "")
+
+
+def function_entry(main: Scope, order: tuple[int, ...], proto: onnx.FunctionProto) -> Entry:
+    name = function_name(proto.domain, proto.name, proto.overload)
+    return Entry(main, "functions", order, name, proto, Scope(proto, proto.name))
+
+
+def subgraphs(node: onnx.NodeProto) -> Iterator[tuple[str, onnx.GraphProto]]:
+    for attribute in node.attribute:
+        if attribute.HasField("g"):
+            yield attribute.name, attribute.g
+        for graph in attribute.graphs:
+            yield attribute.name, graph
+
+
+def _contents(scope: Scope) -> list[Part]:
+    proto = scope.proto
+    parts = _entries(scope, "value_info", proto.value_info)
+    if isinstance(proto, onnx.FunctionProto):
+        parts += _entries(scope, "opset_import", proto.opset_import)
+        parts += _entries(scope, "input", [onnx.ValueInfoProto(name=name) for name in proto.input])
+        parts += _entries(scope, "output", [onnx.ValueInfoProto(name=name) for name in proto.output])
+    else:
+        for field in (*DEFINING, "output"):
+            parts += _entries(scope, field, getattr(proto, field))
+    for index, node in enumerate(proto.node):
+        bodies = (Scope(graph, f"{node.name or node.op_type}.{name}", scope) for name, graph in subgraphs(node))
+        parts.append(Node(scope, (index,), node, tuple(bodies)))
+    return parts
+
+
+def _entries(scope: Scope, field: Field, protos: Iterable[Any]) -> list[Part]:
+    def name(proto: Any) -> str:
+        if field == "opset_import":
+            return plain_domain(proto.domain)
+        return proto.values.name if field == "sparse_initializer" else proto.name
+
+    return [Entry(scope, field, (index,), name(proto), proto) for index, proto in enumerate(protos)]
+
+
+def _names(part: Part) -> tuple[str, ...]:
+    return (part.proto.name, *part.outputs) if isinstance(part, Node) else (part.name,)
+
+
+def _called(node: Node) -> str:
+    return function_name(node.proto.domain, node.proto.op_type, node.proto.overload)

@@ -1,0 +1,64 @@
+"""A conv with a padding mode. ONNX has no such op, so it is a function that the model carries: Pad, then the conv."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import onnx
+from onnx import AttributeProto, helper
+
+from .draft import Draft
+from .ops import OUR_DOMAIN
+from .parts import Node
+from .views.conv import Conv, conv_roles
+
+VERSION = 1
+"""Of the domain `graphedit`. Saved models hold these functions, so their names and attributes are a format."""
+
+
+def add_padded_conv(draft: Draft, conv: Conv, inputs: Mapping[int, str], mode: str, spatial: Sequence[tuple[int, int]]) -> str:
+    begins, ends = zip((0, 0), (0, 0), *spatial, strict=True)
+    pads = [*begins, *ends]
+    operands = [inputs.get(position, name) for position, name in enumerate(conv.node.inputs)]
+    draft.define(function := _function(conv.node, draft.opset), VERSION)
+    fused = {name: conv.node.attribute(name) or None for name in function.attribute if name.startswith("activation")}
+    return draft.add(
+        f"{OUR_DOMAIN}:{function.name}",
+        f"{conv.node.label}_{mode}",
+        operands,
+        padding_mode=mode,
+        pads=onnx.numpy_helper.from_array(np.array(pads, np.int64)) if draft.opset == 11 else pads,
+        kernel_shape=[window.kernel for window in conv.written],
+        strides=[window.stride for window in conv.written],
+        dilations=[window.dilation for window in conv.written],
+        group=conv.groups,
+        **fused,
+    )
+
+
+def _function(conv: Node, opset: int) -> onnx.FunctionProto:
+    roles = list(conv_roles(conv))[: 3 if conv.op == "Conv" else None]
+    passed = dict.fromkeys(("kernel_shape", "strides", "dilations"), AttributeProto.INTS) | {"group": AttributeProto.INT}
+    opsets = [helper.make_opsetid("", opset)]
+    if conv.domain:
+        passed |= {"activation": AttributeProto.STRING, "activation_params": AttributeProto.FLOATS}
+        opsets.append(helper.make_opsetid(conv.domain, conv.scope.opset(conv.domain)))
+
+    pad = helper.make_node("Pad", ["data"], ["padded"])
+    pad.attribute.append(_from_caller("mode", "padding_mode", AttributeProto.STRING))
+    inner = helper.make_node(conv.proto.op_type, ["padded", *roles[1:]], ["output"], domain=conv.domain or None)
+    inner.attribute.extend(_from_caller(name, name, kind) for name, kind in passed.items())
+    body = [pad, inner]
+    if opset < 11:
+        pad.attribute.append(_from_caller("pads", "pads", AttributeProto.INTS))
+    else:  # the amounts are an input from opset 11, and a Constant takes a plain list only from 12
+        amounts = helper.make_node("Constant", [], ["amounts"])
+        form = ("value", AttributeProto.TENSOR) if opset == 11 else ("value_ints", AttributeProto.INTS)
+        amounts.attribute.append(_from_caller(form[0], "pads", form[1]))
+        pad.input.append("amounts")
+        body.insert(0, amounts)
+    name = f"Padded{conv.proto.op_type}"
+    return helper.make_function(OUR_DOMAIN, name, roles, ["output"], body, opsets, ["padding_mode", "pads", *passed])
+
+
+def _from_caller(name: str, outer: str, kind: AttributeProto.AttributeType) -> AttributeProto:
+    return AttributeProto(name=name, ref_attr_name=outer, type=kind)

@@ -1,0 +1,76 @@
+"""Looking at a model from one scope, with a record of everything that was looked at."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from . import ops
+from .facts import Facts, Probe
+from .operands import Operands
+from .parts import Key, Node, Readers, Tensor
+from .scope import Scope
+from .sizes import Array, Assignment, Fact, Source
+
+
+class Reader:
+    """Whatever was concluded through a reader holds until an edit touches one of its `reads`."""
+
+    def __init__(
+        self, facts: Facts, scope: Scope, replaced: Mapping[Tensor, Array] | None = None, reads: set[Key] | None = None
+    ) -> None:
+        self.facts = facts
+        self.scope = scope
+        self.replaced = replaced
+        self.reads: set[Key] = set() if reads is None else reads
+
+    @property
+    def opset(self) -> int:
+        return self.scope.opset()
+
+    def at(self, sizes: Assignment) -> Reader:
+        """The same view with numbers for some run-time sizes."""
+        facts = Probe(self.facts, sizes, self.reads) if sizes else self.facts
+        return Reader(facts, self.scope, self.replaced, self.reads)
+
+    def fact(self, name: str) -> Fact:
+        return self.facts[self._tensor(name)] if name else Fact()
+
+    def operands(self, node: Node) -> Operands:
+        return Operands(node, [self.fact(name) for name in node.inputs])
+
+    def is_constant(self, name: str) -> bool:
+        return self.fact(name).source == Source.CONSTANT
+
+    def constant(self, name: str) -> Array:
+        return self.facts.constant(self._tensor(name), self.replaced)
+
+    def producer(self, name: str) -> Node | None:
+        scope, _ = self._tensor(name)
+        node = scope.producers.get(name)
+        if node and scope is not self.scope and any(scope.find(n) != self.scope.find(n) for n in node.inputs if n):
+            return None  # a name in this body hides one of its inputs
+        return node
+
+    def readers(self, name: str) -> list[Node]:
+        tensor = self.scope.find(name)
+        self.reads.add(Readers(tensor))
+        return sorted(tensor.scope.readers.get(name, ()))
+
+    def data_readers(self, name: str) -> list[Node]:
+        """The nodes that read the cells, and not only the shape."""
+        return [node for node in self.readers(name) if node.op not in ops.SIZE_READERS]
+
+    def is_output(self, name: str) -> bool:
+        tensor = self.scope.find(name)
+        self.reads.add(Readers(tensor))
+        return tensor.scope.is_output(name) or self.scope.is_output(name)
+
+    def only_reader(self, name: str) -> Node | None:
+        """The one node that needs the tensor's cells, if it is in this scope."""
+        readers = self.data_readers(name)
+        alone = len(readers) == 1 and readers[0].scope is self.scope and not self.is_output(name)
+        return readers[0] if alone else None
+
+    def _tensor(self, name: str) -> Tensor:
+        self.reads.add(tensor := self.scope.find(name))
+        return tensor

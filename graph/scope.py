@@ -1,0 +1,136 @@
+"""The index of one graph: the main graph, the body of an If, Loop or Scan, or a function."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import networkx as nx
+import onnx
+
+from .errors import InvalidGraph
+from .parts import Entry, Field, Node, Part, Tensor
+
+DEFINING: tuple[Field, ...] = ("input", "initializer", "sparse_initializer")
+
+
+class Scope:
+    """Who writes and who reads each name. Only `Model` calls `add` and `remove`."""
+
+    def __init__(self, proto: onnx.GraphProto | onnx.FunctionProto, title: str, parent: Scope | None = None) -> None:
+        self.proto = proto
+        self.title = title
+        self.parent = parent
+        self.top: Scope = parent.top if parent else self
+        self.holder: Node | None = None
+        self.nodes: set[Node] = set()
+        self.producers: dict[str, Node] = {}
+        # Includes the nodes of nested bodies that reach out for the name.
+        self.readers: dict[str, set[Node]] = {}
+        # A list per name, because files repeat names and we write back what we read.
+        self._entries: defaultdict[Field, dict[str, list[Entry]]] = defaultdict(dict)
+
+    def __repr__(self) -> str:
+        return f"<Scope {self.title}>"
+
+    @property
+    def is_function(self) -> bool:
+        return isinstance(self.proto, onnx.FunctionProto)
+
+    @property
+    def path(self) -> list[str]:
+        return [*self.parent.path, self.title] if self.parent else [self.title]
+
+    def entry(self, field: Field, name: str) -> Entry | None:
+        found = self._entries[field].get(name)
+        return max(found, key=lambda entry: entry.order) if found else None
+
+    def named(self, field: Field, name: str) -> list[Entry]:
+        return self._entries[field].get(name, [])
+
+    def entries(self, field: Field) -> list[Entry]:
+        return sorted((entry for found in self._entries[field].values() for entry in found), key=lambda e: e.order)
+
+    def opset(self, domain: str = "") -> int:
+        found = self.top._entries["opset_import"].get(domain)
+        return found[-1].proto.version if found else 0
+
+    def defines(self, name: str) -> bool:
+        return name in self.producers or any(name in self._entries[field] for field in DEFINING)
+
+    def is_output(self, name: str) -> bool:
+        return name in self._entries["output"]
+
+    def find(self, name: str) -> Tensor:
+        """The tensor that `name` means here. A name that nothing defines yet belongs to this scope."""
+        scope = self
+        while self.parent and not scope.defines(name):
+            if scope.parent is None:
+                return Tensor(self, name)
+            scope = scope.parent
+        return Tensor(scope, name)
+
+    def beside(self, node: Node) -> Node:
+        """The node of this scope that is `node`, or that holds it in a body."""
+        while node.scope is not self and node.scope.holder:
+            node = node.scope.holder
+        return node
+
+    def add(self, part: Part) -> None:
+        if isinstance(part, Entry):
+            self._entries[part.field].setdefault(part.name, []).append(part)
+            return
+        self.nodes.add(part)
+        for name in filter(None, part.outputs):
+            if self.producers.setdefault(name, part) is not part:
+                raise InvalidGraph(f"two nodes write the tensor {name}")
+        for body in part.bodies:
+            body.holder = part
+
+    def link(self, node: Node) -> None:
+        """Record what `node` reads. Separate from `add`, since its inputs may be defined after it."""
+        for name in node.inputs:
+            for scope in self._reach(name):
+                scope.readers.setdefault(name, set()).add(node)
+
+    def remove(self, part: Part) -> None:
+        if isinstance(part, Entry):
+            found = self._entries[part.field][part.name]
+            found.remove(part)
+            if not found:
+                del self._entries[part.field][part.name]
+            return
+        self.nodes.remove(part)
+        for name in filter(None, part.outputs):
+            del self.producers[name]
+        for name in part.inputs:
+            scope = self
+            while scope and part in (readers := scope.readers.get(name, set())):
+                readers.remove(part)
+                if not readers:
+                    del scope.readers[name]
+                scope = scope.parent
+
+    def _reach(self, name: str) -> Iterator[Scope]:
+        scope = self if name else None
+        while scope:
+            yield scope
+            scope = None if scope.parent is None or scope.defines(name) else scope.parent
+
+    def sorted_nodes(self) -> list[Node]:
+        """Producers before readers, and otherwise in the order of the file."""
+        nodes = sorted(self.nodes, key=lambda node: (node.order, node.id))
+        place = {node: index for index, node in enumerate(nodes)}
+        wires = [
+            (place[producer], place[self.beside(reader)])
+            for name, producer in self.producers.items()
+            for reader in self.readers.get(name, ())
+        ]
+        if all(source < target for source, target in wires):
+            return nodes
+        order: nx.DiGraph[int] = nx.DiGraph(wires)
+        order.add_nodes_from(range(len(nodes)))
+        try:
+            return [nodes[index] for index in nx.lexicographical_topological_sort(order)]
+        except nx.NetworkXUnfeasible:
+            raise InvalidGraph(f"the node {nodes[nx.find_cycle(order)[0][0]].label} is part of a cycle") from None

@@ -1,0 +1,147 @@
+"""What is known about a tensor before the model runs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Size:
+    """A size that is only known at run time: that of one axis of one tensor, plus a constant.
+
+    Equal origins mean equal sizes. The label is for people and proves nothing, since exporters reuse names.
+    """
+
+    origin: Hashable = None
+    offset: int = 0
+    label: str = "?"
+
+    def __add__(self, amount: int) -> Size:
+        return self if self.origin is None else Size(self.origin, self.offset + amount, self.label)
+
+    def __str__(self) -> str:
+        if self.offset == 0 or self.label == "?":
+            return self.label
+        return f"({self.label}{'+' if self.offset > 0 else '−'}{abs(self.offset)})"
+
+
+UNKNOWN = Size()
+Dim = int | Size
+Shape = tuple[Dim, ...]
+Assignment = Mapping[Hashable, int]
+"""A number for each origin of a run-time size."""
+
+
+class Source(IntEnum):
+    """What a tensor's value depends on. A node's result has the highest source of its inputs."""
+
+    CONSTANT = 0
+    SIZES = 1
+    DATA = 2
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Fact:
+    dtype: int = onnx.TensorProto.UNDEFINED
+    shape: Shape | None = None
+    source: Source = Source.DATA
+    value: Array | None = None
+    """Kept for small tensors only. Shape arithmetic holds `Size` objects where it has no number."""
+
+    @property
+    def rank(self) -> int | None:
+        return None if self.shape is None else len(self.shape)
+
+    @property
+    def static(self) -> tuple[int, ...] | None:
+        numbers = tuple(dim for dim in self.shape or () if isinstance(dim, int))
+        return numbers if len(numbers) == self.rank else None
+
+    @property
+    def count(self) -> int | None:
+        return None if (static := self.static) is None else math.prod(static)
+
+    @property
+    def origins(self) -> list[Hashable]:
+        return [dim.origin for dim in self.shape or () if isinstance(dim, Size)]
+
+    def same(self, other: Fact) -> bool:
+        """Whether nothing downstream can tell the two apart. Large constants are not compared."""
+        if (self.dtype, self.shape, self.source) != (other.dtype, other.shape, other.source):
+            return False
+        if self.value is None or other.value is None:
+            return self.value is other.value and self.source != Source.CONSTANT
+        return self.value.tolist() == other.value.tolist()
+
+    def at(self, sizes: Assignment) -> Fact:
+        """This fact with numbers put in for the sizes that have one."""
+        if self.shape is None:
+            return self
+        fact = replace(self, shape=tuple(assigned(dim, sizes) for dim in self.shape))
+        if self.value is None or self.value.dtype != object:
+            return fact
+        cells = np.array([assigned(cell, sizes) for cell in self.value.flat], object)
+        return valued(self.dtype, cells.reshape(self.value.shape))
+
+
+def assigned(dim: Dim, sizes: Assignment) -> Dim:
+    return sizes[dim.origin] + dim.offset if isinstance(dim, Size) and dim.origin in sizes else dim
+
+
+def valued(dtype: int, value: Array) -> Fact:
+    """The fact of a small tensor. Shape arithmetic that comes out as plain numbers is a constant."""
+    if value.dtype == object and any(isinstance(cell, Size) for cell in value.flat):
+        return Fact(dtype, value.shape, Source.SIZES, value)
+    return Fact(dtype, value.shape, Source.CONSTANT, value.astype(numpy_type(dtype), copy=False))
+
+
+def declared(info: onnx.TypeProto) -> Fact:
+    """The fact that a file states. Some exporters write -1 or 0 for a size that they do not know."""
+    tensor = info.tensor_type
+    if not tensor.HasField("shape"):
+        return Fact(tensor.elem_type)
+    dims = (dim.dim_value if dim.dim_value > 0 else Size(label=_label(dim.dim_param)) for dim in tensor.shape.dim)
+    return Fact(tensor.elem_type, tuple(dims))
+
+
+def _label(name: str) -> str:
+    return name if name and not name.startswith("unk__") else "?"
+
+
+def with_origins(fact: Fact, tensor: Hashable) -> Fact:
+    """Give each size that has no origin yet its own: this axis of this tensor."""
+    if fact.shape is None or None not in fact.origins:
+        return fact
+    dims = (
+        Size((tensor, axis), 0, dim.label) if isinstance(dim, Size) and dim.origin is None else dim
+        for axis, dim in enumerate(fact.shape)
+    )
+    return replace(fact, shape=tuple(dims))
+
+
+def agreed(facts: Iterable[Fact]) -> Fact:
+    """What holds whichever of these tensors turns up."""
+    first, *others = list(facts) or [Fact()]
+    dtype = first.dtype if all(other.dtype == first.dtype for other in others) else onnx.TensorProto.UNDEFINED
+    if first.shape is None or any(other.rank != first.rank for other in others):
+        return Fact(dtype)
+    columns = zip(first.shape, *(other.shape or () for other in others), strict=True)
+    return Fact(dtype, tuple(column[0] if len(set(column)) == 1 else UNKNOWN for column in columns))
+
+
+def numpy_type(dtype: int) -> np.dtype[Any]:
+    return onnx.helper.tensor_dtype_to_np_dtype(dtype)
+
+
+def shape_text(shape: Iterable[Dim] | None) -> str:
+    return "" if shape is None else "×".join(map(str, shape)) or "scalar"

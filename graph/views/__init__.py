@@ -1,0 +1,1 @@
+"""What nodes mean, whatever opset, quantizer or exporter spelled them."""

@@ -1,0 +1,96 @@
+"""A pair at every size: is it the same pair, and what do its pads and crops come to?"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from .. import ops
+from ..errors import Undecided
+from ..parts import Node
+from ..reader import Reader
+from ..sizes import Source
+from . import sampling
+from .carry import Carrier, data_outputs
+from .fill import Fill, fill_after, pad_fill
+from .pair import Margins, Pair, approach, find_pair
+
+
+@dataclass(frozen=True)
+class Sample:
+    pads: Margins
+    crops: Margins
+
+
+@dataclass(frozen=True)
+class Atrous:
+    reader: Reader
+    pair: Pair
+    samples: list[Sample]
+    """One for each exit at each size that was tried."""
+    sizes_tried: int
+    """0 where all sizes are static."""
+    steady: bool
+    """Whether it was the same pair at all of them."""
+
+    @staticmethod
+    def around(reader: Reader, conv: Node) -> Atrous | None:
+        """None unless `conv` is the first conv of a pair."""
+        if not (chain := approach(reader, conv)):
+            return None
+        top = next(name for name in chain[-1].inputs if name and reader.fact(name).source == Source.DATA)
+        if (pad := reader.producer(top)) and pad.op == "Pad":
+            top = pad.inputs[0]
+        sizes = sampling.run_time_sizes(reader.fact(top).shape)
+        for start in sampling.roomy(sizes):
+            probe = reader.at(start)
+            if all(probe.fact(node.outputs[0]).static is not None for node in chain):
+                break
+        else:
+            return None
+        pair = find_pair(probe, conv, chain)
+        if pair is None or conv is not min(node for node in pair.convs if node.inputs[0] not in pair.convolved):
+            return None
+        if not sizes or pair.leak or pair.blocks.tiles:
+            return Atrous(reader, pair, _samples(pair, [probe]), 0, True)
+        period = max(pair.blocks.sizes)
+        large = [reader.at(each) for each in sampling.around(start, period, math.lcm(*pair.blocks.sizes))]
+        large = [each for each in large if pair.runs_at(each)]
+        # At small sizes a digit may be 1, which hides the form of the pair but not its pads and crops.
+        small = [each for each in map(reader.at, sampling.small(sizes, period)) if pair.runs_at(each)]
+        steady = len(large) >= 3 and all(find_pair(each, conv, chain) == pair for each in large)
+        probes = [probe, *large, *small]
+        return Atrous(reader, pair, _samples(pair, probes) if steady else [], len(probes), steady)
+
+    @property
+    def source(self) -> str:
+        return self.pair.pad.inputs[0] if self.pair.pad else self.pair.entry
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [*filter(None, [self.pair.pad]), *self.pair.inside]
+
+    def carrier(self, node: Node) -> Carrier:
+        if (carrier := Carrier.of(self.reader, node)) is None:
+            raise Undecided(f"the settings of {node.label} are only known at run time")
+        return carrier
+
+    def fills(self) -> dict[str, Fill]:
+        """What the padded cells hold in each tensor before the convs."""
+        pair = self.pair
+        fills = {pair.entry: pad_fill(self.reader, pair.pad) if pair.pad else None}
+        for node in pair.inside:
+            if node.outputs[0] not in pair.convolved:
+                axes = () if node.op in ops.REGROUPING else self.carrier(node).axes
+                fills.update(dict.fromkeys(data_outputs(node), fill_after(self.reader, node, fills, axes)))
+        return fills
+
+    def residuals(self) -> list[Node]:
+        """The nodes that join a tensor from before the convs with one from after."""
+        early = {self.pair.entry, *(name for node in self.pair.inside for name in data_outputs(node))}
+        early -= self.pair.convolved
+        return [n for n in self.pair.channel_axis if n.outputs[0] in self.pair.convolved and early & {*n.inputs}]
+
+
+def _samples(pair: Pair, probes: list[Reader]) -> list[Sample]:
+    return [Sample(pair.pads(probe), pair.crops(probe, leaving)) for probe in probes for leaving in pair.exits]

@@ -1,0 +1,224 @@
+"""Ops that can do their work with the axes in another order, and how each is respelled for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .. import ops
+from ..draft import Draft
+from ..errors import Undecided
+from ..operands import Operands, slice_bounds
+from ..parts import Node
+from ..reader import Reader
+from .stored import Stored
+
+Where = Mapping[int, int]
+"""The new place of each axis."""
+
+Respell = Callable[[Draft, Where], dict[str, Any]]
+
+
+def _no_settings(_draft: Draft, _where: Where) -> dict[str, Any]:
+    return {}
+
+
+@dataclass(frozen=True)
+class Carrier:
+    """Axes are numbered as in the wider of the op's input and output."""
+
+    node: Node
+    rank: int
+    data: tuple[int, ...] = (0,)
+    """The inputs that have the layout."""
+    axes: frozenset[int] = frozenset()
+    """The axes that the op tells from the others: it names them, or a constant varies along them."""
+    respell: Respell = _no_settings
+    allows: Callable[[Where], bool] = lambda _: True
+    constants: Mapping[int, Stored] = field(default_factory=dict[int, Stored])
+    dropped: frozenset[int] = frozenset()
+    added: frozenset[int] = frozenset()
+
+    @staticmethod
+    def of(reader: Reader, node: Node) -> Carrier | None:
+        if (read := _READERS.get(node.op)) is None:
+            return None
+        try:
+            return read(reader, reader.operands(node))
+        except (Undecided, ValueError, ZeroDivisionError):
+            return None
+
+    def carried(self, draft: Draft, inputs: Mapping[int, str], where: Where, rank: int) -> list[str]:
+        """A copy that reads `inputs`, which have `rank` axes. `where` must place all of `axes`."""
+        operands = dict(inputs)
+        for position, constant in self.constants.items():
+            lead = self.rank - len(constant.shape)
+            moves = {axis: where[axis + lead] for axis, size in enumerate(constant.shape) if size != 1}
+            operands[position] = constant.moved(draft, f"{self.node.inputs[position]}_relaid", moves, rank)
+        return draft.copy(self.node, operands, **self.respell(draft, where))
+
+
+def _pointwise(reader: Reader, operands: Operands, joined: bool = False) -> Carrier | None:
+    node = operands.node
+    rank = reader.fact(node.outputs[0]).rank
+    data: list[int] = []
+    constants: dict[int, Stored] = {}
+    if not rank or node.attribute("broadcast"):
+        return None
+    for position, (name, fact) in enumerate(zip(node.inputs, operands.facts, strict=True)):
+        if fact.rank == rank and not reader.is_constant(name):
+            data.append(position)
+        elif name and (joined or fact.count != 1):
+            if (constant := Stored.of(reader, name)) is None:
+                return None
+            constants[position] = constant
+    varying = {rank + axis for c in constants.values() for axis, n in enumerate(c.shape, -len(c.shape)) if n != 1}
+    if not joined:
+        return Carrier(node, rank, tuple(data), frozenset(varying), constants=constants) if data else None
+    axis = node.attribute("axis") % rank
+    return Carrier(
+        node, rank, tuple(data), frozenset({axis, *varying}), lambda _, w: {"axis": w[axis]}, constants=constants
+    )
+
+
+def _along_axis(operands: Operands, default: int) -> Carrier:
+    rank = len(operands.shape())
+    axis = operands.node.attribute("axis", default) % rank
+    return Carrier(operands.node, rank, axes=frozenset({axis}), respell=lambda _, where: {"axis": where[axis]})
+
+
+def _quantizer(_: Reader, operands: Operands) -> Carrier | None:
+    if operands.facts[1].count == 1:
+        return Carrier(operands.node, len(operands.shape()))
+    return _along_axis(operands, 1) if operands.facts[1].rank == 1 and not operands.node.attribute("block_size") else None
+
+
+def _gather(_: Reader, operands: Operands) -> Carrier | None:
+    return _along_axis(operands, 0) if operands.facts[1].rank == 1 else None
+
+
+def _softmax(reader: Reader, operands: Operands) -> Carrier:
+    if reader.opset >= 13:
+        return _along_axis(operands, -1)
+    # Before opset 13 it normalises over all axes from its own to the last, so those have to stay the last.
+    rank = len(operands.shape())
+    last = frozenset(range(operands.node.attribute("axis", 1) % rank, rank))
+    return Carrier(operands.node, rank, axes=last, allows=lambda w: len(w) == rank and {w[a] for a in last} == last)
+
+
+def _batch_norm(_: Reader, operands: Operands) -> Carrier | None:
+    node = operands.node
+    if len(node.outputs) > 1 or node.attribute("training_mode") or not node.attribute("spatial", 1):
+        return None
+    return Carrier(node, len(operands.shape()), axes=frozenset({1}), allows=lambda where: where[1] == 1)
+
+
+def _naming(node: Node, rank: int, axes: list[int], **more: frozenset[int]) -> Carrier:
+    def respell(_: Draft, where: Where) -> dict[str, Any]:
+        return {"axes": [where[axis] for axis in axes]}
+
+    return Carrier(node, rank, (0,), frozenset(axes), respell, lambda _: True, {}, **more)
+
+
+def _reduction(_: Reader, operands: Operands) -> Carrier | None:
+    node, rank = operands.node, len(operands.shape())
+    keeps = node.attribute("keepdims", 1)
+    if node.op.startswith("Arg"):
+        single = _along_axis(operands, 0)
+        return single if keeps else Carrier(node, rank, axes=single.axes, respell=single.respell, dropped=single.axes)
+    axes = operands.axes(rank)
+    if not axes and node.attribute("noop_with_empty_axes"):
+        return None
+    axes = axes or list(range(rank))
+    return _naming(node, rank, axes, dropped=frozenset(() if keeps else axes))
+
+
+def _squeeze(_: Reader, operands: Operands) -> Carrier | None:
+    rank = len(operands.shape())
+    axes = operands.axes(rank)
+    return _naming(operands.node, rank, axes, dropped=frozenset(axes)) if axes else None
+
+
+def _unsqueeze(_: Reader, operands: Operands) -> Carrier:
+    rank = len(operands.shape()) + len(operands.ints("axes"))
+    axes = operands.axes(rank)
+    return _naming(operands.node, rank, axes, added=frozenset(axes))
+
+
+def _slice(_: Reader, operands: Operands) -> Carrier:
+    rank = len(operands.shape())
+    return _naming(operands.node, rank, list(slice_bounds(operands, rank)))
+
+
+def _listing(reader: Reader, operands: Operands, *settings: str) -> Carrier:
+    """For ops with lists that have an entry per axis, or two such lists end to end."""
+    node, rank = operands.node, len(operands.shape())
+    if operands.has("axes"):
+        return _naming(node, rank, operands.axes(rank))
+    lists = {name: cells for name in settings if (cells := operands.cells(name))}
+
+    def respell(draft: Draft, where: Where) -> dict[str, Any]:
+        order = sorted(where, key=where.__getitem__)
+        respelled: dict[str, Any] = {}
+        for name, cells in lists.items():
+            picks = [start + axis for start in range(0, len(cells), rank) for axis in order]
+            if not (tensor := node.input(node.position(name))):
+                respelled[name] = [cells[pick] for pick in picks]
+            elif reader.is_constant(tensor):
+                respelled[name] = reader.constant(tensor)[picks]
+            else:
+                respelled[name] = draft.add("Gather", f"{tensor}_relaid", [tensor], indices=picks)
+        return respelled
+
+    return Carrier(node, rank, axes=frozenset(range(rank)), respell=respell)
+
+
+def _resize(reader: Reader, operands: Operands) -> Carrier:
+    node = operands.node
+    carrier = _listing(reader, operands, "roi", "scales", "sizes")
+    if node.attribute("mode", "nearest") == "nearest":
+        return carrier
+    # Runtimes interpolate along the spatial axes of channels-first data, and refuse most else.
+    after = reader.fact(node.outputs[0]).shape or ()
+    scales = operands.cells("scales")
+    same = {axis for axis, (old, new) in enumerate(zip(operands.shape(), after, strict=True)) if old == new}
+    same |= {axis for axis, scale in zip(operands.axes(carrier.rank, range(carrier.rank)), scales) if scale == 1}  # noqa: B905
+    resized = frozenset(range(carrier.rank)) - same
+    return Carrier(
+        node, carrier.rank, (0,), carrier.axes | resized, carrier.respell, lambda w: all(w[a] >= 2 for a in resized)
+    )
+
+
+_READERS: dict[str, Callable[[Reader, Operands], Carrier | None]] = {
+    **dict.fromkeys(ops.POINTWISE, _pointwise),
+    **dict.fromkeys(ops.QDQ, _quantizer),
+    **dict.fromkeys(ops.SOFTMAXES, _softmax),
+    **dict.fromkeys(ops.REDUCTIONS, _reduction),
+    **dict.fromkeys(("Resize", "Upsample"), _resize),
+    "BatchNormalization": _batch_norm,
+    "Concat": lambda reader, operands: _pointwise(reader, operands, joined=True),
+    "DynamicQuantizeLinear": lambda _, operands: Carrier(operands.node, len(operands.shape())),
+    "Gather": _gather,
+    "LpNormalization": lambda _, operands: _along_axis(operands, -1),
+    "Pad": lambda reader, operands: _listing(reader, operands, "pads"),
+    "Slice": _slice,
+    "Split": lambda _, operands: _along_axis(operands, 0),
+    "Squeeze": _squeeze,
+    "Tile": lambda reader, operands: _listing(reader, operands, "repeats"),
+    "Unsqueeze": _unsqueeze,
+}
+
+CARRIERS = frozenset(_READERS)
+
+
+def data_outputs(node: Node) -> tuple[str, ...]:
+    """The outputs that have the layout: not a DynamicQuantizeLinear's scale and zero point."""
+    return node.outputs if node.op == "Split" else node.outputs[:1]
+
+
+def hand_over_range(draft: Draft, old: Node, outputs: list[str]) -> None:
+    """Let a copy of a DynamicQuantizeLinear serve the readers of the old one's scale and zero point."""
+    if old.op == "DynamicQuantizeLinear":
+        for name, successor in zip(old.outputs[1:], outputs[1:], strict=True):
+            draft.replace(name, successor)

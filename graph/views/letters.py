@@ -1,0 +1,45 @@
+"""Naming layouts (NCHW, NHWC). Convs and pools are channels first, and the rest follows from their neighbours."""
+
+from collections.abc import Callable, Iterable
+
+from .. import ops
+from ..errors import Undecided
+from ..operands import permutation
+from ..parts import Node
+from ..sizes import Fact, Source
+from .carry import CARRIERS, data_outputs
+from .conv import axis_names
+
+CHANNELS_FIRST = ops.CONVS | ops.POOLS
+
+
+def is_channels_first(node: Node) -> bool:
+    return node.op in CHANNELS_FIRST or node.domain == ops.OUR_DOMAIN
+
+
+def layout_letters(nodes: Iterable[Node], fact: Callable[[Node, str], Fact]) -> dict[str, str]:
+    """A letter for each axis of the tensors that these nodes connect to a conv or pool."""
+    letters: dict[str, str] = {}
+    links: dict[str, list[tuple[str, tuple[int, ...]]]] = {}
+    for node in nodes:
+        if not node.outputs or not node.inputs or not 3 <= (rank := fact(node, node.outputs[0]).rank or 0) <= 5:
+            continue
+        if is_channels_first(node):
+            letters.update(dict.fromkeys((node.inputs[0], node.outputs[0]), "NC" + "".join(axis_names(rank - 2))))
+        elif node.op == "Transpose" or node.op in CARRIERS:
+            try:
+                perm = permutation(node, rank) if node.op == "Transpose" else tuple(range(rank))
+            except Undecided:
+                continue
+            for name in filter(None, node.inputs):
+                if (known := fact(node, name)).rank == rank and known.source == Source.DATA:
+                    for output in data_outputs(node):
+                        links.setdefault(name, []).append((output, perm))
+                        links.setdefault(output, []).append((name, tuple(sorted(range(rank), key=perm.__getitem__))))
+    waiting = list(letters)
+    for name in waiting:
+        for other, perm in links.get(name, ()):
+            if other not in letters and len(perm) == len(letters[name]):
+                letters[other] = "".join(letters[name][axis] for axis in perm)
+                waiting.append(other)
+    return letters

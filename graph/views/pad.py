@@ -1,0 +1,168 @@
+"""The Pad that feeds a conv, seen in the conv's own axes whatever lies between them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from .. import ops, spelling
+from ..draft import Draft
+from ..errors import Undecided
+from ..operands import pad_amounts, permutation
+from ..parts import Node
+from ..reader import Reader
+from ..sizes import UNKNOWN, Dim, Shape
+from . import sampling
+from .carry import Carrier, hand_over_range
+from .conv import Conv
+from .fill import Fill, fill_after, pad_fill
+from .regroup import kept_axes
+
+_SAME_PLACES = ops.QDQ | {"DynamicQuantizeLinear", "Cast", "Identity"}
+_BETWEEN = _SAME_PLACES | ops.RESHAPES | {"Transpose"}
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """What a Pad adds at one choice of sizes."""
+
+    sizes: Shape
+    """Of the conv's spatial axes, before padding."""
+    spatial: tuple[tuple[int, int], ...]
+    elsewhere: tuple[int, ...]
+    """The Pad's other axes that it changes."""
+
+
+@dataclass(frozen=True)
+class Padding:
+    conv: Conv
+    node: Node
+    between: tuple[Node, ...]
+    """From the Pad to the conv."""
+    places: Mapping[str, tuple[int | None, ...]]
+    """For each tensor on the way, where the conv's spatial axes are in it."""
+    rank: int
+
+    @staticmethod
+    def feeding(conv: Conv) -> Padding | None:
+        reader, name = conv.reader, conv.data
+        between: list[Node] = []
+        while (node := reader.producer(name)) and node.op in _BETWEEN and node.outputs[0] == name:
+            between.append(node)
+            name = node.inputs[0]
+        if node is None or node.op != "Pad":
+            return None
+        rank = conv.rank + 2
+        axes: tuple[int | None, ...] = tuple(range(2, rank))
+        places = {conv.data: axes}
+        for step in between:
+            rank, origin = _origins(reader, step, rank)
+            places[step.inputs[0]] = axes = tuple(None if axis is None else origin.get(axis) for axis in axes)
+        return Padding(conv, node, tuple(reversed(between)), places, rank)
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        return (self.node, *self.between)
+
+    @property
+    def mode(self) -> str:
+        return self.node.attribute("mode", "constant")
+
+    @property
+    def fill(self) -> Fill:
+        """As it reaches the conv."""
+        reader = self.conv.reader
+        fill = pad_fill(reader, self.node)
+        for node in self.between:
+            carrier = Carrier.of(reader, node)
+            fill = fill_after(reader, node, {node.inputs[0]: fill}, carrier.axes if carrier else ())
+        return fill
+
+    @property
+    def sizes(self) -> Shape:
+        return self.sizes_in(self.conv.reader)
+
+    def sizes_in(self, reader: Reader) -> Shape:
+        """Of the conv's spatial axes, before padding."""
+        shape = reader.fact(self.node.inputs[0]).shape or (UNKNOWN,) * self.rank
+        places = zip(self.places[self.node.outputs[0]], self.conv.sizes, strict=True)
+        return tuple(padded if axis is None else shape[axis] for axis, padded in places)
+
+    @cached_property
+    def amounts(self) -> list[Amounts]:
+        """One if they are constant. If they are computed from the input's size, those at many sizes."""
+        reader = self.conv.reader
+        if fixed := self._amounts(reader):
+            return [fixed]
+        sizes = sampling.run_time_sizes(reader.fact(self.node.inputs[0]).shape)
+        strides = [window.stride for window in self.conv.written]
+        tried = sampling.small(sizes, max(strides))
+        tried += sampling.around(next(sampling.roomy(sizes)), max(2, *strides), math.lcm(*strides))
+        found = [self._amounts(reader.at(assignment)) for assignment in tried]
+        if not all(found):
+            raise Undecided("the amounts are only known at run time")
+        return [amounts for amounts in found if amounts]
+
+    def can_be_left_out(self) -> bool:
+        """Whether each reshape on the way can be spelled for the unpadded sizes."""
+        return all(spelling.can_reshape(*self._unpadded(node)) for node in self.between if self._names_sizes(node))
+
+    def left_out(self, draft: Draft) -> dict[int, str]:
+        """Redo the way to the conv without the Pad, and return the conv's new inputs."""
+        reader = self.conv.reader
+        data = self.node.inputs[0]
+        renamed: dict[str, str] = {}
+        for index, node in enumerate(self.between):
+            if self._names_sizes(node):
+                data = spelling.reshape(draft, node.label, data, *self._unpadded(node))
+                continue
+            outputs = draft.copy(node, {0: data} | {p: renamed[n] for p, n in enumerate(node.inputs) if n in renamed})
+            renamed.update(zip(node.outputs, outputs, strict=True))
+            onward = zip(self.between[index:], (*self.between[index + 1 :], self.conv.node), strict=True)
+            alone = all(reader.readers(a.outputs[0]) == [b] and not reader.is_output(a.outputs[0]) for a, b in onward)
+            if alone and node.scope is draft.scope:
+                hand_over_range(draft, node, outputs)
+            data = outputs[0]
+        return {p: renamed[name] for p, name in enumerate(self.conv.node.inputs) if name in renamed} | {0: data}
+
+    def _amounts(self, reader: Reader) -> Amounts | None:
+        try:
+            listed = pad_amounts(reader.operands(self.node), self.rank)
+        except Undecided:
+            return None
+        except ValueError:
+            raise Undecided(f"the Pad does not list two amounts for each of {self.rank} axes") from None
+        numbers = [(begin, end) for begin, end in listed if isinstance(begin, int) and isinstance(end, int)]
+        if len(numbers) < len(listed):
+            return None
+        axes = self.places[self.node.outputs[0]]
+        spatial = tuple((0, 0) if axis is None else numbers[axis] for axis in axes)
+        elsewhere = tuple(axis for axis, amounts in enumerate(numbers) if any(amounts) and axis not in axes)
+        return Amounts(self.sizes_in(reader), spatial, elsewhere)
+
+    def _names_sizes(self, node: Node) -> bool:
+        """A Squeeze with no axes goes by sizes too."""
+        return node.op in ("Reshape", "Flatten") or (node.op == "Squeeze" and not self.conv.reader.operands(node).has("axes"))
+
+    def _unpadded(self, node: Node) -> tuple[Shape, Shape]:
+        def shape(name: str) -> Shape:
+            sizes: dict[int | None, Dim] = dict(zip(self.places[name], self.sizes, strict=True))
+            return tuple(sizes.get(axis, dim) for axis, dim in enumerate(self.conv.reader.fact(name).shape or ()))
+
+        return shape(node.inputs[0]), shape(node.outputs[0])
+
+
+def _origins(reader: Reader, node: Node, rank: int) -> tuple[int, dict[int, int]]:
+    """The rank of the node's input, and for each axis of its output that padding can cross, which input axis it is."""
+    if node.op == "Transpose":
+        return rank, dict(enumerate(permutation(node, rank)))
+    if node.op in _SAME_PLACES:
+        scaled = node.op in ops.QDQ and reader.fact(node.inputs[1]).count != 1
+        fixed = range(rank) if node.attribute("block_size") else [node.attribute("axis", 1) % rank] if scaled else []
+        return rank, {axis: axis for axis in range(rank) if axis not in fixed}
+    before, after = reader.fact(node.inputs[0]).shape, reader.fact(node.outputs[0]).shape
+    if before is None or after is None:
+        raise Undecided(f"the shapes around {node.label} are not known")
+    return len(before), {new: old for old, new in kept_axes(before, after).items()}

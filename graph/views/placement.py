@@ -1,0 +1,234 @@
+"""Choosing a layout for each op of a region so that the fewest Transposes remain.
+
+A value needs one Transpose for each layout that it is wanted in, beyond the one that it is made in. For one candidate
+layout, letting each op either stay or switch to it is a minimum cut. Trying the candidates in turn until none helps
+is the alpha-expansion of Boykov, Veksler and Zabih.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import networkx as nx
+
+from .. import spelling
+from ..draft import Draft
+from ..parts import Node
+from .carry import data_outputs, hand_over_range
+from .region import Layout, Region
+
+Orders = Mapping[Node, Layout]
+"""The layout that each carrier works in."""
+
+User = tuple[Node | None, Layout]
+"""A carrier that makes or reads a value, or None for something fixed; and the layout that it has now."""
+
+# A Transpose copies every cell; a Reshape is free but still a node; and no op should switch for nothing.
+TRANSPOSE, RESHAPE, SWITCH = 1 << 40, 1 << 20, 1
+
+
+@dataclass(frozen=True)
+class Placement:
+    region: Region
+    orders: Orders
+
+    @staticmethod
+    def best(region: Region) -> Placement:
+        best = Placement(region, region.orders)
+        users = _users(region)
+        candidates = dict.fromkeys(layout for each in users.values() for node, layout in each if node is None)
+        improved = True
+        while improved:
+            improved = False
+            for candidate in candidates:
+                found = Placement(region, _expand(region, users, best.orders, candidate))
+                if found.cost < best.cost:
+                    best, improved = found, True
+        return best
+
+    @cached_property
+    def switched(self) -> list[Node]:
+        return [node for node, order in self.orders.items() if order != self.region.orders[node]]
+
+    def layout(self, node: Node | None, name: str) -> Layout:
+        """The layout in which `node` will make or read a tensor."""
+        now = self.region.layouts[name]
+        return _restricted(self.orders[node], now) if node and node in self.orders else now
+
+    def made_in(self, origin: str) -> Layout:
+        return self.layout(self.region.reader.producer(origin), origin)
+
+    @cached_property
+    def conversions(self) -> dict[tuple[str, Layout], Node | None]:
+        """Each (value, layout) that needs a node, with the old node that can stay for it."""
+        region = self.region
+        wanted = [(name, region.layouts[name]) for name in self.kept]
+        for node in self.switched:
+            inputs = (node.inputs[position] for position in region.carriers[node].data)
+            wanted += [(name, self.layout(node, name)) for name in inputs]
+        found: dict[tuple[str, Layout], Node | None] = {
+            (origin, layout): None for name, layout in wanted if layout != self.made_in(origin := region.origin(name))
+        }
+        for node in sorted(region.moves, reverse=True):
+            key = (node.inputs[0], region.layouts[node.outputs[0]])
+            if key in found and region.reader.producer(node.inputs[0]) not in self.switched:
+                found[key] = node
+        return found
+
+    @cached_property
+    def kept(self) -> list[str]:
+        """The tensors that must still exist as they are: those that something which does not switch reads."""
+        region, switched = self.region, set(self.switched)
+        return [
+            name
+            for name in region.layouts
+            if region.is_pinned(name) or any(n in region.carriers and n not in switched for n in region.reader.readers(name))
+        ]
+
+    @property
+    def transposes(self) -> int:
+        return sum(
+            old.op == "Transpose" if old else self._free_target(*key) is None for key, old in self.conversions.items()
+        )
+
+    @cached_property
+    def cost(self) -> tuple[int, int]:
+        return self.transposes, len(self.conversions)
+
+    def build(self, draft: Draft) -> None:
+        region, reader = self.region, self.region.reader
+        names = {key: old.outputs[0] for key, old in self.conversions.items() if old}
+        switched = set(self.switched)
+
+        def get(name: str, layout: Layout) -> str:
+            origin = region.origin(name)
+            made = self.made_in(origin)
+            base = names.get((origin, made), origin)
+            if layout != made and (origin, layout) not in names:
+                if (target := self._free_target(origin, layout)) is not None:
+                    names[origin, layout] = draft.add("Reshape", f"{origin}_reshape", [base], shape=target)
+                else:
+                    perm = [made.index(axis) for axis in layout]
+                    names[origin, layout] = draft.add("Transpose", f"{origin}_transpose", [base], perm=perm)
+            return names.get((origin, layout), base)
+
+        for node in self._producers_first():
+            draft.place, carrier, order = node, region.carriers[node], self.orders[node]
+            inputs = {p: get(node.inputs[p], self.layout(node, node.inputs[p])) for p in carrier.data}
+            outputs = carrier.carried(draft, inputs, _where(region.orders[node], order), len(order))
+            names.update(((n, self.layout(node, n)), new) for n, new in zip(data_outputs(node), outputs, strict=False))
+            hand_over_range(draft, node, outputs)
+        staying = set(self.conversions.values())
+        for name, layout in region.layouts.items():
+            producer = reader.producer(name)
+            if producer is None or producer in staying or not (producer in switched or producer in region.moves):
+                continue
+            draft.place = producer
+            if name in self.kept:
+                draft.replace(name, get(name, layout))
+                continue
+            made = self.made_in(region.origin(name))
+            for node in filter(region.reads_sizes, reader.readers(name)):
+                _read_sizes_elsewhere(draft, node, get(name, made), [made.index(axis) for axis in layout])
+
+    def _producers_first(self) -> Iterator[Node]:
+        region, switched = self.region, set(self.switched)
+        order: nx.DiGraph[Node] = nx.DiGraph()
+        order.add_nodes_from(self.switched)
+        for node in self.switched:
+            sources = (region.reader.producer(region.origin(node.inputs[p])) for p in region.carriers[node].data)
+            order.add_edges_from((source, node) for source in sources if source in switched)
+        return nx.lexicographical_topological_sort(order)
+
+    def _free_target(self, origin: str, layout: Layout) -> list[int] | None:
+        """The shape for a Reshape, if only axes of size 1 change places."""
+        made = self.made_in(origin)
+        before, after = self.region.shape(origin, made), self.region.shape(origin, layout)
+        if not before or not after or _cell_order(self.region, origin, made) != _cell_order(self.region, origin, layout):
+            return None
+        return spelling.reshape_target(before, after)
+
+
+def _read_sizes_elsewhere(draft: Draft, node: Node, data: str, axes: list[int]) -> None:
+    if node.op == "Size":
+        result = draft.copy(node, {0: data})[0]
+    else:
+        picks = axes[node.attribute("start", 0) : node.attribute("end")]
+        shape = draft.copy(node, {0: data}, start=None, end=None)[0]
+        result = draft.add("Gather", f"{node.label}_relaid", [shape], indices=picks)
+    draft.replace(node.outputs[0], result)
+
+
+def _users(region: Region) -> dict[str, list[User]]:
+    users: dict[str, list[User]] = defaultdict(list)
+    for name, layout in region.layouts.items():
+        origin, producer = region.origin(name), region.reader.producer(name)
+        if name == origin:
+            users[origin].append((producer if producer in region.carriers else None, layout))
+        if region.is_pinned(name):
+            users[origin].append((None, layout))
+    for node, carrier in region.carriers.items():
+        for name in (node.inputs[position] for position in carrier.data):
+            users[region.origin(name)].append((node, region.layouts[name]))
+    return users
+
+
+def _expand(region: Region, users: Mapping[str, list[User]], orders: Orders, candidate: Layout) -> Orders:
+    offers = {node: _reordered(order, candidate) for node, order in orders.items()}
+    offers = {
+        node: offer
+        for node, offer in offers.items()
+        if offer != orders[node] and region.carriers[node].allows(_where(region.orders[node], offer))
+    }
+    if not offers:
+        return orders
+    cut: nx.DiGraph[Hashable] = nx.DiGraph()
+    cut.add_nodes_from(("stay", "switch"))
+    cut.add_edges_from((("stay", node) for node in offers), capacity=SWITCH)
+    for origin, each in users.items():
+        stays = [(node, _restricted(orders[node], now) if node else now) for node, now in each]
+        choices = [(node, stay, _restricted(offers[node], stay) if node in offers else stay) for node, stay in stays]
+        _charge(cut, (origin, RESHAPE), choices, lambda layout: layout)
+        _charge(cut, (origin, TRANSPOSE), choices, lambda layout, name=origin: _cell_order(region, name, layout))
+    _, (_, switching) = nx.minimum_cut(cut, "stay", "switch")
+    return {node: offers[node] if node in switching else order for node, order in orders.items()}
+
+
+def _charge(
+    cut: nx.DiGraph[Hashable],
+    price: tuple[str, int],
+    choices: list[tuple[Node | None, Layout, Layout]],
+    kind: Callable[[Layout], Layout],
+) -> None:
+    """Make the cut pay once for each kind of layout that a value is wanted in. An edge with no capacity is never cut."""
+    certain = {kind(stay) for _, stay, switch in choices if kind(stay) == kind(switch)}
+    for node, stay, switch in choices:
+        if kind(stay) not in certain:
+            cut.add_edge(node, wanted := (price, "kept", kind(stay)))
+            cut.add_edge(wanted, "switch", capacity=price[1])
+        if kind(switch) not in certain:
+            cut.add_edge(wanted := (price, "taken", kind(switch)), node)
+            cut.add_edge("stay", wanted, capacity=price[1])
+
+
+def _cell_order(region: Region, name: str, layout: Layout) -> Layout:
+    """The layout as far as it decides the order of the cells in memory."""
+    shape = region.shape(name, layout)
+    return tuple(axis for axis, dim in zip(layout, shape, strict=True) if dim != 1) if shape else layout
+
+
+def _reordered(order: Layout, like: Layout) -> Layout:
+    """`order` with the axes that `like` also has in its order. The others keep their places."""
+    shared = iter(_restricted(like, order))
+    return tuple(next(shared) if axis in like else axis for axis in order)
+
+
+def _restricted(order: Layout, to: Layout) -> Layout:
+    return tuple(axis for axis in order if axis in to)
+
+
+def _where(old: Layout, new: Layout) -> dict[int, int]:
+    return {place: new.index(axis) for place, axis in enumerate(old)}

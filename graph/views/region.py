@@ -1,0 +1,149 @@
+"""A connected run of Transposes and of ops that can work in any layout."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from .. import ops
+from ..errors import Undecided
+from ..operands import permutation
+from ..parts import Node
+from ..reader import Reader
+from ..sizes import Dim, Source
+from ..spelling import without_units
+from .carry import Carrier, data_outputs
+
+Layout = tuple[int, ...]
+"""The order in which a tensor stores the region's axes. An axis keeps its number through every Transpose."""
+
+
+@dataclass(frozen=True)
+class Move:
+    """A Transpose, or a Reshape that only moves axes of size 1."""
+
+    node: Node
+    perm: tuple[int, ...]
+
+    @staticmethod
+    def of(reader: Reader, node: Node) -> Move | None:
+        if node.op not in ("Transpose", "Reshape"):
+            return None
+        before, after = reader.fact(node.inputs[0]).shape, reader.fact(node.outputs[0]).shape
+        if not after or (before is not None and len(before) != len(after)):
+            return None
+        if node.op == "Transpose":
+            try:
+                return Move(node, permutation(node, len(after)))
+            except Undecided:
+                return None
+        if before is None or without_units(before) != without_units(after):
+            return None
+        units = (axis for axis, dim in enumerate(before) if dim == 1)
+        others = (axis for axis, dim in enumerate(before) if dim != 1)
+        return Move(node, tuple(next(units if dim == 1 else others) for dim in after))
+
+
+@dataclass
+class Region:
+    reader: Reader
+    moves: dict[Node, Move] = field(default_factory=dict[Node, Move])
+    carriers: dict[Node, Carrier] = field(default_factory=dict[Node, Carrier])
+    layouts: dict[str, Layout] = field(default_factory=dict[str, Layout])
+    orders: dict[Node, Layout] = field(default_factory=dict[Node, Layout])
+    """The layout that each carrier works in."""
+
+    @staticmethod
+    def from_first(reader: Reader, transpose: Node) -> Region | None:
+        """None unless `transpose` is the region's first, so that each region is found once."""
+        members: dict[Node, Move | Carrier] = {}
+        waiting, seen = [transpose], {transpose}
+        for node in waiting:
+            if (member := _member(reader, node)) is None:
+                continue
+            if node.op == "Transpose" and node < transpose:
+                return None
+            members[node] = member
+            for name in _tensors(member):
+                for neighbour in (reader.producer(name), *reader.readers(name)):
+                    if neighbour and neighbour not in seen and _carries(reader, neighbour, name):
+                        seen.add(neighbour)
+                        waiting.append(neighbour)
+        if not members:
+            return None
+        region, numbers = Region(reader), itertools.count()
+        for member in members.values():  # each is next to an earlier one
+            region._place(member, numbers)
+        return region
+
+    def origin(self, name: str) -> str:
+        """The tensor that `name` is a transposed form of."""
+        while (node := self.reader.producer(name)) in self.moves and node:
+            name = node.inputs[0]
+        return name
+
+    def is_pinned(self, name: str) -> bool:
+        """Whether something that cannot change its layout needs this very tensor."""
+        if self.reader.is_output(name):
+            return True
+        readers = (node for node in self.reader.readers(name) if not self.reads_sizes(node))
+        return any(node not in self.moves and not self._takes_any_layout(node, name) for node in readers)
+
+    def reads_sizes(self, node: Node) -> bool:
+        return node.op in ops.SIZE_READERS and node.scope is self.reader.scope
+
+    def shape(self, name: str, layout: Layout) -> tuple[Dim, ...] | None:
+        """The shape that a tensor has in another layout."""
+        shape = self.reader.fact(name).shape
+        return shape and tuple(shape[self.layouts[name].index(axis)] for axis in layout)
+
+    def _takes_any_layout(self, node: Node, name: str) -> bool:
+        carrier = self.carriers.get(node)
+        return carrier is not None and all(p in carrier.data for p, read in enumerate(node.inputs) if read == name)
+
+    def _place(self, member: Move | Carrier, numbers: Iterator[int]) -> None:
+        """Number the axes of a node's tensors. A node that would give one two layouts, as in x + xᵀ, is left out."""
+        node = member.node
+        if isinstance(member, Move):
+            rank = len(member.perm)
+            views = [(node.inputs[0], tuple(range(rank))), (node.outputs[0], member.perm)]
+        else:
+            rank = member.rank
+            reading, writing = (tuple(a for a in range(rank) if a not in gone) for gone in (member.added, member.dropped))
+            views = [(node.inputs[position], reading) for position in member.data]
+            views += [(name, writing) for name in data_outputs(node)]
+        known: dict[int, int] = {}
+        for name, axes in views:
+            layout = self.layouts.get(name, ())
+            if name in self.layouts and len(layout) != len(axes):
+                return
+            if any(known.setdefault(axis, number) != number for axis, number in zip(axes, layout, strict=False)):
+                return
+        order = tuple(known[axis] if axis in known else next(numbers) for axis in range(rank))
+        if len(set(order)) < rank:
+            return
+        self.layouts.update((name, tuple(order[axis] for axis in axes)) for name, axes in views)
+        if isinstance(member, Move):
+            self.moves[node] = member
+        else:
+            self.carriers[node], self.orders[node] = member, order
+
+
+def _member(reader: Reader, node: Node) -> Move | Carrier | None:
+    if node.scope is not reader.scope or reader.fact(node.outputs[0]).source != Source.DATA:
+        return None
+    if not any(reader.readers(name) or reader.is_output(name) for name in data_outputs(node)):
+        return None  # unused already, so it stays as it is
+    member = Move.of(reader, node) or Carrier.of(reader, node)
+    return member if member and not any(map(reader.is_constant, _tensors(member))) else None
+
+
+def _carries(reader: Reader, node: Node, name: str) -> bool:
+    member = _member(reader, node)
+    return member is not None and name in _tensors(member)
+
+
+def _tensors(member: Move | Carrier) -> Sequence[str]:
+    positions = (0,) if isinstance(member, Move) else member.data
+    return [*(member.node.inputs[position] for position in positions), *data_outputs(member.node)]

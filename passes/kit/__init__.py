@@ -1,0 +1,1 @@
+"""What rules are written with: sites, conditions, formulas and notes."""

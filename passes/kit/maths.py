@@ -1,0 +1,60 @@
+"""The arithmetic of a convolution along one axis, which every rule shows."""
+
+from ...graph.errors import Undecided
+from ...graph.geometry import Window
+from ...graph.sizes import UNKNOWN, Dim
+from ...graph.views.conv import Conv
+from .formula import symbol
+from .notes import Strip
+from .site import Site
+
+SYMBOLS = {
+    "i": "input size along one axis",
+    "o": "output size along one axis",
+    "k": "kernel size: the number of taps",
+    "s": "stride: how far the window moves for each output",
+    "d": "dilation: the distance between taps",
+    "e": "span: the cells from the first tap to the last",
+    "q": "the conv's own padding; q₀ at the beginning, q₁ at the end",
+    "p": "what a separate Pad adds",
+    "c": "what the crop after a batch-to-space removes",
+    "b": "block of a space-to-batch",
+    "a": "output_padding: cells that a ConvTranspose adds at the end",
+    "g": "number of groups",
+    "C, M": "input and output channels",
+    "m": "multiplier: outputs per input channel of a depthwise conv",
+    "′": "the value after the rewrite, as in q′",
+    "⌊x⌋": "x rounded down",
+    "A ∘ B": "permutation B, then A",
+}
+
+
+def derive_size(site: Site, axis: str, window: Window, size: Dim, was: Dim | None = None, new: str = "") -> None:
+    """Span and output size. `was` is the old output size, and `new` the symbols that the rewrite changed."""
+    i, k, s = symbol("i", size), symbol("k", window.kernel), symbol("s", window.stride)
+    d, mark = symbol("d′" if "d" in new else "d", window.dilation), "′" if "q" in new else ""
+    begin, end = symbol(f"q₀{mark}", window.begin), symbol(f"q₁{mark}", window.end)
+    e = site.derive(axis, "span", "e", d * (k - 1) + 1)
+    if window.transposed:
+        o = s * (i - 1) + symbol("a", window.output_padding) + e - begin - end
+    else:
+        o = (i + begin + end - e) // s + 1
+    site.derive(axis, "size", "o", o, "as before" if isinstance(o.value, int) and o.value == was else "")
+
+
+def shown_sizes(site: Site, conv: Conv, name: str) -> list[Dim]:
+    """The spatial sizes of a channels-first tensor, with the user's numbers where they gave any."""
+    shape = site.shown.fact(name).shape
+    return [*(shape[2:] if shape and len(shape) == conv.rank + 2 else [UNKNOWN] * conv.rank)]
+
+
+def show_axes(site: Site, conv: Conv) -> None:
+    """For a rewrite that leaves the windows as they are."""
+    try:
+        windows = Conv(site.shown, conv.node).windows
+    except Undecided as unknown:
+        site.remark("pads", conv.auto_pad, f"kept as it is: {unknown}")
+        return
+    for axis, window, size in zip(conv.axes, windows, shown_sizes(site, conv, conv.data), strict=True):
+        derive_size(site, axis, window, size)
+        site.notes.append(Strip(axis, "cells", size, window))

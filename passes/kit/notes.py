@@ -1,0 +1,50 @@
+"""What a rule leaves behind for the preview, as data."""
+
+from dataclasses import dataclass
+
+from ...graph.geometry import Window
+from ...graph.sizes import Dim
+from .formula import Term
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    claim: str
+    holds: bool
+    found: str
+    """What was there, worded to stand alone as the reason for a near miss."""
+    why: str
+    unblock: str = ""
+    """What would make it hold, where another pass would."""
+    waivable: bool = False
+    """The rewrite is right without it, and is only held back until it is asked for at this node."""
+
+
+@dataclass(frozen=True, slots=True)
+class Derivation:
+    topic: str
+    what: str
+    name: str
+    term: Term
+    remark: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    topic: str
+    what: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Strip:
+    """One axis as a row of cells: the conv's padding, a Pad's, the input, and the taps of the first window."""
+
+    topic: str
+    what: str
+    size: Dim
+    window: Window
+    pad: tuple[int, int] = (0, 0)
+
+
+Note = Derivation | Remark | Strip

@@ -1,0 +1,92 @@
+"""A rule is a function of a site. Trying it gives a match, a near miss or nothing, and never changes the model."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from ...graph.draft import Draft
+from ...graph.edit import Edit
+from ...graph.errors import Undecided
+from ...graph.parts import Node
+from .notes import Condition
+from .site import Site, Unmet
+
+Build = Callable[[Draft], None]
+"""Writes the rewrite. It runs only when a preview or a step is wanted."""
+
+_MUST_BE_KNOWN = "A rewrite is made once and has to be right on every run, so it cannot rest on what a run decides."
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    roots: Collection[str]
+    """The ops at which it is tried."""
+    body: Callable[[Site], Build | None]
+
+    @property
+    def summary(self) -> str:
+        """The identity: the first line of the rule's docstring."""
+        return (inspect.getdoc(self.body) or "").partition("\n")[0]
+
+    def examine(self, site: Site) -> Match | None:
+        build = None
+        try:
+            if (build := self.body(site)) is None:
+                return None
+        except Unmet:
+            pass
+        except Undecided as unknown:
+            site.require("all that it depends on is known in advance", False, str(unknown), _MUST_BE_KNOWN)
+        return Match(self, site, build) if site.nodes else None
+
+
+def rewrite(name: str, roots: Collection[str]) -> Callable[[Callable[[Site], Build | None]], Rule]:
+    return lambda body: Rule(name, roots, body)
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """A place where a rule applies, or nearly does."""
+
+    rule: Rule
+    site: Site
+    build: Build | None
+
+    @property
+    def root(self) -> Node:
+        return self.site.root
+
+    @property
+    def at(self) -> str:
+        return self.root.label
+
+    @property
+    def failed(self) -> list[Condition]:
+        return [condition for condition in self.site.conditions if not condition.holds]
+
+    @property
+    def status(self) -> Literal["match", "near-miss"]:
+        return "near-miss" if self.failed else "match"
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether it may be applied when asked for by name."""
+        return all(condition.waivable for condition in self.failed)
+
+    @property
+    def reason(self) -> str:
+        if not self.failed:
+            return ""
+        first = min(self.failed, key=lambda condition: condition.waivable)
+        return f"{first.found}; {first.unblock}" if first.unblock else first.found
+
+    def edit(self) -> Edit:
+        """Against the model as it is now: names are fresh, and what is left unused goes."""
+        assert self.build, "a near miss that cannot be written down has no edit"
+        draft = Draft(self.site.facts.model, self.root)
+        self.build(draft)
+        return draft.finish()

@@ -1,0 +1,55 @@
+"""The place where a rule is tried. The rule reads the model through it, and tells it what it found."""
+
+from collections.abc import Mapping
+
+from ...graph.facts import Facts
+from ...graph.parts import Node, Tensor
+from ...graph.reader import Reader
+from ...graph.sizes import Array
+from ...graph.views.conv import Conv
+from .formula import Term, symbol
+from .notes import Condition, Derivation, Note, Remark
+
+
+class Unmet(Exception):
+    """A condition failed without which the rule cannot even go on."""
+
+
+class Site(Reader):
+    def __init__(self, facts: Facts, shown: Facts, root: Node, replaced: Mapping[Tensor, Array] | None = None) -> None:
+        super().__init__(facts, root.scope, replaced)
+        self.root = root
+        self.shown = Reader(shown, root.scope, reads=self.reads)
+        """With the sizes that the user gave for display. For explaining only: no rewrite may depend on them."""
+        self.nodes: list[Node] = []
+        self.conditions: list[Condition] = []
+        self.notes: list[Note] = []
+
+    def conv(self) -> Conv:
+        return Conv(self, self.root)
+
+    def involve(self, *nodes: Node) -> None:
+        """Name the nodes that the rule is about. From here on, a refusal is a near miss."""
+        self.nodes += nodes
+
+    def require(self, claim: str, holds: bool, found: str, why: str, unblock: str = "") -> None:
+        """The rewrite is wrong unless this holds. The rule goes on either way, so that all conditions are listed."""
+        self.conditions.append(Condition(claim, holds, found, why, unblock))
+
+    def need(self, claim: str, holds: bool, found: str, why: str, unblock: str = "") -> None:
+        """The rewrite cannot even be written down unless this holds."""
+        self.require(claim, holds, found, why, unblock)
+        if not holds:
+            raise Unmet
+
+    def prefer(self, claim: str, holds: bool, found: str, why: str) -> None:
+        """The rewrite is right either way, but unless this holds it has to be asked for."""
+        self.conditions.append(Condition(claim, holds, found, why, waivable=True))
+
+    def derive(self, topic: str, what: str, name: str, term: Term, remark: str = "") -> Term:
+        """Show the working, and return the result under its name."""
+        self.notes.append(Derivation(topic, what, name, term, remark))
+        return symbol(name, term.value)
+
+    def remark(self, topic: str, what: str, text: str) -> None:
+        self.notes.append(Remark(topic, what, text))

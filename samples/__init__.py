@@ -1,0 +1,1 @@
+"""Small models to try the passes on, and the code that builds them."""

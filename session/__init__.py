@@ -1,0 +1,1 @@
+"""An open model with its history, live matches and checks."""
