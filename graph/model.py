@@ -121,6 +121,13 @@ def subgraphs(node: onnx.NodeProto) -> Iterator[tuple[str, onnx.GraphProto]]:
             yield attribute.name, graph
 
 
+def all_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
+    for node in graph.node:
+        yield node
+        for _, body in subgraphs(node):
+            yield from all_nodes(body)
+
+
 def _contents(scope: Scope) -> list[Part]:
     proto = scope.proto
     parts = _entries(scope, "value_info", proto.value_info)

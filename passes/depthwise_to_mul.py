@@ -40,7 +40,7 @@ def depthwise_to_mul(site: Site) -> Build | None:
     site.involve(conv.node)
     if not isinstance(inputs, int) or not isinstance(outputs, int):
         raise Undecided("the number of channels is not known")
-    site.need("each group has one input channel", inputs == 1, f"a group has {inputs}", NO_SUM_OVER_CHANNELS)
+    site.need("each group has one input channel", inputs == 1, f"a group has {inputs} input channel{'s' * (inputs > 1)}", NO_SUM_OVER_CHANNELS)
     kernel = "×".join(str(window.kernel) for window in conv.written)
     site.need("the kernel has one tap", pointwise, f"the kernel is {kernel}", NO_SUM_OVER_SPACE)
     pads = [(window.begin, window.end) for window in conv.windows]

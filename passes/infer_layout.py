@@ -5,6 +5,7 @@ from ..graph.draft import Draft
 from ..graph.errors import Undecided
 from ..graph.parts import Node
 from ..graph.sizes import Source
+from ..graph.views.atrous import Atrous
 from ..graph.views.conv import Conv, axis_names
 from ..graph.views.letters import is_channels_first, layout_letters
 from ..graph.views.placement import Placement
@@ -37,7 +38,7 @@ def infer_layout(site: Site) -> Build | None:
         return None  # a Transpose that simply has to be there is no near miss
     site.involve(*sorted([*region.moves, *placement.switched]))
     found = f"{now} → {placement.transposes}" if fewer else f"all {now} Transposes are needed{_obstacle(neighbours)}"
-    site.need("fewer Transposes remain", fewer, found, FEWER)
+    site.need("fewer Transposes remain", fewer, found, FEWER, "" if fewer else _unblock(site, neighbours))
     _show_layouts(site, region, placement, neighbours)
     _show_transposed_convs(site, neighbours)
     return placement.build
@@ -75,7 +76,13 @@ def _neighbours(site: Site, region: Region) -> list[Node]:
 
 def _obstacle(neighbours: list[Node]) -> str:
     other = next((node for node in neighbours if not is_channels_first(node)), None)
-    return f", as {other.proto.op_type} {other.label} keeps its layout" if other else ""
+    return f", as the {other.proto.op_type} keeps its layout" if other else ""
+
+
+def _unblock(site: Site, neighbours: list[Node]) -> str:
+    regroups = any(node.op in ops.REGROUPING for node in neighbours)
+    pairs = (Atrous.around(site, node) for node in neighbours if regroups and node.op in ops.CONVS)
+    return "flatten-atrous would remove it" if any(atrous and not atrous.pair.leak for atrous in pairs) else ""
 
 
 def _show_layouts(site: Site, region: Region, placement: Placement, neighbours: list[Node]) -> None:

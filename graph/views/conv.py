@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import ops
 from ..errors import Undecided
-from ..geometry import Window, resolved_window, weight_position, written_windows
+from ..geometry import Window, resolved_window, written_windows
 from ..parts import Node
 from ..reader import Reader
 from ..sizes import UNKNOWN, Dim, Shape
@@ -97,7 +97,7 @@ class Conv:
     @property
     def channels(self) -> tuple[Dim, Dim]:
         """Inputs and outputs, per group."""
-        rows, columns, *_ = self.reader.fact(self.node.input(weight_position(self.node))).shape or (UNKNOWN, UNKNOWN)
+        rows, columns, *_ = *(self.reader.fact(self.operand("weight")).shape or ()), UNKNOWN, UNKNOWN
         if self.groups < 1 or (isinstance(rows, int) and rows % self.groups):
             raise Undecided(f"{rows} rows of weights do not make {self.groups} groups")
         own = rows // self.groups if isinstance(rows, int) else UNKNOWN

@@ -31,8 +31,8 @@ class Amounts:
     sizes: Shape
     """Of the conv's spatial axes, before padding."""
     spatial: tuple[tuple[int, int], ...]
-    elsewhere: tuple[int, ...]
-    """The Pad's other axes that it changes."""
+    elsewhere: tuple[str, ...]
+    """What else it pads, such as "the batch"."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Padding:
     between: tuple[Node, ...]
     """From the Pad to the conv."""
     places: Mapping[str, tuple[int | None, ...]]
-    """For each tensor on the way, where the conv's spatial axes are in it."""
+    """For each tensor on the way, where the conv's axes are in it."""
     rank: int
 
     @staticmethod
@@ -55,11 +55,13 @@ class Padding:
         if node is None or node.op != "Pad":
             return None
         rank = conv.rank + 2
-        axes: tuple[int | None, ...] = tuple(range(2, rank))
+        axes: tuple[int | None, ...] = tuple(range(rank))
         places = {conv.data: axes}
         for step in between:
             rank, origin = _origins(reader, step, rank)
             places[step.inputs[0]] = axes = tuple(None if axis is None else origin.get(axis) for axis in axes)
+        if any(axis is None and size != 1 for axis, size in zip(axes[2:], conv.sizes, strict=True)):
+            return None  # a Reshape cuts the padded axis up, as a space-to-batch does
         return Padding(conv, node, tuple(reversed(between)), places, rank)
 
     @property
@@ -87,7 +89,7 @@ class Padding:
     def sizes_in(self, reader: Reader) -> Shape:
         """Of the conv's spatial axes, before padding."""
         shape = reader.fact(self.node.inputs[0]).shape or (UNKNOWN,) * self.rank
-        places = zip(self.places[self.node.outputs[0]], self.conv.sizes, strict=True)
+        places = zip(self.places[self.node.outputs[0]][2:], self.conv.sizes, strict=True)
         return tuple(padded if axis is None else shape[axis] for axis, padded in places)
 
     @cached_property
@@ -137,9 +139,10 @@ class Padding:
         numbers = [(begin, end) for begin, end in listed if isinstance(begin, int) and isinstance(end, int)]
         if len(numbers) < len(listed):
             return None
-        axes = self.places[self.node.outputs[0]]
+        batch, channels, *axes = self.places[self.node.outputs[0]]
         spatial = tuple((0, 0) if axis is None else numbers[axis] for axis in axes)
-        elsewhere = tuple(axis for axis, amounts in enumerate(numbers) if any(amounts) and axis not in axes)
+        others = [axis for axis, amounts in enumerate(numbers) if any(amounts) and axis not in axes]
+        elsewhere = tuple({batch: "the batch", channels: "the channels"}.get(axis, f"its axis {axis}") for axis in others)
         return Amounts(self.sizes_in(reader), spatial, elsewhere)
 
     def _names_sizes(self, node: Node) -> bool:
@@ -148,7 +151,7 @@ class Padding:
 
     def _unpadded(self, node: Node) -> tuple[Shape, Shape]:
         def shape(name: str) -> Shape:
-            sizes: dict[int | None, Dim] = dict(zip(self.places[name], self.sizes, strict=True))
+            sizes: dict[int | None, Dim] = dict(zip(self.places[name][2:], self.sizes, strict=True))
             return tuple(sizes.get(axis, dim) for axis, dim in enumerate(self.conv.reader.fact(name).shape or ()))
 
         return shape(node.inputs[0]), shape(node.outputs[0])

@@ -8,7 +8,7 @@ is the alpha-expansion of Boykov, Veksler and Zabih.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -40,18 +40,16 @@ class Placement:
         best = Placement(region, region.orders)
         users = _users(region)
         candidates = dict.fromkeys(layout for each in users.values() for node, layout in each if node is None)
-        improved = True
-        while improved:
-            improved = False
-            for candidate in candidates:
-                found = Placement(region, _expand(region, users, best.orders, candidate))
-                if found.cost < best.cost:
-                    best, improved = found, True
+        untried = list(candidates)
+        while untried:
+            orders = _expand(region, users, best.orders, candidate := untried.pop(0))
+            if orders != best.orders and (found := Placement(region, orders)).cost < best.cost:
+                best, untried = found, [other for other in candidates if other != candidate]
         return best
 
     @cached_property
-    def switched(self) -> list[Node]:
-        return [node for node, order in self.orders.items() if order != self.region.orders[node]]
+    def switched(self) -> dict[Node, Layout]:
+        return {node: order for node, order in self.orders.items() if order != self.region.orders[node]}
 
     def layout(self, node: Node | None, name: str) -> Layout:
         """The layout in which `node` will make or read a tensor."""
@@ -81,7 +79,7 @@ class Placement:
     @cached_property
     def kept(self) -> list[str]:
         """The tensors that must still exist as they are: those that something which does not switch reads."""
-        region, switched = self.region, set(self.switched)
+        region, switched = self.region, self.switched
         return [
             name
             for name in region.layouts
@@ -101,7 +99,7 @@ class Placement:
     def build(self, draft: Draft) -> None:
         region, reader = self.region, self.region.reader
         names = {key: old.outputs[0] for key, old in self.conversions.items() if old}
-        switched = set(self.switched)
+        switched = self.switched
 
         def get(name: str, layout: Layout) -> str:
             origin = region.origin(name)
@@ -135,7 +133,7 @@ class Placement:
                 _read_sizes_elsewhere(draft, node, get(name, made), [made.index(axis) for axis in layout])
 
     def _producers_first(self) -> Iterator[Node]:
-        region, switched = self.region, set(self.switched)
+        region, switched = self.region, self.switched
         order: nx.DiGraph[Node] = nx.DiGraph()
         order.add_nodes_from(self.switched)
         for node in self.switched:
@@ -147,7 +145,8 @@ class Placement:
         """The shape for a Reshape, if only axes of size 1 change places."""
         made = self.made_in(origin)
         before, after = self.region.shape(origin, made), self.region.shape(origin, layout)
-        if not before or not after or _cell_order(self.region, origin, made) != _cell_order(self.region, origin, layout):
+        units = _units(self.region, origin)
+        if not before or not after or _without(units, made) != _without(units, layout):
             return None
         return spelling.reshape_target(before, after)
 
@@ -191,9 +190,10 @@ def _expand(region: Region, users: Mapping[str, list[User]], orders: Orders, can
     for origin, each in users.items():
         stays = [(node, _restricted(orders[node], now) if node else now) for node, now in each]
         choices = [(node, stay, _restricted(offers[node], stay) if node in offers else stay) for node, stay in stays]
-        _charge(cut, (origin, RESHAPE), choices, lambda layout: layout)
-        _charge(cut, (origin, TRANSPOSE), choices, lambda layout, name=origin: _cell_order(region, name, layout))
-    _, (_, switching) = nx.minimum_cut(cut, "stay", "switch")
+        if units := _units(region, origin):
+            _charge(cut, (origin, RESHAPE), choices, frozenset())
+        _charge(cut, (origin, TRANSPOSE + RESHAPE * (not units)), choices, units)
+    _, (_, switching) = nx.minimum_cut(cut, "stay", "switch", flow_func=nx.flow.boykov_kolmogorov)
     return {node: offers[node] if node in switching else order for node, order in orders.items()}
 
 
@@ -201,23 +201,27 @@ def _charge(
     cut: nx.DiGraph[Hashable],
     price: tuple[str, int],
     choices: list[tuple[Node | None, Layout, Layout]],
-    kind: Callable[[Layout], Layout],
+    ignored: frozenset[int],
 ) -> None:
-    """Make the cut pay once for each kind of layout that a value is wanted in. An edge with no capacity is never cut."""
-    certain = {kind(stay) for _, stay, switch in choices if kind(stay) == kind(switch)}
+    """Make the cut pay once for each layout that a value is wanted in. An edge with no capacity is never cut."""
+    choices = [(node, _without(ignored, stay), _without(ignored, switch)) for node, stay, switch in choices]
+    certain = {stay for _, stay, switch in choices if stay == switch}
     for node, stay, switch in choices:
-        if kind(stay) not in certain:
-            cut.add_edge(node, wanted := (price, "kept", kind(stay)))
+        if stay not in certain:
+            cut.add_edge(node, wanted := (price, "kept", stay))
             cut.add_edge(wanted, "switch", capacity=price[1])
-        if kind(switch) not in certain:
-            cut.add_edge(wanted := (price, "taken", kind(switch)), node)
+        if switch not in certain:
+            cut.add_edge(wanted := (price, "taken", switch), node)
             cut.add_edge("stay", wanted, capacity=price[1])
 
 
-def _cell_order(region: Region, name: str, layout: Layout) -> Layout:
-    """The layout as far as it decides the order of the cells in memory."""
-    shape = region.shape(name, layout)
-    return tuple(axis for axis, dim in zip(layout, shape, strict=True) if dim != 1) if shape else layout
+def _units(region: Region, name: str) -> frozenset[int]:
+    """The axes of size 1. Where they stand does not change the order of the cells in memory."""
+    return frozenset(a for a, dim in zip(region.layouts[name], region.reader.fact(name).shape or (), strict=False) if dim == 1)
+
+
+def _without(axes: frozenset[int], layout: Layout) -> Layout:
+    return tuple(axis for axis in layout if axis not in axes) if axes else layout
 
 
 def _reordered(order: Layout, like: Layout) -> Layout:

@@ -13,10 +13,13 @@ from ..parts import Node
 from ..reader import Reader
 from ..sizes import Dim, Source
 from ..spelling import without_units
-from .carry import Carrier, data_outputs
+from .carry import CARRIERS, Carrier, data_outputs
 
 Layout = tuple[int, ...]
 """The order in which a tensor stores the region's axes. An axis keeps its number through every Transpose."""
+
+MOVES = frozenset({"Transpose", "Reshape"})
+_MEMBERS = CARRIERS | MOVES
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Move:
 
     @staticmethod
     def of(reader: Reader, node: Node) -> Move | None:
-        if node.op not in ("Transpose", "Reshape"):
+        if node.op not in MOVES:
             return None
         before, after = reader.fact(node.inputs[0]).shape, reader.fact(node.outputs[0]).shape
         if not after or (before is not None and len(before) != len(after)):
@@ -58,20 +61,19 @@ class Region:
     def from_first(reader: Reader, transpose: Node) -> Region | None:
         """None unless `transpose` is the region's first, so that each region is found once."""
         members: dict[Node, Move | Carrier] = {}
-        waiting, seen = [transpose], {transpose}
-        for node in waiting:
-            if (member := _member(reader, node)) is None:
-                continue
-            if node.op == "Transpose" and node < transpose:
-                return None
-            members[node] = member
-            for name in _tensors(member):
-                for neighbour in (reader.producer(name), *reader.readers(name)):
-                    if neighbour and neighbour not in seen and _carries(reader, neighbour, name):
-                        seen.add(neighbour)
-                        waiting.append(neighbour)
-        if not members:
+        if (first := _member(reader, transpose)) is None:
             return None
+        members[transpose] = first
+        tensors = list(_tensors(first))
+        seen = set(tensors)
+        for name in tensors:
+            for node in (reader.producer(name), *reader.readers(name)):
+                if node and node not in members and (member := _member(reader, node)) and name in _tensors(member):
+                    if node.op == "Transpose" and node < transpose:
+                        return None
+                    members[node] = member
+                    tensors += [other for other in _tensors(member) if other not in seen]
+                    seen.update(_tensors(member))
         region, numbers = Region(reader), itertools.count()
         for member in members.values():  # each is next to an earlier one
             region._place(member, numbers)
@@ -131,17 +133,12 @@ class Region:
 
 
 def _member(reader: Reader, node: Node) -> Move | Carrier | None:
-    if node.scope is not reader.scope or reader.fact(node.outputs[0]).source != Source.DATA:
+    if node.op not in _MEMBERS or node.scope is not reader.scope or reader.fact(node.outputs[0]).source != Source.DATA:
         return None
     if not any(reader.readers(name) or reader.is_output(name) for name in data_outputs(node)):
         return None  # unused already, so it stays as it is
     member = Move.of(reader, node) or Carrier.of(reader, node)
     return member if member and not any(map(reader.is_constant, _tensors(member))) else None
-
-
-def _carries(reader: Reader, node: Node, name: str) -> bool:
-    member = _member(reader, node)
-    return member is not None and name in _tensors(member)
 
 
 def _tensors(member: Move | Carrier) -> Sequence[str]:

@@ -16,7 +16,7 @@ RESHAPE_NAMES_SIZES = "The Reshape between them names the padded sizes, and a co
 
 def require_spatial_border(site: Site, conv: Conv, pad: Padding) -> None:
     elsewhere = sorted({axis for amounts in pad.amounts for axis in amounts.elsewhere})
-    found = f"it also pads its axis {elsewhere[0]}" if elsewhere else f"it pads {describe(conv, pad.amounts[-1])}"
+    found = f"it pads {elsewhere[0] if elsewhere else describe(conv, pad.amounts[-1])}"
     site.need(f"it pads only {' and '.join(conv.axes)}", not elsewhere, found, ONLY_SPATIAL)
     least = min(amount for amounts in pad.amounts for pair in amounts.spatial for amount in pair)
     site.require("no amount is negative", least >= 0, f"the least amount is {least}", CROP_LOSES_DATA)

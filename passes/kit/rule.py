@@ -20,7 +20,7 @@ Build = Callable[[Draft], None]
 _MUST_BE_KNOWN = "A rewrite is made once and has to be right on every run, so it cannot rest on what a run decides."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule:
     name: str
     roots: Collection[str]

@@ -1,0 +1,107 @@
+"""The part of a model that an edit touches, cut out twice: as it is, and as it would be."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import onnx
+
+from .assemble import assemble_function
+from .edit import Edit
+from .external import inlined
+from .facts import Facts
+from .parts import Entry, Node, Part, Tensor
+from .scope import Scope
+from .sizes import Array, Source
+
+
+@dataclass(frozen=True)
+class Side:
+    nodes: list[Node]
+    """Producers first, with the nodes that compute their constants and sizes."""
+    weights: dict[str, onnx.TensorProto]
+    inputs: list[str]
+    outputs: list[str]
+
+
+@dataclass(frozen=True)
+class Cut:
+    facts: Facts
+    scope: Scope
+    edit: Edit
+    before: Side
+    after: Side
+
+    @staticmethod
+    def around(facts: Facts, edit: Edit, involved: Sequence[Node], replaced: Mapping[Tensor, Array]) -> Cut:
+        """`involved` may name nodes that stay, such as a Pad that another conv still reads."""
+        scope = involved[-1].scope
+        new: dict[str, Part] = {name: node for node in edit.new_nodes for name in node.outputs}
+        new |= {part.name: part for part in edit.added if isinstance(part, Entry) and part.field == "initializer"}
+        pairs = [(name, name) for node in edit.old_nodes for name in node.outputs if name and name in new]
+        pairs += [(a, b) for old, copy in edit.rewired for a, b in zip(old.inputs, copy.inputs, strict=True) if a != b]
+        pairs = list(dict.fromkeys(pairs))
+        inner = {*involved, *edit.old_nodes}
+
+        def old(name: str) -> Part | onnx.TensorProto | None:
+            if (tensor := scope.find(name)) in replaced:
+                return onnx.numpy_helper.from_array(replaced[tensor], name)
+            part = facts.definition(tensor)
+            return part if part in inner or facts[tensor].source != Source.DATA else None
+
+        before = _side([name for name, _ in pairs], old)
+        return Cut(facts, scope, edit, before, _side([name for _, name in pairs], lambda n: new.get(n) or old(n)))
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(dict.fromkeys(self.before.inputs + self.after.inputs))
+
+    def model(self, side: Side, dtypes: Mapping[str, int], bind: Callable[[onnx.NodeProto], onnx.NodeProto]) -> bytes:
+        model = self.facts.model
+        results = [f"graphedit result {index}" for index in range(len(side.outputs))]
+        nodes = [bind(node.proto) for node in side.nodes]
+        nodes += [onnx.helper.make_node("Identity", [a], [b]) for a, b in zip(side.outputs, results, strict=True)]
+        graph = onnx.helper.make_graph(
+            nodes,
+            "region",
+            [onnx.helper.make_tensor_value_info(name, dtypes[name], None) for name in side.inputs],
+            [onnx.helper.make_empty_tensor_value_info(name) for name in results],
+        )
+        for name, weight in side.weights.items():
+            graph.initializer.append(inlined(weight, model.folder))
+            graph.initializer[-1].name = name
+        for index, node in enumerate(graph.node):
+            node.name = f"node {index}"  # onnxruntime refuses repeated names, which ONNX allows
+            for attribute in node.attribute:
+                if attribute.HasField("t"):
+                    attribute.t.CopyFrom(inlined(attribute.t, model.folder))
+        arriving = [part for part in self.edit.added if isinstance(part, Entry)]
+        imports = [*self.scope.top.entries("opset_import"), *(e for e in arriving if e.field == "opset_import")]
+        called = {body for node in side.nodes if (body := model.callee(node))}
+        functions = [*map(assemble_function, called), *(e.proto for e in arriving if e.field == "functions")]
+        return onnx.helper.make_model(
+            graph,
+            ir_version=10,
+            opset_imports=list({entry.name: entry.proto for entry in imports}.values()),
+            functions=functions if side is self.after else functions[: len(called)],
+        ).SerializeToString()
+
+
+def _side(outputs: Iterable[str], define: Callable[[str], Part | onnx.TensorProto | None]) -> Side:
+    side = Side([], {}, [], list(outputs))
+    seen: set[str] = {""}
+    waiting: list[str | Node] = list(reversed(side.outputs))
+    while waiting:
+        if isinstance(name := waiting.pop(), Node):
+            side.nodes.append(name)
+        elif name not in seen:
+            seen.add(name)
+            if isinstance(part := define(name), Node):
+                seen.update(part.outputs)
+                waiting += [part, *reversed(part.inputs)]
+            elif part is None:
+                side.inputs.append(name)
+            else:
+                side.weights[name] = part.proto if isinstance(part, Entry) else part
+    return side

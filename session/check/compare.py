@@ -1,0 +1,125 @@
+"""Running a trial, in the worker process."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, cast
+
+import numpy as np
+
+from ...graph.engines import ENGINES, Run
+from ...graph.sizes import Array, numpy_type, shape_text
+from .trial import Feed, Noise, Tolerance, Trial
+from .verdict import Outcome, Verdict, worst
+
+MAGNITUDES = (1.0, 0.125, 8.0)
+"""Of the random inputs. Small ones show a wrong bias, and large ones reach a Clip or a coarse quantizer."""
+
+MOST_STEPS = 2
+
+
+def judge(trial: Trial) -> Verdict:
+    reasons: list[str] = []
+    for engine, start in ENGINES.items():
+        try:
+            runs = list(_runs(start(trial.before), trial.feeds))
+        except Exception as error:  # the engines raise whatever they like
+            reasons.append(f"{engine} cannot run the original ({_brief(error)})")
+            continue
+        try:
+            after = start(trial.after)
+            results = [after(inputs) for _, inputs, _ in runs]
+        except Exception as error:
+            # onnxruntime is what users run; the reference evaluator has faults of its own.
+            outcome = Outcome.UNCHECKED if reasons else Outcome.DIFFERS
+            return Verdict(outcome, f"{engine} runs the original but not the result ({_brief(error)})")
+        return _verdict(trial, runs, results, f" in {engine}" * bool(reasons))
+    return Verdict(Outcome.UNCHECKED, reasons[0])
+
+
+def _runs(before: Run, feeds: list[Feed]) -> Iterator[tuple[int, dict[str, Array], list[Any]]]:
+    """The original's results on one input per magnitude, at as many different sizes as it takes."""
+    random = np.random.default_rng(0)
+    waiting, failures = list(enumerate(feeds)), list[Exception]()
+    for magnitude in MAGNITUDES:
+        while True:
+            if not waiting:
+                raise failures[0]
+            index, feed = waiting.pop(0)
+            inputs = {name: _drawn(random, s, magnitude) if isinstance(s, Noise) else s for name, s in feed.items()}
+            try:
+                with np.errstate(all="ignore"):
+                    outputs = before(inputs)
+            except Exception as error:
+                failures.append(error)
+                continue
+            waiting.append((index, feed))
+            yield index, inputs, outputs
+            break
+
+
+def _drawn(random: np.random.Generator, noise: Noise, magnitude: float) -> Array:
+    dtype = numpy_type(noise.dtype)
+    if dtype in (np.int8, np.uint8):
+        return np.asarray(random.integers(0, 256, noise.shape, np.uint8)).view(dtype)
+    if dtype.kind in "iub":
+        return np.asarray(random.integers(0, 2 if dtype.kind == "b" else noise.below, noise.shape)).astype(dtype)
+    if noise.positive:
+        return np.asarray(random.uniform(0.5, 1.0, noise.shape)).astype(dtype)
+    return np.asarray(random.standard_normal(noise.shape, np.float32) * magnitude).astype(dtype)
+
+
+def _verdict(trial: Trial, runs: list[tuple[int, dict[str, Array], list[Any]]], results: list[list[Any]], where: str) -> Verdict:
+    pairs = [
+        (name, wanted, got)
+        for (_, _, outputs), result in zip(runs, results, strict=True)
+        for name, *both in zip(trial.outputs, outputs, result, strict=True)
+        for wanted, got in zip(*map(_tensors, both), strict=True)
+    ]
+    found = worst(_compared(name, wanted, got, trial.tolerance) for name, wanted, got in pairs)
+    if found.outcome == Outcome.DIFFERS:
+        return Verdict(found.outcome, found.detail + trial.remark, found.error)
+    values = [np.nan_to_num(wanted.astype(float)) for _, wanted, _ in pairs if wanted.size and wanted.dtype.kind != "O"]
+    if trial.must_vary and runs[0][1] and len({v for each in values for v in (each.min(), each.max())}) < 2:
+        return Verdict(Outcome.UNCHECKED, "the outputs were one value whatever the input, which proves nothing")
+    sizes = len({tuple(array.shape for array in inputs.values()) for _, inputs, _ in runs})
+    tried = f"on {len(runs)} random inputs{f' of {sizes} sizes' * (sizes > 1)}" if runs[0][1] else "as constants"
+    return Verdict(found.outcome, f"{found.detail} {tried}{where}{trial.remark}", found.error)
+
+
+def _tensors(output: Any) -> list[Array]:
+    """An output may be a sequence or a map."""
+    if isinstance(output, dict):
+        output = list(cast(dict[Any, Any], output).values())
+    if isinstance(output, list):
+        return [tensor for item in cast(list[Any], output) for tensor in _tensors(item)]
+    return [np.asarray(output)]
+
+
+def _compared(name: str, wanted: Array, got: Array, tolerance: Tolerance) -> Verdict:
+    if (wanted.shape, wanted.dtype) != (got.shape, got.dtype):
+        before, after = (f"{array.dtype} {shape_text(array.shape)}" for array in (wanted, got))
+        return Verdict(Outcome.DIFFERS, f"{name} was {before} and became {after}", np.inf)
+    same = (wanted == got) | ((wanted != wanted) & (got != got))
+    if np.all(same):
+        return Verdict(Outcome.IDENTICAL, "the same outputs")
+    if wanted.dtype.kind in "OUS":
+        return Verdict(Outcome.DIFFERS, f"{name} holds other strings", np.inf)
+    exact, values = wanted.dtype.kind in "iub", wanted.astype(float)
+    with np.errstate(invalid="ignore"):
+        errors = np.where(same, 0, np.nan_to_num(np.abs(values - got.astype(float)), nan=np.inf, posinf=np.inf))
+    error, largest = float(errors.max()), float(np.abs(values[np.isfinite(values)]).max(initial=0))
+    beyond = int(np.count_nonzero(errors > (0 if exact else tolerance.relative * largest)))
+    if not beyond:
+        return Verdict(Outcome.CLOSE, f"off by at most {error:.1e}", error)
+    if tolerance.step is not None:
+        step = float(wanted.dtype.itemsize < 4) if exact else tolerance.step or largest / 127
+        if error <= (MOST_STEPS + 0.01) * step and beyond <= max(1, tolerance.share * wanted.size):
+            return Verdict(Outcome.CLOSE, f"{beyond} of {wanted.size} cells off by {error / step:.1g} steps", error)
+    return Verdict(Outcome.DIFFERS, f"{name} is off by up to {error:.3g} in {beyond} of {wanted.size} cells", error)
+
+
+def _brief(error: Exception) -> str:
+    """The cause, without onnxruntime's error codes and source paths."""
+    text = " ".join(str(error).split())
+    text = re.sub(r"^.*Status Message: |^\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(cc|h):\d+ ", "", text)
+    return text[-160:] or type(error).__name__

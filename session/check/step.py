@@ -1,0 +1,204 @@
+"""The trials that check one edit. They are made before it is applied, on the thread that owns the model."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import onnx
+
+from ...graph import ops
+from ...graph.cut import Cut
+from ...graph.edit import Edit
+from ...graph.errors import Undecided
+from ...graph.external import to_array
+from ...graph.facts import CallFacts, Facts, Foreseen, Probe
+from ...graph.parts import Node, Tensor
+from ...graph.sizes import UNKNOWN, Array, Assignment, Fact, Source, with_origins
+from ...graph.views.conv import conv_roles
+from ...passes.kit.rule import Match
+from ...passes.kit.site import Site
+from .sizing import as_shown, assignments, conv_needs, convs_among
+from .trial import Feed, Noise, Tolerance, Trial
+
+LARGEST_INPUT = 1 << 26
+"""Cells."""
+
+RELATIVE_ERROR = {
+    onnx.TensorProto.DOUBLE: 1e-10,
+    onnx.TensorProto.FLOAT: 1e-4,
+    onnx.TensorProto.FLOAT16: 1e-2,
+    onnx.TensorProto.BFLOAT16: 5e-2,
+}
+ROUNDING = ops.QUANTIZE | {"QLinearConv", "DynamicQuantizeLinear"}
+
+
+def trials_for(match: Match, edit: Edit) -> list[Trial]:
+    """Raises `Undecided` where there can be none."""
+    site = match.site
+    cut = Cut.around(site.facts, edit, [*site.nodes, site.root], {})
+    if not cut.before.outputs:
+        raise Undecided("nothing reads what it computes")
+    calls = _distinct_calls(cut)
+    trials = [Setting(cut, facts, site.shown.facts).trial() for facts in calls]
+    if not (weights := _random_weights(cut)):
+        return trials
+    again = match.rule.examine(Site(site.facts, site.shown.facts, site.root, weights))
+    if again is None or not again.is_sound:
+        return trials  # the values were the point, as those of a fill are
+    cut = Cut.around(site.facts, again.edit(), [*again.site.nodes, site.root], weights)
+    copies = [Setting(cut, facts, site.shown.facts).trial() for facts in calls]
+    return [replace(trial, remark=", with random weights too") for trial in copies] + [
+        replace(trial, must_vary=False) for trial in trials
+    ]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A cut, and what is known of its inputs: in a function, during one call."""
+
+    cut: Cut
+    facts: Facts
+    shown: Facts
+
+    def trial(self) -> Trial:
+        cut, facts = self.cut, self.facts
+        dtypes = {name: fact.dtype for name, fact in self.inputs.items()}
+        before, after = (
+            cut.model(side, dtypes, facts.bound if isinstance(facts, CallFacts) else lambda node: node)
+            for side in (cut.before, cut.after)
+        )
+        shapes = ({name: fact.at(sizes).static or () for name, fact in self.inputs.items()} for sizes in self.sizes())
+        distinct = {tuple(each.values()): each for each in shapes if all(min(s, default=1) > 0 for s in each.values())}
+        feeds = [self._feed(each) for each in distinct.values() if sum(map(math.prod, each.values())) <= LARGEST_INPUT]
+        if not feeds:
+            raise Undecided(f"its inputs have more than {LARGEST_INPUT:,} cells")
+        return Trial(before, after, cut.before.outputs, feeds, tolerance(facts, cut.before.nodes))
+
+    @cached_property
+    def inputs(self) -> dict[str, Fact]:
+        """Behind an unknown op, the region's conv is the only clue to type and shape."""
+        conv = next(convs_among(self.facts, self.cut.before.nodes), None)
+        found: dict[str, Fact] = {}
+        for name in self.cut.inputs:
+            fact = self.facts[tensor := self.cut.scope.find(name)]
+            if not fact.dtype:
+                typed = conv and conv.reader.fact(conv.operand("data_zero") or conv.operand("weight")).dtype
+                fact = replace(fact, dtype=typed or onnx.TensorProto.FLOAT)
+            if fact.shape is None:
+                if conv is None or not isinstance(channels := conv.channels[0], int):
+                    raise Undecided(f"the rank of {name} is not known")
+                fact = with_origins(replace(fact, shape=(UNKNOWN, channels * conv.groups, *[UNKNOWN] * conv.rank)), tensor)
+            found[name] = fact
+        return found
+
+    def sizes(self) -> Iterator[Assignment]:
+        inputs, cut = self.inputs, self.cut
+        least, pinned = conv_needs(self.facts, cut.before.nodes)
+        least_after, pinned_after = conv_needs(Foreseen(self.facts, cut.edit), cut.edit.new_nodes)
+        least, pinned = max(least, least_after), pinned | pinned_after
+        if not (origins := {frozenset(fact.origins) for fact in inputs.values() if fact.origins}):
+            yield {}
+            return
+        local = list(assignments(inputs.values(), least, pinned))
+        if given := self._known_to(self.shown):
+            yield {**local[0], **given}
+        yield from local
+        if len(origins) > 1 and not cut.scope.top.is_function:
+            # Several tensors' sizes may be related in ways that only the way from the model's inputs shows.
+            model = self.facts.model
+            sources = [self.facts[Tensor(model.main, entry.name)] for entry in model.inputs()]
+            for sizes in itertools.islice(assignments(sources, 32, {}), 7, 9):
+                yield {**local[0], **self._known_to(Probe(self.facts, sizes))}
+
+    def _known_to(self, facts: Facts) -> Assignment:
+        return as_shown(self.inputs, {name: facts[self.cut.scope.find(name)] for name in self.inputs})
+
+    def _feed(self, shapes: Mapping[str, tuple[int, ...]]) -> Feed:
+        scales = {name for node in self.cut.before.nodes for name in _scales(node)}
+        feed: Feed = {}
+        for name, fact in self.inputs.items():
+            tensor = self.cut.scope.find(name)
+            default = tensor.scope.entry("initializer", name)
+            # Settings and scales have to make sense; only data is drawn at random.
+            if fact.dtype == onnx.TensorProto.INT64 or name in scales:
+                if default:
+                    feed[name] = to_array(default.proto, self.facts.model.folder)
+                elif fact.value is not None and fact.source == Source.CONSTANT:
+                    feed[name] = fact.value
+            feed.setdefault(name, Noise(fact.dtype, shapes[name], positive=name in scales))
+        return feed
+
+
+def tolerance(facts: Facts, nodes: Iterable[Node]) -> Tolerance:
+    """By the coarsest float type that the data passes through, and the coarsest step that it is rounded to."""
+    relative, rounds, step = RELATIVE_ERROR[onnx.TensorProto.DOUBLE], False, 0.0
+    for node in nodes:
+        operands = facts.operands(node).facts
+        results = [facts[Tensor(node.scope, name)] for name in node.outputs if name]
+        relative = max(relative, *(RELATIVE_ERROR.get(fact.dtype or 1, 0) for fact in (*operands[:1], *results)), 0)
+        if any(fact.source == Source.DATA for fact in results):
+            rounds |= node.op in ROUNDING
+            if node.op in ops.DEQUANTIZE and (scale := operands[1].value) is not None:
+                step = max(step, float(np.abs(scale).max()))
+    return Tolerance(relative, step if rounds else None)
+
+
+def _scales(node: Node) -> list[str]:
+    if node.op in ops.CONVS:
+        return [name for role, name in zip(conv_roles(node), node.inputs, strict=False) if role.endswith("scale")]
+    if node.op == "BatchNormalization":
+        return [node.input(4)]
+    return [node.input(1)] if node.op in ops.QDQ else []
+
+
+def _distinct_calls(cut: Cut) -> list[Facts]:
+    facts, function = cut.facts, cut.scope.top
+    calls = {
+        (
+            tuple((fact.dtype, fact.shape) for fact in facts.operands(call).facts),
+            tuple(attribute.SerializeToString() for attribute in call.proto.attribute),
+        ): call
+        for call in (facts.model.callers(function) if function.is_function else ())
+    }
+    return [CallFacts(facts, call) for call in calls.values()] or [facts]
+
+
+def _random_weights(cut: Cut) -> dict[Tensor, Array]:
+    """Stand-ins for weights with repeated rows. With those, mixing up two channels changes nothing."""
+    random = np.random.default_rng(0)
+    producers = {name: node for node in cut.before.nodes for name in node.outputs}
+    weights = list(cut.before.outputs)
+    for node in cut.before.nodes:
+        if node.op in ops.CONVS:
+            weights += [n for role, n in zip(conv_roles(node), node.inputs, strict=False) if role in ("weight", "bias")]
+        elif node.op in ("Add", "Sub", "Mul", "PRelu") and _is_data(cut.facts, node):
+            weights += node.inputs
+    replaced: dict[Tensor, Array] = {}
+    for name in filter(None, weights):
+        while (node := producers.get(name)) and node.op in ops.QDQ | ops.REGROUPING | {"Cast", "Identity"}:
+            name = node.inputs[0]
+        fact = cut.facts[tensor := cut.scope.find(name)]
+        if fact.source != Source.CONSTANT or fact.dtype == onnx.TensorProto.INT64 or (fact.count or 0) < 2:
+            continue
+        if _is_uniform(values := cut.facts.constant(tensor).squeeze()):
+            low, high = (1, 8) if values.dtype.kind == "u" else (-7, 8)
+            drawn = random.integers(low, high, fact.static) if "int" in values.dtype.name else random.normal(size=fact.static)
+            replaced[tensor] = np.asarray(drawn).astype(values.dtype)
+    return replaced
+
+
+def _is_data(facts: Facts, node: Node) -> bool:
+    return facts[Tensor(node.scope, node.outputs[0])].source == Source.DATA
+
+
+def _is_uniform(values: Array) -> bool:
+    def repeats(axis: int) -> bool:
+        rows = np.moveaxis(values, axis, 0)
+        return len({row.tobytes() for row in rows}) <= len(rows) * 3 // 4
+
+    return any(map(repeats, range(values.ndim)))

@@ -1,0 +1,33 @@
+"""What a check can say."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    """From best to worst."""
+
+    IDENTICAL = "identical"
+    CLOSE = "within tolerance"
+    UNCHECKED = "not checked"
+    DIFFERS = "differs"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    detail: str
+    error: float = 0.0
+    """The largest difference between two output cells."""
+
+    def __str__(self) -> str:
+        return f"{self.outcome}: {self.detail}"
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome in (Outcome.IDENTICAL, Outcome.CLOSE)
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=lambda verdict: (list(Outcome).index(verdict.outcome), verdict.error))

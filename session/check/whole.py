@@ -1,0 +1,57 @@
+"""The trial that compares two whole models."""
+
+from dataclasses import replace
+
+import onnx
+from google.protobuf.message import EncodeError
+
+from ...graph import external
+from ...graph.assemble import assemble
+from ...graph.errors import Undecided
+from ...graph.facts import Facts
+from ...graph.model import Model, all_nodes
+from ...graph.ops import RANDOM
+from ...graph.parts import Tensor
+from .sizing import assignments, conv_needs
+from .step import tolerance
+from .trial import Feed, Noise, Trial
+
+LEAST_SIZE = 32
+"""Whole networks halve their input several times."""
+
+
+def interface(model: Model) -> tuple[list[str], list[str]]:
+    return sorted(entry.name for entry in model.inputs()), [entry.name for entry in model.main.entries("output")]
+
+
+def trial_between(first: Facts, second: Model) -> Trial:
+    model = first.model
+    inputs = {entry.name: first[Tensor(model.main, entry.name)] for entry in model.inputs()}
+    for name, fact in inputs.items():
+        if fact.shape is None or fact.dtype in (onnx.TensorProto.UNDEFINED, onnx.TensorProto.STRING):
+            raise Undecided(f"no random value can be made for the input {name}; --shape gives it a shape")
+    nodes = [node for scope in model.scopes() for node in scope.nodes]
+    _, pinned = conv_needs(first, nodes)
+    feeds: list[Feed] = []
+    for below in (LEAST_SIZE, 2):
+        for sizes in assignments(inputs.values(), LEAST_SIZE, pinned):
+            shapes = {name: fact.at(sizes).static or () for name, fact in inputs.items()}
+            # A short list of floats beside the data holds settings, such as a speed, and those are positive.
+            feed: Feed = {n: Noise(inputs[n].dtype, shape, below, len(shape) < 2) for n, shape in shapes.items()}
+            feeds += [feed] * (feed not in feeds)
+    # One moved tie early on moves many cells by the end.
+    allowed = replace(tolerance(first, nodes), share=1.0)
+    return Trial(_runnable(model), _runnable(second), interface(model)[1], feeds, allowed)
+
+
+def _runnable(model: Model) -> bytes:
+    proto = assemble(model)
+    for tensor in filter(external.is_external, external.tensors(proto)):
+        tensor.CopyFrom(external.inlined(tensor, model.folder))
+    for node in all_nodes(proto.graph):
+        if node.op_type in RANDOM - {"Dropout"} and all(attribute.name != "seed" for attribute in node.attribute):
+            node.attribute.append(onnx.helper.make_attribute("seed", 1.0))  # so that both models draw the same noise
+    try:
+        return proto.SerializeToString()
+    except EncodeError:
+        raise Undecided("the model is over 2 GB") from None

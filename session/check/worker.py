@@ -1,0 +1,86 @@
+"""The process in which models run. It ends when its input closes, so it cannot outlive us."""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+
+from .trial import Trial
+from .verdict import Outcome, Verdict, worst
+
+PATIENCE = 120.0
+"""Seconds for one trial."""
+
+
+class Worker:
+    """Starts on first use, and again after a crash."""
+
+    def __init__(self, patience: float = PATIENCE) -> None:
+        self._patience = patience
+        self._queue = ThreadPoolExecutor(1, "graphedit-check")
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def submit(self, trials: Sequence[Trial]) -> Future[Verdict]:
+        return self._queue.submit(lambda: worst(map(self._judge, trials)))
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            if self._process:
+                self._process.kill()
+        self._queue.shutdown(cancel_futures=True)
+        self._discard()
+
+    def _judge(self, trial: Trial) -> Verdict:
+        with self._lock:
+            if self._closed:
+                return Verdict(Outcome.UNCHECKED, "the session was closed")
+            # A session of its own keeps Ctrl-C from it; -P keeps the current folder out of its imports.
+            process = self._process = self._process or subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        assert process.stdin and process.stdout
+        alarm = threading.Timer(self._patience, process.kill)
+        alarm.start()
+        try:
+            pickle.dump(trial, process.stdin)
+            process.stdin.flush()
+            return pickle.load(process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            self._discard()
+            slow = f"it ran for more than {self._patience:g} s"
+            return Verdict(Outcome.UNCHECKED, slow if alarm.finished.wait(0.1) else "the engine crashed")
+        finally:
+            alarm.cancel()
+
+    def _discard(self) -> None:
+        with self._lock:
+            process, self._process = self._process, None
+        if process:
+            with suppress(OSError), process:
+                process.kill()
+
+
+def serve() -> None:
+    from .compare import judge
+
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever an engine prints must not get among the replies
+    with suppress(EOFError):
+        while True:
+            pickle.dump(judge(pickle.load(sys.stdin.buffer)), replies)
+            replies.flush()
+
+
+if __name__ == "__main__":
+    serve()

@@ -1,0 +1,50 @@
+"""A match with its edit worked out but not applied."""
+
+from __future__ import annotations
+
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from ..graph.cut import Cut
+from ..graph.edit import Edit
+from ..graph.errors import Undecided
+from ..graph.facts import Foreseen, Probe
+from ..graph.sizes import shape_text
+from ..passes.kit.rule import Match
+from .check.step import Setting
+from .check.verdict import Verdict
+from .cost import Cost
+
+
+@dataclass(frozen=True)
+class Costs:
+    before: Cost
+    after: Cost
+    example: str
+    """The input shape that they were counted at, where sizes are only known at run time."""
+
+
+@dataclass(frozen=True)
+class Preview:
+    """A near miss has no edit and no check. Nor has a match whose weights cannot be read: `problem` says why."""
+
+    match: Match
+    edit: Edit | None = None
+    check: Future[Verdict] | None = None
+    problem: str = ""
+
+    def costs(self) -> Costs | None:
+        site, edit = self.match.site, self.edit
+        if edit is None:
+            return None
+        facts, example = site.facts, ""
+        try:
+            setting = Setting(Cut.around(facts, edit, [*site.nodes, site.root], {}), facts, site.shown.facts)
+            if sizes := next(setting.sizes()):
+                facts = Probe(facts, sizes)
+                example = shape_text(next(fact.at(sizes).shape for fact in setting.inputs.values() if fact.origins))
+        except Undecided:
+            pass
+        rewired = {node for pair in edit.rewired for node in pair}
+        before = Cost.of((part for part in edit.removed if part not in rewired), facts)
+        return Costs(before, Cost.of((part for part in edit.added if part not in rewired), Foreseen(facts, edit)), example)
