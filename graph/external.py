@@ -25,7 +25,9 @@ def is_external(tensor: onnx.TensorProto) -> bool:
 def inlined(tensor: onnx.TensorProto, folder: Path) -> onnx.TensorProto:
     if not is_external(tensor):
         return tensor
-    return onnx.TensorProto(name=tensor.name, dims=tensor.dims, data_type=tensor.data_type, raw_data=_read(tensor, folder))
+    return onnx.TensorProto(
+        name=tensor.name, dims=tensor.dims, data_type=tensor.data_type, raw_data=_read(tensor, folder)
+    )
 
 
 def to_array(tensor: onnx.TensorProto, folder: Path) -> Array:
@@ -74,7 +76,9 @@ def _read(tensor: onnx.TensorProto, folder: Path) -> bytes:
             data = stream.read(length)
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
-        raise UserError(f"Cannot read the weights in {folder / location} ({cause}); keep it beside the model.") from None
+        raise UserError(
+            f"Cannot read the weights in {folder / location} ({cause}); keep it beside the model."
+        ) from None
     if len(data) < length:
         raise UserError(f"{folder / location} ends before the weight {tensor.name} does; copy it again.")
     return data

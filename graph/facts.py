@@ -160,7 +160,10 @@ class Facts:
                 return [Fact()]
         if function := self.model.callee(node):
             inside = CallFacts(self, node)
-            return [replace(inside[function.find(e.name)], value=None, source=Source.DATA) for e in function.entries("output")]
+            return [
+                replace(inside[function.find(e.name)], value=None, source=Source.DATA)
+                for e in function.entries("output")
+            ]
         if not node.bodies:
             return infer(self.operands(node))
         results = [[self[body.find(entry.name)] for entry in body.entries("output")] for body in node.bodies]

@@ -15,7 +15,9 @@ VERSION = 1
 """Of the domain `graphedit`. Saved models hold these functions, so their names and attributes are a format."""
 
 
-def add_padded_conv(draft: Draft, conv: Conv, inputs: Mapping[int, str], mode: str, spatial: Sequence[tuple[int, int]]) -> str:
+def add_padded_conv(
+    draft: Draft, conv: Conv, inputs: Mapping[int, str], mode: str, spatial: Sequence[tuple[int, int]]
+) -> str:
     begins, ends = zip((0, 0), (0, 0), *spatial, strict=True)
     pads = [*begins, *ends]
     operands = [inputs.get(position, name) for position, name in enumerate(conv.node.inputs)]
@@ -37,7 +39,9 @@ def add_padded_conv(draft: Draft, conv: Conv, inputs: Mapping[int, str], mode: s
 
 def _function(conv: Node, opset: int) -> onnx.FunctionProto:
     roles = list(conv_roles(conv))[: 3 if conv.op == "Conv" else None]
-    passed = dict.fromkeys(("kernel_shape", "strides", "dilations"), AttributeProto.INTS) | {"group": AttributeProto.INT}
+    passed = dict.fromkeys(("kernel_shape", "strides", "dilations"), AttributeProto.INTS) | {
+        "group": AttributeProto.INT
+    }
     opsets = [helper.make_opsetid("", opset)]
     if conv.domain:
         passed |= {"activation": AttributeProto.STRING, "activation_params": AttributeProto.FLOATS}

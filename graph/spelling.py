@@ -62,7 +62,8 @@ def rearrange(draft: Draft, name: str, data: str, rank: int, axes: Sequence[int 
 def reshape_target(before: Shape, after: Sequence[Dim]) -> list[int] | None:
     """A constant shape for a Reshape. It can copy a size that stays in its place (0), and work out one more (-1)."""
     target = [
-        dim if isinstance(dim, int) else 0 if before[axis : axis + 1] == (dim,) else -1 for axis, dim in enumerate(after)
+        dim if isinstance(dim, int) else 0 if before[axis : axis + 1] == (dim,) else -1
+        for axis, dim in enumerate(after)
     ]
     return target if target.count(-1) <= 1 else None
 

@@ -40,7 +40,12 @@ def depthwise_to_mul(site: Site) -> Build | None:
     site.involve(conv.node)
     if not isinstance(inputs, int) or not isinstance(outputs, int):
         raise Undecided("the number of channels is not known")
-    site.need("each group has one input channel", inputs == 1, f"a group has {inputs} input channel{'s' * (inputs > 1)}", NO_SUM_OVER_CHANNELS)
+    site.need(
+        "each group has one input channel",
+        inputs == 1,
+        f"a group has {inputs} input channel{'s' * (inputs > 1)}",
+        NO_SUM_OVER_CHANNELS,
+    )
     kernel = "×".join(str(window.kernel) for window in conv.written)
     site.need("the kernel has one tap", pointwise, f"the kernel is {kernel}", NO_SUM_OVER_SPACE)
     pads = [(window.begin, window.end) for window in conv.windows]
@@ -102,7 +107,9 @@ def _centred(draft: Draft, name: str, values: str, zero: str) -> str:
     wide = draft.add("Cast", f"{name}_int32", [values], to=onnx.TensorProto.INT32)
     if not zero:
         return wide
-    return draft.add("Sub", f"{name}_centred", [wide, draft.add("Cast", f"{name}_zero", [zero], to=onnx.TensorProto.INT32)])
+    return draft.add(
+        "Sub", f"{name}_centred", [wide, draft.add("Cast", f"{name}_zero", [zero], to=onnx.TensorProto.INT32)]
+    )
 
 
 def _merge_channels(draft: Draft, conv: Conv, spread: str, outputs: int) -> str:
@@ -117,7 +124,9 @@ def _merge_channels(draft: Draft, conv: Conv, spread: str, outputs: int) -> str:
 
 def _requantized(draft: Draft, conv: Conv, total: str, by_output: list[int]) -> str:
     name = conv.node.label
-    unit = draft.add("Mul", f"{name}_unit", [conv.operand("data_scale"), _shaped(draft, conv, "weight_scale", by_output)])
+    unit = draft.add(
+        "Mul", f"{name}_unit", [conv.operand("data_scale"), _shaped(draft, conv, "weight_scale", by_output)]
+    )
     factor = draft.add("Div", f"{name}_factor", [unit, conv.operand("output_scale")])
     real = draft.add("Cast", f"{name}_float", [total], to=onnx.TensorProto.FLOAT)
     scaled = draft.add("Mul", f"{name}_scale", [real, factor])

@@ -20,12 +20,20 @@ PHASES = (
     "Space-to-batch gives each image every b-th cell, so neighbours in it are b apart: a dilation. "
     "Tiles keep neighbours together and only cut the conv off at their edges."
 )
-UNDONE = "Only a batch-to-space with the same block and batch order puts each cell back, and nothing may look in between."
-STRIDE = "A stride inside the blocks keeps runs of b neighbouring cells and skips the next, which no single stride does."
+UNDONE = (
+    "Only a batch-to-space with the same block and batch order puts each cell back, and nothing may look in between."
+)
+STRIDE = (
+    "A stride inside the blocks keeps runs of b neighbouring cells and skips the next, which no single stride does."
+)
 FIXED = "Pad and crop each follow the input's size. A conv's pads are numbers, so the difference must not."
 ONLY_ZERO = "The Pad's cells become the conv's own padding, which is zero. Ops before the conv must keep them so."
-STACKED = "The first conv fills the cells that will be cropped, and the second reads them. Dilated, it would read zeros."
-RESIDUAL = "The shortcut has the Pad's border and the conv's result has the crop's. Without them they must still line up."
+STACKED = (
+    "The first conv fills the cells that will be cropped, and the second reads them. Dilated, it would read zeros."
+)
+RESIDUAL = (
+    "The shortcut has the Pad's border and the conv's result has the crop's. Without them they must still line up."
+)
 RANGE = "DynamicQuantizeLinear takes its range from all cells, also those that are cropped later."
 
 
@@ -37,8 +45,17 @@ def flatten_atrous(site: Site) -> Build | None:
     site.involve(*atrous.nodes)
     pair, blocks = atrous.pair, atrous.pair.blocks
     regrouping = blocks.describe(site.fact(pair.entry).rank or 0)
-    site.require("the batch holds phases", not blocks.tiles, f"it holds tiles: {regrouping}" if blocks.tiles else regrouping, PHASES)
-    found = f"the blocks are not undone before {pair.leak}" if pair.leak else f"block {'×'.join(map(str, blocks.sizes))} at both ends"
+    site.require(
+        "the batch holds phases",
+        not blocks.tiles,
+        f"it holds tiles: {regrouping}" if blocks.tiles else regrouping,
+        PHASES,
+    )
+    found = (
+        f"the blocks are not undone before {pair.leak}"
+        if pair.leak
+        else f"block {'×'.join(map(str, blocks.sizes))} at both ends"
+    )
     site.need("a batch-to-space undoes it", not pair.leak, found, UNDONE)
     convs = [Conv(site, node) for node in pair.convs]
     stride = max(window.stride for conv in convs for window in conv.written)
@@ -56,7 +73,9 @@ def flatten_atrous(site: Site) -> Build | None:
 
     def build(draft: Draft) -> None:
         name, rank = site.root.label, len(blocks.source)
-        source = spelling.rearrange(draft, f"{name}_enter", atrous.source, site.fact(pair.entry).rank or 0, blocks.source)
+        source = spelling.rearrange(
+            draft, f"{name}_enter", atrous.source, site.fact(pair.entry).rank or 0, blocks.source
+        )
         plain = {pair.entry: source}
         for node in pair.inside:
             draft.place = node
@@ -71,7 +90,9 @@ def flatten_atrous(site: Site) -> Build | None:
             else:  # regrouping or cropping, which the plain tensor has no need of
                 plain[node.outputs[0]] = plain[node.inputs[0]]
         for leaving in pair.exits:
-            draft.replace(leaving.tensor, spelling.rearrange(draft, f"{name}_leave", plain[leaving.tensor], rank, leaving.axes))
+            draft.replace(
+                leaving.tensor, spelling.rearrange(draft, f"{name}_leave", plain[leaving.tensor], rank, leaving.axes)
+            )
 
     return build
 
@@ -104,7 +125,9 @@ def _require_zero_fill(site: Site, atrous: Atrous, convs: list[Conv]) -> None:
 def _require_unseen_margins(site: Site, atrous: Atrous, later: list[Conv]) -> None:
     """The cells that are padded or cropped away will not exist, so nothing else may depend on them."""
     samples, pair = atrous.samples, atrous.pair
-    crops = [tuple(max(s.crops[axis][side] for s in samples) for side in (0, 1)) for axis in range(len(samples[0].crops))]
+    crops = [
+        tuple(max(s.crops[axis][side] for s in samples) for side in (0, 1)) for axis in range(len(samples[0].crops))
+    ]
     if later:
         seen = [
             conv
@@ -112,7 +135,9 @@ def _require_unseen_margins(site: Site, atrous: Atrous, later: list[Conv]) -> No
             for window, (begin, end) in zip(conv.windows, crops, strict=True)
             if (begin and (window.begin or conv.transposed)) or (end and (window.end or conv.transposed))
         ]
-        found = f"{seen[0].node.label} has pads and reads cropped cells" if seen else "none is cropped, or it has no pads"
+        found = (
+            f"{seen[0].node.label} has pads and reads cropped cells" if seen else "none is cropped, or it has no pads"
+        )
         site.require("no later conv reads cells that are cropped", not seen, found, STACKED)
     if residuals := atrous.residuals():
         equal = not any(map(any, _excess(samples[0])))
@@ -128,7 +153,9 @@ def _dilated(site: Site, atrous: Atrous, conv: Conv, sample: Sample) -> list[Win
     source = site.shown.fact(atrous.source).shape
     at_one_size = "at every size" if len(set(atrous.samples)) > 1 else ""
     windows: list[Window] = []
-    rows = zip(axis_names(conv.rank), conv.windows, blocks.sizes, blocks.source[2:], sample.pads, sample.crops, strict=True)
+    rows = zip(
+        axis_names(conv.rank), conv.windows, blocks.sizes, blocks.source[2:], sample.pads, sample.crops, strict=True
+    )
     for name, window, block, source_axis, pads, crops in rows:
         axis, b = f"{name}{atrous.pair.convs.index(conv.node) + 1}" if several else name, symbol("b", block)
         dilation = site.derive(axis, "dilation", "d′", b * symbol("d", window.dilation))

@@ -33,9 +33,16 @@ def fuse_pad_mode(site: Site) -> Build | None:
     found = f"its mode is {pad.mode}" if fixed else "the amounts follow the input's size"
     site.need("the Pad copies a fixed border", fixed, found, FIXED_ATTRIBUTE)
     own = [amount for window in conv.windows for amount in (window.begin, window.end)]
-    site.require("the conv has no pads of its own", not any(own), f"its own pads are up to {max(own)}" if any(own) else "it has none", ONE_KIND)
+    site.require(
+        "the conv has no pads of its own",
+        not any(own),
+        f"its own pads are up to {max(own)}" if any(own) else "it has none",
+        ONE_KIND,
+    )
     if conv.integer:
-        site.need("this opset can pad integers", site.opset >= INTEGER_PAD_FROM, f"the opset is {site.opset}", INTEGER_PAD)
+        site.need(
+            "this opset can pad integers", site.opset >= INTEGER_PAD_FROM, f"the opset is {site.opset}", INTEGER_PAD
+        )
 
     spatial = pad.amounts[0].spatial
     sizes, outputs = pad.sizes_in(site.shown), shown_sizes(site, conv, conv.output)

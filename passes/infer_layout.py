@@ -101,7 +101,11 @@ def _show_layouts(site: Site, region: Region, placement: Placement, neighbours: 
     # What a tensor needs is inverse(current) ∘ required: the way back from how it is stored, then the way it is wanted.
     for name in [name for name in placement.kept if site.producer(name) in region.moves][:SHOWN]:
         move = region.moves[site.producer(name) or site.root]
-        stored, between, wanted = placement.made_in(region.origin(name)), region.layouts[move.node.inputs[0]], region.layouts[name]
+        stored, between, wanted = (
+            placement.made_in(region.origin(name)),
+            region.layouts[move.node.inputs[0]],
+            region.layouts[name],
+        )
         needed = "identity" if stored == wanted else _listed(map(stored.index, wanted))
         composed = f"{_listed(move.perm)} ∘ {_listed(map(stored.index, between))} = " * (stored != between)
         site.remark("compose", f"→ {named(wanted)}", f"{composed}{needed}, from {named(stored)}")

@@ -9,7 +9,9 @@ from .kit.rule import Build, rewrite
 from .kit.site import Site
 
 NOTHING_SHARED = "No group reads another's channels or weights, so each is a conv of its own."
-ONE_PER_CHANNEL = "It would give one conv for each channel, and backends have depthwise kernels. Ask for it at this node."
+ONE_PER_CHANNEL = (
+    "It would give one conv for each channel, and backends have depthwise kernels. Ask for it at this node."
+)
 SHOWN_GROUPS = 3
 
 

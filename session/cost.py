@@ -57,7 +57,10 @@ def _macs(node: Node, result: Fact, facts: Facts) -> int | None:
         return result.count if node.op == "Mul" else 0
     operands = facts.operands(node).facts
     # A conv applies one row of weights per output cell; a ConvTranspose, per input cell.
-    cells, weight = (operands[0] if node.op == "ConvTranspose" else result).count, operands[weight_position(node)].static
+    cells, weight = (
+        (operands[0] if node.op == "ConvTranspose" else result).count,
+        operands[weight_position(node)].static,
+    )
     return None if cells is None or weight is None else cells * math.prod(weight[1:])
 
 

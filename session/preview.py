@@ -47,4 +47,6 @@ class Preview:
             pass
         rewired = {node for pair in edit.rewired for node in pair}
         before = Cost.of((part for part in edit.removed if part not in rewired), facts)
-        return Costs(before, Cost.of((part for part in edit.added if part not in rewired), Foreseen(facts, edit)), example)
+        return Costs(
+            before, Cost.of((part for part in edit.added if part not in rewired), Foreseen(facts, edit)), example
+        )

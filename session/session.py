@@ -104,7 +104,9 @@ class Session:
                     if (match := self._index.at(rule, root)) and not match.failed:
                         changes.append(self._change(match))
                     if len(changes) > budget:
-                        raise UserError(f"{rule.name} still matches after {budget} steps, so it was stopped and undone.")
+                        raise UserError(
+                            f"{rule.name} still matches after {budget} steps, so it was stopped and undone."
+                        )
                     if len(changes) > CHECKS_AHEAD:
                         changes[-CHECKS_AHEAD].check.result()
                     progress(len(changes), total)
@@ -157,7 +159,9 @@ class Session:
             raise UserError(f"The model has changed at {match.at} since that match was found.")
         preview = self.preview(match)
         if preview.edit is None or preview.check is None:
-            raise UserError(f"{match.rule.name} does not apply at {match.at}: {(preview.problem or match.reason).rstrip('.')}.")
+            raise UserError(
+                f"{match.rule.name} does not apply at {match.at}: {(preview.problem or match.reason).rstrip('.')}."
+            )
         if preview.check.done() and preview.check.result().outcome == Outcome.DIFFERS:
             raise Rejected(Change(match.rule.name, match.at, preview.edit, preview.check), 0)
         self._preview = None  # so that its check is not cancelled

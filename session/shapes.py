@@ -18,10 +18,14 @@ def with_shapes(facts: Facts, shapes: Shapes) -> Facts:
     given: dict[Tensor, Fact] = {}
     for name, shape in shapes.items():
         if name not in names:
-            raise UserError(f'--shape names "{name}", which is no input of the model; its inputs are {", ".join(names)}.')
+            raise UserError(
+                f'--shape names "{name}", which is no input of the model; its inputs are {", ".join(names)}.'
+            )
         fact = facts[tensor := Tensor(model.main, name)]
         fixed = zip(fact.shape or (), shape, strict=False)
         if fact.rank not in (None, len(shape)) or any(isinstance(dim, int) and dim != size for dim, size in fixed):
-            raise UserError(f"--shape gives {name} as {shape_text(shape)}, but the model takes {shape_text(fact.shape)}.")
+            raise UserError(
+                f"--shape gives {name} as {shape_text(shape)}, but the model takes {shape_text(fact.shape)}."
+            )
         given[tensor] = Fact(fact.dtype, tuple(shape))
     return Facts(model, given)

@@ -75,5 +75,8 @@ class Blocks:
 
         left = [before(axis) for axis in range(rank)]
         batch = [outer[plain] for plain in self.batch] + ["n"] * (0 not in self.batch and "n" in left)
-        right = [name if axis is not None or plain == 1 else "1" for plain, (name, axis) in enumerate(zip(names, self.source, strict=True))]
+        right = [
+            name if axis is not None or plain == 1 else "1"
+            for plain, (name, axis) in enumerate(zip(names, self.source, strict=True))
+        ]
         return f"{' '.join(left)} → ({' '.join(batch)}) {' '.join(right[1:])}"

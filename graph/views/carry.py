@@ -91,7 +91,9 @@ def _along_axis(operands: Operands, default: int) -> Carrier:
 def _quantizer(_: Reader, operands: Operands) -> Carrier | None:
     if operands.facts[1].count == 1:
         return Carrier(operands.node, len(operands.shape()))
-    return _along_axis(operands, 1) if operands.facts[1].rank == 1 and not operands.node.attribute("block_size") else None
+    return (
+        _along_axis(operands, 1) if operands.facts[1].rank == 1 and not operands.node.attribute("block_size") else None
+    )
 
 
 def _gather(_: Reader, operands: Operands) -> Carrier | None:

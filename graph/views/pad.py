@@ -142,12 +142,16 @@ class Padding:
         batch, channels, *axes = self.places[self.node.outputs[0]]
         spatial = tuple((0, 0) if axis is None else numbers[axis] for axis in axes)
         others = [axis for axis, amounts in enumerate(numbers) if any(amounts) and axis not in axes]
-        elsewhere = tuple({batch: "the batch", channels: "the channels"}.get(axis, f"its axis {axis}") for axis in others)
+        elsewhere = tuple(
+            {batch: "the batch", channels: "the channels"}.get(axis, f"its axis {axis}") for axis in others
+        )
         return Amounts(self.sizes_in(reader), spatial, elsewhere)
 
     def _names_sizes(self, node: Node) -> bool:
         """A Squeeze with no axes goes by sizes too."""
-        return node.op in ("Reshape", "Flatten") or (node.op == "Squeeze" and not self.conv.reader.operands(node).has("axes"))
+        return node.op in ("Reshape", "Flatten") or (
+            node.op == "Squeeze" and not self.conv.reader.operands(node).has("axes")
+        )
 
     def _unpadded(self, node: Node) -> tuple[Shape, Shape]:
         def shape(name: str) -> Shape:

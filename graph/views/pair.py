@@ -61,7 +61,9 @@ class Pair:
         return tuple(amounts.get(axis, (0, 0)) for axis in self.blocks.source[2:])
 
     def crops(self, reader: Reader, leaving: Exit) -> Margins:
-        cut = {axes[axis]: amounts for node, axes in leaving.crops for axis, amounts in _crop_numbers(reader, node).items()}
+        cut = {
+            axes[axis]: amounts for node, axes in leaving.crops for axis, amounts in _crop_numbers(reader, node).items()
+        }
         return tuple(cut.get(plain, (0, 0)) for plain in range(2, len(self.blocks.source)))
 
     def runs_at(self, reader: Reader) -> bool:

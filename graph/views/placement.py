@@ -83,7 +83,8 @@ class Placement:
         return [
             name
             for name in region.layouts
-            if region.is_pinned(name) or any(n in region.carriers and n not in switched for n in region.reader.readers(name))
+            if region.is_pinned(name)
+            or any(n in region.carriers and n not in switched for n in region.reader.readers(name))
         ]
 
     @property
@@ -217,7 +218,9 @@ def _charge(
 
 def _units(region: Region, name: str) -> frozenset[int]:
     """The axes of size 1. Where they stand does not change the order of the cells in memory."""
-    return frozenset(a for a, dim in zip(region.layouts[name], region.reader.fact(name).shape or (), strict=False) if dim == 1)
+    return frozenset(
+        a for a, dim in zip(region.layouts[name], region.reader.fact(name).shape or (), strict=False) if dim == 1
+    )
 
 
 def _without(axes: frozenset[int], layout: Layout) -> Layout:

@@ -112,7 +112,9 @@ class Region:
             views = [(node.inputs[0], tuple(range(rank))), (node.outputs[0], member.perm)]
         else:
             rank = member.rank
-            reading, writing = (tuple(a for a in range(rank) if a not in gone) for gone in (member.added, member.dropped))
+            reading, writing = (
+                tuple(a for a in range(rank) if a not in gone) for gone in (member.added, member.dropped)
+            )
             views = [(node.inputs[position], reading) for position in member.data]
             views += [(name, writing) for name in data_outputs(node)]
         known: dict[int, int] = {}

@@ -76,7 +76,9 @@ class Stored:
         """Only where not `per_axis`."""
         return self._write(draft, name, self.values.reshape(shape), {})
 
-    def _write(self, draft: Draft, name: str, values: Array, where: Mapping[int, int], rows: slice | None = None) -> str:
+    def _write(
+        self, draft: Draft, name: str, values: Array, where: Mapping[int, int], rows: slice | None = None
+    ) -> str:
         result = draft.constant(name, np.array(values))
         for node, axis in self.layers:
             inputs = {0: result}

@@ -68,7 +68,9 @@ def _drawn(random: np.random.Generator, noise: Noise, magnitude: float) -> Array
     return np.asarray(random.standard_normal(noise.shape, np.float32) * magnitude).astype(dtype)
 
 
-def _verdict(trial: Trial, runs: list[tuple[int, dict[str, Array], list[Any]]], results: list[list[Any]], where: str) -> Verdict:
+def _verdict(
+    trial: Trial, runs: list[tuple[int, dict[str, Array], list[Any]]], results: list[list[Any]], where: str
+) -> Verdict:
     pairs = [
         (name, wanted, got)
         for (_, _, outputs), result in zip(runs, results, strict=True)

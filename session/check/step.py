@@ -92,7 +92,9 @@ class Setting:
             if fact.shape is None:
                 if conv is None or not isinstance(channels := conv.channels[0], int):
                     raise Undecided(f"the rank of {name} is not known")
-                fact = with_origins(replace(fact, shape=(UNKNOWN, channels * conv.groups, *[UNKNOWN] * conv.rank)), tensor)
+                fact = with_origins(
+                    replace(fact, shape=(UNKNOWN, channels * conv.groups, *[UNKNOWN] * conv.rank)), tensor
+                )
             found[name] = fact
         return found
 
@@ -187,7 +189,11 @@ def _random_weights(cut: Cut) -> dict[Tensor, Array]:
             continue
         if _is_uniform(values := cut.facts.constant(tensor).squeeze()):
             low, high = (1, 8) if values.dtype.kind == "u" else (-7, 8)
-            drawn = random.integers(low, high, fact.static) if "int" in values.dtype.name else random.normal(size=fact.static)
+            drawn = (
+                random.integers(low, high, fact.static)
+                if "int" in values.dtype.name
+                else random.normal(size=fact.static)
+            )
             replaced[tensor] = np.asarray(drawn).astype(values.dtype)
     return replaced
 
