@@ -1,0 +1,1 @@
+"""A graph in character cells: outline → segments → layout → paint → picture."""

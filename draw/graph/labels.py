@@ -1,0 +1,168 @@
+"""What the box of a node says. Constants are folded into it as lines of text."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnx
+
+from ...graph import ops
+from ...graph.errors import Undecided
+from ...graph.geometry import weight_position, written_windows
+from ...graph.operands import Operands, pad_amounts
+from ...graph.parts import Node
+from ...graph.sizes import Fact, Source, shape_text
+from ...graph.views.conv import axis_names, conv_roles
+from ..text import clipped, counted, tail
+
+WIDEST = 28
+MOST_LINES = 4
+LONGEST_LIST = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    title: str
+    family: str
+    lines: tuple[str, ...] = ()
+    name: str = ""
+
+
+def look_of(operands: Operands) -> Look:
+    node = operands.node
+    is_conv = node.op in ops.CONVS or node.domain == ops.OUR_DOMAIN
+    try:
+        title, *lines = _conv(operands) if is_conv else _pad(operands) if node.op == "Pad" else _other(operands)
+    except (Undecided, ValueError, IndexError, TypeError):  # an odd node still shows
+        title, *lines = _other(operands)
+    lines = [clipped(line, WIDEST) for line in lines if line]
+    if len(lines) > MOST_LINES:
+        lines[MOST_LINES - 1 :] = [f"and {len(lines) - MOST_LINES + 1} more"]
+    name = tail(node.label, WIDEST - 4) if is_conv or node.bodies else ""
+    return Look(clipped(title, WIDEST), "conv" if is_conv else _family(node), tuple(lines), name)
+
+
+def type_text(dtype: int) -> str:
+    return (
+        onnx.TensorProto.DataType.Name(dtype).lower() if dtype in onnx.TensorProto.DataType.values() and dtype else ""
+    )
+
+
+def wire_label(fact: Fact) -> str:
+    """float32 goes without saying."""
+    return f"{shape_text(fact.shape)} {type_text(fact.dtype) * (fact.dtype != onnx.TensorProto.FLOAT)}".strip()
+
+
+def value_text(value: Any) -> str:
+    if isinstance(value, bytes | str):
+        return value.decode(errors="replace") if isinstance(value, bytes) else value
+    if isinstance(value, onnx.TensorProto):
+        return shape_text(value.dims)
+    cells = np.ravel(value).tolist()
+    texts = [
+        f"{cell:.3g}"
+        if isinstance(cell, float)
+        else "end"
+        if isinstance(cell, int) and cell >= 2**31 - 1
+        else str(cell)
+        for cell in cells
+    ]
+    return f"[{','.join(texts)}]" if np.ndim(value) else texts[0]
+
+
+def _family(node: Node) -> str:
+    if node.bodies:
+        return "control"
+    if node.op in ops.REGROUPING | {"Pad", "Slice", "Split", "Concat"}:
+        return "movement"
+    return "quantizer" if node.op in ops.QDQ | {"DynamicQuantizeLinear", "Cast"} else "other"
+
+
+def _conv(operands: Operands) -> Iterator[str]:
+    node = operands.node
+    ours = node.domain == ops.OUR_DOMAIN
+    if ours:
+        kernel, strides, dilations = (node.attribute(name) for name in ("kernel_shape", "strides", "dilations"))
+        amounts = node.attribute("pads")
+        amounts = onnx.numpy_helper.to_array(amounts).tolist() if isinstance(amounts, onnx.TensorProto) else amounts
+        pads = list(zip(amounts[2 : len(kernel) + 2], amounts[len(kernel) + 4 :], strict=True))
+    else:
+        windows = written_windows(operands)
+        kernel, strides, dilations = (
+            [getattr(w, field) for w in windows] for field in ("kernel", "stride", "dilation")
+        )
+        pads = [(window.begin, window.end) for window in windows]
+    settings = [_per_axis("s", strides), _per_axis("d", dilations), _per_axis("g", [node.attribute("group", 1)])]
+    size = "×".join(map(str, kernel)) if len(kernel) > 1 else f"k{kernel[0]}"
+    yield " ".join(filter(None, [node.proto.op_type.removeprefix("Padded"), size, *settings]))
+    mode = node.attribute("padding_mode", "pad")
+    yield node.attribute("auto_pad", "").removeprefix("NOTSET") or (_sides(pads) and f"{mode} {_sides(pads)}")
+    if any(extra := node.attribute("output_padding", [])):
+        yield f"output_padding {value_text(extra)}"
+    weight = operands.facts[weight_position(node)]
+    if weight.source != Source.DATA:
+        bias = node.input(8 if weight_position(node) == 3 else 2) and (ours or "bias" in conv_roles(node))
+        yield wire_label(weight) + " + bias" * bool(bias)
+    if activation := node.attribute("activation"):
+        yield f"then {activation}"
+
+
+def _per_axis(letter: str, values: list[int]) -> str:
+    if set(values) == {1}:
+        return ""
+    return letter + (str(values[0]) if len(set(values)) == 1 else ",".join(map(str, values)))
+
+
+def _sides(pads: list[tuple[Any, Any]]) -> str:
+    named = zip(axis_names(len(pads)), pads, strict=True)
+    return " ".join(f"{axis} {begin}+{end}" for axis, (begin, end) in named) if any(map(any, pads)) else ""
+
+
+def _pad(operands: Operands) -> Iterator[str]:
+    operands.ints("pads")
+    amounts = pad_amounts(operands, len(operands.shape()))
+    mode = operands.node.attribute("mode", "constant")
+    fill = operands.cells("constant_value", operands.cells("value", [0]))
+    yield f"Pad {value_text(fill[0]) if mode == 'constant' else mode}"
+    # By number, since only a conv knows which axes are its H and W.
+    yield from (f"axis {axis}: {begin}+{end}" for axis, (begin, end) in enumerate(amounts) if begin or end)
+
+
+def _other(operands: Operands) -> Iterator[str]:
+    node = operands.node
+    yield node.proto.op_type
+    schema = node.schema
+    for attribute in node.proto.attribute:
+        if attribute.ref_attr_name:
+            yield f"{attribute.name} from the caller"
+        elif attribute.type in _SHOWN_ATTRIBUTES and attribute.name not in ("epsilon", "momentum"):
+            value = onnx.helper.get_attribute_value(attribute)
+            known = schema and schema.attributes.get(attribute.name)
+            if node.op == "Cast" and attribute.name == "to":
+                yield f"to {type_text(value)}"
+            elif not (
+                known and known.default_value.type and onnx.helper.get_attribute_value(known.default_value) == value
+            ):
+                yield f"{attribute.name} {value_text(value)}"
+    for body in node.bodies:
+        yield f"{body.title.rpartition('.')[2]}: {counted(len(body.nodes), 'node')}"
+    folded = [(position, fact) for position, fact in enumerate(operands.facts) if fact.source != Source.DATA]
+    if node.op.endswith("Normalization") and folded:
+        yield f"{len(folded)} × {shape_text(folded[0][1].shape)} weights"
+        return
+    for position, fact in folded:
+        role = schema.inputs[min(position, len(schema.inputs) - 1)].name if schema and schema.inputs else f"#{position}"
+        yield f"{role.removeprefix('x_').removeprefix('y_')} {_folded(fact)}"
+
+
+def _folded(fact: Fact) -> str:
+    if fact.source == Source.SIZES:
+        return "from sizes"
+    is_setting = fact.dtype == onnx.TensorProto.INT64 or fact.count == 1
+    if fact.value is not None and is_setting and 0 < fact.value.size <= LONGEST_LIST:
+        return value_text(fact.value if fact.value.size > 1 else fact.value.ravel()[0])
+    return f"({wire_label(fact)})"
+
+
+_SHOWN_ATTRIBUTES = {getattr(onnx.AttributeProto, kind) for kind in ("INT", "INTS", "FLOAT", "FLOATS", "STRING")}

@@ -1,0 +1,115 @@
+"""A whole graph, from which any line can be had without drawing the rest. It never changes, so any thread may read it."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from enum import IntEnum
+from functools import cache
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
+
+from .. import palette
+from .outline import Box
+from .paint import Ink, Rectangle, Run, sheet_for
+from .segments import segmented
+
+
+class Mark(IntEnum):
+    """Where a box has several, the highest shows."""
+
+    NONE = 0
+    NEAR_MISS = 1
+    MATCH = 2
+    SELECTED_NEAR_MISS = 3
+    SELECTED = 4
+
+
+Marks = Mapping[Hashable, Mark]
+
+# Each mark has its own frame or sign as well as its own colour.
+_FRAMES = {
+    Mark.NONE: ("╭╮╰╯─│┬", "", palette.QUIET),
+    Mark.NEAR_MISS: ("╭╮╰╯╌╎┬", palette.NEAR_MISS, f"dim {palette.CAUTION}"),
+    Mark.MATCH: ("╭╮╰╯─│┬", palette.MATCH, palette.ACCENT),
+    Mark.SELECTED_NEAR_MISS: ("┏┓┗┛╍╏┯", palette.NEAR_MISS, palette.CAUTION),
+    Mark.SELECTED: ("┏┓┗┛━┃┯", "", f"bold {palette.ACCENT}"),
+}
+_INKS = {Ink.WIRE: palette.QUIET, Ink.LABEL: palette.QUIET, Ink.DETAIL: "", Ink.NAME: f"italic {palette.QUIET}"}
+
+
+class Picture:
+    def __init__(self, boxes: Sequence[Box]) -> None:
+        parts = list(segmented(boxes))
+        self._sheets = [sheet_for(segment) for segment, _ in parts]
+        self._boxes = [members for _, members in parts]
+        self._tops = [0, *itertools.accumulate(sheet.height for sheet in self._sheets)]
+        self._places = {
+            key: (number, index)
+            for number, members in enumerate(self._boxes)
+            for index, box in enumerate(members)
+            for key in box.keys
+        }
+        self.trunk = -min((sheet.left for sheet in self._sheets), default=0)
+        """The column of the trunk."""
+        self.width = self.trunk + 1 + max((sheet.right for sheet in self._sheets), default=0)
+        self.height = self._tops[-1]
+
+    def line(self, y: int, marks: Marks) -> list[Segment]:
+        if not 0 <= y < self.height:
+            return []
+        number = bisect.bisect_right(self._tops, y) - 1
+        segments: list[Segment] = []
+        x = -self.trunk
+        for run in self._sheets[number].rows[y - self._tops[number]]:
+            box = None if run.piece is None else self._boxes[number][run.piece]
+            segments += [Segment(" " * (run.x - x)), _styled(run, box, marks)]
+            x = run.x + cell_len(run.text)
+        return segments
+
+    def lines(self, marks: Marks) -> Iterator[list[Segment]]:
+        return (self.line(y, marks) for y in range(self.height))
+
+    def find(self, key: Hashable) -> Rectangle | None:
+        if key not in self._places:
+            return None
+        number, index = self._places[key]
+        x, y, width, height = self._sheets[number].rectangles[index]
+        return Rectangle(x + self.trunk, y + self._tops[number], width, height)
+
+    def bounds(self, keys: Iterable[Hashable]) -> Rectangle | None:
+        if not (found := [rectangle for key in keys if (rectangle := self.find(key))]):
+            return None
+        x, y = min(r.x for r in found), min(r.y for r in found)
+        return Rectangle(x, y, max(r.x + r.width for r in found) - x, max(r.y + r.height for r in found) - y)
+
+    def keys_between(self, top: int, bottom: int) -> Iterator[Hashable]:
+        """A key for each box that has a row in this range, from the top down."""
+        for number in range(max(bisect.bisect_right(self._tops, top) - 1, 0), len(self._sheets)):
+            if (offset := self._tops[number]) >= bottom:
+                return
+            for index, rectangle in self._sheets[number].rectangles.items():
+                if top < offset + rectangle.y + rectangle.height and offset + rectangle.y < bottom:
+                    yield self._boxes[number][index].keys[0]
+
+    def key_at(self, x: int, y: int) -> Hashable | None:
+        hits = (key for key in self.keys_between(y, y + 1) if (r := self.find(key)) and r.x <= x < r.x + r.width)
+        return next(hits, None)
+
+
+def _styled(run: Run, box: Box | None, marks: Marks) -> Segment:
+    if box is None or run.ink in _INKS:
+        return Segment(run.text, _style(_INKS[run.ink]))
+    if run.ink is Ink.TITLE:
+        return Segment(run.text, _style(palette.FAMILIES[box.look.family]))
+    frame, sign, style = _FRAMES[max((marks.get(key, Mark.NONE) for key in box.keys), default=Mark.NONE)]
+    text = run.text[:-2] + sign + run.text[-1] if sign and run.text[0] == "╭" else run.text
+    return Segment(text.translate(str.maketrans(_FRAMES[Mark.NONE][0], frame)), _style(style))
+
+
+@cache
+def _style(name: str) -> Style:
+    return Style.parse(name)

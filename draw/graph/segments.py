@@ -1,0 +1,117 @@
+"""Cutting a long graph into pieces that can be laid out alone and stacked.
+
+At most one wire crosses a cut. A use that is too far from its producer for the eye to follow is a named stub instead.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ..text import tail
+from .labels import Look
+from .outline import Box
+
+FAR = 80
+"""Places. A use further from its producer is a stub."""
+NEAR = 12
+"""Places. A tensor with several far uses, such as a mask, keeps its wires only this far."""
+LONGEST = 120
+"""Boxes. A longer segment is cut at its thinnest place."""
+STUB_WIDTH = 22
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """A box with its tensors as numbers, so that equal segments anywhere share one layout."""
+
+    look: Look
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    label: str
+    framed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    pieces: tuple[Piece, ...]
+    entry: int | None
+    exit: int | None
+
+
+def segmented(boxes: Sequence[Box]) -> Iterator[tuple[Segment, list[Box]]]:
+    """`boxes` must have producers first."""
+    boxes = _depth_first(boxes)
+    made = {name: place for place, box in enumerate(boxes) for name in box.outputs}
+    uses: dict[str, list[int]] = {name: [] for name in made}
+    for place, box in enumerate(boxes):
+        for name in box.inputs:
+            uses[name].append(place)
+    reach: dict[str, int] = {}
+    for name, places in uses.items():
+        limit = made[name] + (NEAR if sum(place > made[name] + FAR for place in places) > 1 else FAR)
+        reach[name] = max((place for place in places if place <= limit), default=made[name])
+    cuts = list(_cuts(boxes, uses, made, reach))
+    start, entry = 0, None
+    for end, leaving in cuts:
+        numbers = {} if entry is None else {entry: 0}
+        pieces: list[Piece] = []
+        for place in range(start, end):
+            box = boxes[place]
+            stubs = [f"← {tail(name, STUB_WIDTH)}" for name in box.inputs if place > reach[name]]
+            far = [f"→ {tail(name, STUB_WIDTH)}" for name in box.outputs if uses[name] and uses[name][-1] > reach[name]]
+            wired = [name for name in box.outputs if reach[name] > place]
+            pieces.append(
+                Piece(
+                    replace(box.look, lines=(*box.look.lines, *stubs)) if stubs else box.look,
+                    tuple(numbers[name] for name in box.inputs if place <= reach[name]),
+                    tuple(numbers.setdefault(name, len(numbers)) for name in wired),
+                    " ".join(filter(None, [box.label, *far[:1], f"and {len(far) - 1} more" * (len(far) > 1)])),
+                    box.framed,
+                )
+            )
+        ends = (None if name is None else numbers[name] for name in (entry, leaving))
+        yield Segment(tuple(pieces), *ends), boxes[start:end]
+        start, entry = end, leaving
+
+
+def _depth_first(boxes: Sequence[Box]) -> list[Box]:
+    """Each box soon after its inputs, the deepest input first, so that a side branch stays by the node that it joins."""
+    source = {name: index for index, box in enumerate(boxes) for name in box.outputs}
+    feeds = [[source[name] for name in box.inputs] for box in boxes]
+    depth: list[int] = []
+    for inputs in feeds:
+        depth.append(1 + max((depth[index] for index in inputs), default=0))
+    read = {index for inputs in feeds for index in inputs}
+    order: list[Box] = []
+    seen: set[int] = set()
+    waiting = [(index, False) for index in reversed(range(len(boxes))) if index not in read]
+    while waiting:
+        index, ready = waiting.pop()
+        if ready:
+            order.append(boxes[index])
+        elif index not in seen:
+            seen.add(index)
+            waiting += [(index, True), *((each, False) for each in sorted(feeds[index][::-1], key=depth.__getitem__))]
+    return order
+
+
+def _cuts(
+    boxes: Sequence[Box], uses: dict[str, list[int]], made: dict[str, int], reach: dict[str, int]
+) -> Iterator[tuple[int, str | None]]:
+    """Where each segment ends, and the tensor that goes on. Shortens the `reach` of others that a cut severs."""
+    start, place = 0, 0
+    live: list[str] = []
+    crossing: list[list[str]] = []
+    while place < len(boxes):
+        live = [name for name in (*live, *boxes[place].outputs) if reach[name] > place]
+        crossing.append(live)
+        place += 1
+        if len(live) > 1 and len(crossing) < LONGEST:
+            continue
+        if len(live) > 1:
+            thinnest = min(range(LONGEST // 3, LONGEST), key=lambda index: (len(crossing[index]), -index))
+            place, (*severed, trunk) = start + thinnest + 1, crossing[thinnest]
+            for name in severed:
+                reach[name] = max((use for use in uses[name] if use < place), default=made[name])
+            live = [trunk]
+        yield place, next(iter(live), None)
+        start, crossing = place, []

@@ -1,0 +1,126 @@
+"""A rule's notes: formulas with this node's numbers, and a row of cells for each axis."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.table import Table
+from rich.text import Text
+
+from ..graph.sizes import Size
+from ..passes.kit.notes import Derivation, Note, Remark, Strip
+from . import palette
+from .text import plain, printable
+
+INPUT, PADDED, OWN_PAD, CROPPED = "□■", "○●", "◇◆", "××"
+"""A cell, and the same cell under a tap."""
+_COLOURS = {INPUT: "", PADDED: "magenta", OWN_PAD: "blue", CROPPED: palette.BAD}
+
+
+@dataclass(frozen=True)
+class Maths:
+    notes: Sequence[Note]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        if not self.notes:
+            return
+        topics, whats = (max(cell_len(getattr(note, field)) for note in self.notes) for field in ("topic", "what"))
+        room = max(options.max_width - topics - whats - 2, 12)
+        table = Table.grid(padding=(0, 1))
+        table.add_column(style=palette.STRONG, width=topics, no_wrap=True)
+        table.add_column(style=palette.QUIET, width=whats, no_wrap=True)
+        table.add_column(width=room, overflow="fold")
+        for previous, note in zip([None, *self.notes], self.notes, strict=False):
+            first = previous is None or previous.topic != note.topic
+            table.add_row(plain(note.topic * first), plain(note.what), _written(note, room))
+        yield table
+        if strips := [note for note in self.notes if isinstance(note, Strip)]:
+            yield Text()
+            yield _legend(strips)
+
+
+def _written(note: Note, width: int) -> Text:
+    if isinstance(note, Remark):
+        return plain(note.text)
+    return _equation(note, width) if isinstance(note, Derivation) else _cells(note, width)
+
+
+def _equation(note: Derivation, width: int) -> Text:
+    """Name = formula = numbers = result, broken only before an equals sign."""
+    term = note.term
+    unknown = isinstance(term.value, Size) and term.value.label == "?"
+    result = [] if unknown else [str(term.value).replace("-", "−") if isinstance(term.value, int) else str(term.value)]
+    *steps, last = dict.fromkeys(map(printable, [term.symbolic, term.substituted, *result]))
+    parts = [Text(f"= {step}") for step in steps]
+    parts.append(Text.assemble("= ", (last, "" if unknown else f"bold {palette.ACCENT}")))
+    parts[-1].append(f", {note.remark}" * bool(note.remark), palette.QUIET)
+    lines = [Text(note.name)]
+    for index, part in enumerate(parts):
+        if index and lines[-1].cell_len + 1 + part.cell_len > width:
+            lines.append(Text(" " * cell_len(note.name)))
+        lines[-1].append(" ").append(part)
+    return Text("\n").join(lines)
+
+
+def _cells(strip: Strip, width: int) -> Text:
+    runs, taps = _runs(strip)
+    total = sum(count for _, count in runs)
+    spaced = 2 * total <= width
+    # Keep the beginning, where the taps are, and the end, where the other padding is.
+    tail = min(sum(count for _, count in runs[3:]) + 1, width // 3)
+    head = min(total - tail - 1, width - tail - 1) if total > width or isinstance(strip.size, Size) else total
+    text = Text(no_wrap=True)
+    for place in range(total) if head == total else [*range(head), None, *range(total - tail, total)]:
+        if place is None:
+            text.append("⋯", palette.QUIET)
+        else:
+            kind = _kind(runs, place)
+            text.append(kind[place in taps], _COLOURS[kind])
+        text.append(" " * spaced)
+    return text
+
+
+def _runs(strip: Strip) -> tuple[list[tuple[str, int]], range]:
+    """The kinds of cell along the axis, and where the first window's taps are."""
+    window, (before, after) = strip.window, strip.pad
+    size = strip.size if isinstance(strip.size, int) else window.span + 3
+    if window.transposed:  # the output axis: each input cell spreads its taps over it, and the pads crop it
+        full = window.stride * (size + before + after - 1) + window.span + window.output_padding
+        outer, inner, first = (max(window.begin, 0), max(window.end, 0)), (0, 0), window.stride * max(before, 0)
+        middle = full - sum(outer)
+    else:
+        outer, inner = (window.begin, window.end), (before, after)
+        first = max(-window.begin, 0) + max(-before, 0)
+        middle = size + sum(min(amount, 0) for amount in (*outer, *inner))
+    sides = [(OWN_PAD, outer[0]), (PADDED, inner[0]), (INPUT, max(middle, 0)), (PADDED, inner[1]), (OWN_PAD, outer[1])]
+    runs = [(kind if count >= 0 else CROPPED, abs(count)) for kind, count in sides]
+    return runs, range(first, first + window.span, window.dilation)
+
+
+def _kind(runs: list[tuple[str, int]], place: int) -> str:
+    for kind, count in runs:
+        if (place := place - count) < 0:
+            return kind
+    return INPUT
+
+
+def _legend(strips: list[Strip]) -> Text:
+    def entries() -> Iterator[tuple[str, str, str]]:
+        kinds = {kind for strip in strips for kind, count in _runs(strip)[0] if count}
+        transposed = strips[0].window.transposed
+        names = {
+            INPUT: "output" if transposed else "input",
+            PADDED: "Pad",
+            OWN_PAD: "cropped by pads" if transposed else "conv's pad",
+            CROPPED: "cropped",
+        }
+        yield from ((kind[0], _COLOURS[kind], name) for kind, name in names.items() if kind in kinds)
+        yield INPUT[1], "", "filled: first input's taps" if transposed else "filled: first window's taps"
+
+    # No-break spaces keep each entry on one line.
+    parts = [
+        Text.assemble((sign, colour), (f" {name}".replace(" ", "\u00a0"), palette.QUIET))
+        for sign, colour, name in entries()
+    ]
+    return Text("  ").join(parts)

@@ -1,0 +1,81 @@
+"""The preview of a match: subgraphs, conditions, maths, cost and verdict."""
+
+from collections.abc import Sequence
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from ..passes.kit.notes import Condition
+from ..session.check.verdict import Verdict
+from ..session.preview import Costs, Preview
+from . import palette
+from .maths import Maths
+from .subgraphs import Subgraphs
+from .text import plain, printable, scaled
+
+
+def explanation(preview: Preview, reasons: bool = False) -> RenderableType:
+    """Holds no part of the model that can change. With `reasons`, conditions that hold also say why they matter."""
+    site = preview.match.site
+    parts = [Subgraphs.of(preview), conditions(site.conditions, reasons)]
+    if preview.match.failed:  # the reason matters more than the picture, so it comes first
+        parts.reverse()
+    if site.notes:
+        parts.append(Maths(site.notes))
+    return Group(*(each for part in parts for each in (part, Text())))
+
+
+def conditions(listed: Sequence[Condition], reasons: bool) -> Table:
+    table = Table.grid(padding=(0, 1))
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="fold")
+    for condition in listed:
+        sign, colour = (
+            ("✓", palette.GOOD) if condition.holds else ("✗", palette.CAUTION if condition.waivable else palette.BAD)
+        )
+        text = plain(condition.claim)
+        text.append(f" · {printable(condition.found)}", palette.QUIET if condition.holds else f"bold {colour}")
+        if reasons or not condition.holds:
+            text.append(f"\n{condition.why}", "italic")
+        if condition.unblock and not condition.holds:
+            text.append(f"\n→ {printable(condition.unblock)}", palette.ACCENT)
+        table.add_row(Text(sign, colour), text)
+    return table
+
+
+def cost_line(costs: Costs) -> Text:
+    before, after = costs.before, costs.after
+    changes = [
+        _change("weights", before.weights, after.weights),
+        _change("MACs", before.macs, after.macs),
+        _change("activations", before.activation_bytes, after.activation_bytes, "B"),
+    ]
+    # No-break spaces keep each figure with its name.
+    parts = [part.replace(" ", "\u00a0") for part in (f"nodes {before.nodes} → {after.nodes}", *changes)]
+    return Text(" · ".join(parts)).append(f" at {costs.example}" * bool(costs.example), palette.QUIET)
+
+
+def verdict_line(verdict: Verdict | None) -> Text:
+    """None stands for a check that is still running."""
+    sign, colour = palette.OUTCOMES[verdict.outcome] if verdict else palette.PENDING
+    text = Text.assemble((f"{sign} {verdict.outcome if verdict else 'checking'}", f"bold {colour}"))
+    return text.append(f": {printable(verdict.detail)}") if verdict else text
+
+
+def refusal_line(preview: Preview) -> Text:
+    if preview.problem:
+        return Text.assemble(("✗ cannot be built: ", f"bold {palette.BAD}"), printable(preview.problem))
+    return Text.assemble(
+        (f"{palette.NEAR_MISS} near miss: ", f"bold {palette.CAUTION}"), printable(preview.match.reason)
+    )
+
+
+def _change(name: str, before: int | None, after: int | None, unit: str = "") -> str:
+    if before is None or after is None:
+        return f"{name} unknown"
+    return (
+        f"{name} {'+' if after > before else '−'}{scaled(abs(after - before), unit)}"
+        if after != before
+        else f"{name} same"
+    )

@@ -1,0 +1,108 @@
+"""The nodes of a rewrite before and after, side by side where there is room."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import networkx as nx
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.segment import Segment
+from rich.style import Style
+
+from ..graph.facts import Facts, Foreseen
+from ..graph.parts import Entry, Node, Tensor
+from ..session.preview import Preview
+from . import palette
+from .graph.labels import WIDEST, Look, wire_label
+from .graph.outline import Box, outline_part
+from .graph.picture import Picture
+from .text import clipped
+
+MOST_FRAMED = 4
+MOST_DRAWN = 20
+ARROW = "  ⇒  "
+
+
+@dataclass(frozen=True)
+class Subgraphs:
+    choices: list[list[Picture]]
+    """Before and, unless it is a near miss, after: in ever narrower styles."""
+
+    @staticmethod
+    def of(preview: Preview) -> Subgraphs:
+        site, edit = preview.match.site, preview.edit
+        facts = site.shown.facts
+        sides = [(_producers_first(site.nodes), facts)]
+        if edit:
+            sides.append((edit.new_nodes, Foreseen(facts, edit)))
+        framed, bare = ([outline_part(*side, framed) for side in sides] for framed in (True, False))
+        longest = max(sum(bool(box.keys and isinstance(box.keys[0], Node)) for box in boxes) for boxes in framed)
+        styles = [framed] * (longest <= MOST_FRAMED) + [bare] * (longest <= MOST_DRAWN)
+        styles.append([_census(*side) for side in sides])
+        return Subgraphs([[Picture(boxes or _nothing(preview)) for boxes in style] for style in styles])
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        width = options.max_width
+        drawn = self.choices[:-1] or self.choices
+        if pictures := next(
+            (each for each in drawn if sum(p.width + len(ARROW) for p in each) <= width + len(ARROW)), None
+        ):
+            lines = _side_by_side(pictures)
+        else:
+            pictures = next((each for each in self.choices if all(p.width <= width for p in each)), self.choices[-1])
+            lines = [line for side in _titled(pictures) for line in side]
+        for line in lines:
+            yield from Segment.adjust_line_length(line, width, pad=False)
+            yield Segment.line()
+
+
+def _titled(pictures: Sequence[Picture]) -> list[list[list[Segment]]]:
+    titles = ("before", "after") if len(pictures) > 1 else ("found",)
+    quiet = Style.parse(palette.QUIET)
+    return [[[Segment(title, quiet)], *picture.lines({})] for title, picture in zip(titles, pictures, strict=True)]
+
+
+def _side_by_side(pictures: Sequence[Picture]) -> list[list[Segment]]:
+    sides = _titled(pictures)
+    if len(sides) == 1:
+        return sides[0]
+    arrow = min(len(side) for side in sides) // 2
+    return [
+        [
+            *Segment.adjust_line_length(left, pictures[0].width),
+            Segment(ARROW if y == arrow else " " * len(ARROW)),
+            *right,
+        ]
+        for y, (left, right) in enumerate(itertools.zip_longest(*sides, fillvalue=list[Segment]()))
+    ]
+
+
+def _producers_first(nodes: Sequence[Node]) -> list[Node]:
+    order: nx.DiGraph[Node] = nx.DiGraph()
+    order.add_nodes_from(nodes)
+    producers = {name: node for node in nodes for name in node.outputs}
+    order.add_edges_from(
+        (producers[name], node) for node in nodes for name in node.inputs if name and name in producers
+    )
+    return list(nx.lexicographical_topological_sort(order))
+
+
+def _census(nodes: Sequence[Node], facts: Facts) -> list[Box]:
+    """For a region too large to draw here. The graph pane shows it."""
+    live = [key for box in outline_part(nodes, facts, True) for key in box.keys if isinstance(key, Node)]
+    counts = Counter(node.proto.op_type for node in live).most_common()
+    lines = tuple(clipped(f"{count} × {op}", WIDEST) for op, count in counts)
+    return [Box((), Look(f"{len(live)} nodes", "other", lines))] if live else []
+
+
+def _nothing(preview: Preview) -> list[Box]:
+    """What is left where no node is: a stored weight, or just the wire."""
+    edit, facts = preview.edit, preview.match.site.facts
+    weights = [part for part in (edit.added if edit else ()) if isinstance(part, Entry) and part.field == "initializer"]
+    if edit and weights:
+        shape = wire_label(Foreseen(facts, edit)[Tensor(weights[0].scope, weights[0].name)])
+        return [Box((), Look("stored as", "terminal", (shape,)), framed=False)]
+    return [Box((), Look("just a wire", "terminal"), framed=False)]
