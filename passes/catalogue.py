@@ -14,6 +14,9 @@ from .split_grouped import split_grouped
 
 RULES = (fuse_pad, fuse_pad_mode, flatten_atrous, split_grouped, depthwise_to_mul, infer_layout)
 
+TIDY = (fuse_pad, flatten_atrous, infer_layout)
+"""The passes that only simplify. `-p tidy` runs them until none matches."""
+
 
 def rules_named(names: str, known: Sequence[Rule] = RULES) -> list[Rule]:
     """The rules of a comma-separated list, in its order."""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Container
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Literal
 
 from ...graph.draft import Draft
@@ -20,12 +21,25 @@ Build = Callable[[Draft], None]
 _MUST_BE_KNOWN = "A rewrite is made once and has to be right on every run, so it cannot rest on what a run decides."
 
 
+class Purpose(StrEnum):
+    """In the order in which passes are listed."""
+
+    CORE = "core"
+    TIDYING = "tidying"
+    WAY_BACK = "way back"
+    LOWERING = "lowering"
+    REPARAMETERISATION = "re-parameterisation"
+
+
 @dataclass(frozen=True, eq=False)
 class Rule:
     name: str
-    roots: Collection[str]
+    roots: Container[str]
     """The ops at which it is tried."""
     body: Callable[[Site], Build | None]
+    purpose: Purpose = Purpose.CORE
+    on_request: bool = False
+    """It matches nearly every conv, so it stays folded away until it is asked for."""
 
     @property
     def summary(self) -> str:
@@ -44,8 +58,10 @@ class Rule:
         return Match(self, site, build) if site.nodes else None
 
 
-def rewrite(name: str, roots: Collection[str]) -> Callable[[Callable[[Site], Build | None]], Rule]:
-    return lambda body: Rule(name, roots, body)
+def rewrite(
+    name: str, roots: Container[str], purpose: Purpose = Purpose.CORE, on_request: bool = False
+) -> Callable[[Callable[[Site], Build | None]], Rule]:
+    return lambda body: Rule(name, roots, body, purpose, on_request)
 
 
 @dataclass(frozen=True, eq=False)
