@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future
+from dataclasses import asdict
 from pathlib import Path
 from typing import Self
 
 from ..graph import files
+from ..graph.assemble import assemble
 from ..graph.edit import Edit
 from ..graph.errors import InvalidGraph, Undecided, UserError
 from ..graph.facts import Facts
+from ..graph.hand.base import HandEdit, scope_name
+from ..graph.hand.vet import effect_of, vetted
 from ..graph.model import Model
 from ..passes.catalogue import RULES
 from ..passes.kit.rule import Match, Rule
@@ -20,6 +24,7 @@ from .check.verdict import Outcome, Verdict
 from .check.worker import Worker
 from .history import Change, History, Step
 from .index import MatchIndex, Progress, no_progress
+from .passes import Pass
 from .preview import Preview
 from .shapes import Shapes, with_shapes
 
@@ -38,21 +43,27 @@ class Rejected(Exception):
 
 class Session:
     def __init__(
-        self, model: Model, rules: Sequence[Rule] = RULES, shapes: Shapes | None = None, verify: bool = True
+        self,
+        model: Model,
+        rules: Sequence[Rule] = RULES,
+        shapes: Shapes | None = None,
+        verify: bool = True,
+        worker: Worker | None = None,
     ) -> None:
+        """A `worker` that is passed in may serve other sessions too, so whoever made it closes it."""
         self.model = model
-        self.rules = rules
         self.facts = Facts(model)
         self.shown = with_shapes(self.facts, shapes or {})
         self.history = History(self._perform)
         self.revision = 0
         """Grows with every edit, undo and redo."""
-        self._index = MatchIndex(self.facts, self.shown, rules)
         self._verify = verify
-        self._worker = Worker()
+        self.worker = worker or Worker()
+        self._owns_worker = worker is None
         self._unsettled: deque[tuple[Step, Change]] = deque()
         self._saved: Step | None = None
         self._preview: Preview | None = None
+        self.use(rules)
 
     def __enter__(self) -> Self:
         return self
@@ -61,7 +72,13 @@ class Session:
         self.close()
 
     def close(self) -> None:
-        self._worker.close()
+        if self._owns_worker:
+            self.worker.close()
+
+    def use(self, rules: Sequence[Rule], target: str = "") -> None:
+        """Search with other rules from now on. `target` names the target that they were made for, if any."""
+        self.rules, self.target = rules, target
+        self._index = MatchIndex(self.facts, self.shown, rules)
 
     @property
     def modified(self) -> bool:
@@ -71,10 +88,10 @@ class Session:
         """Near misses too."""
         return self._index.matches(rule, progress)
 
-    def match_at(self, rule: Rule, name: str) -> Match:
+    def match_at(self, rule: Rule, name: str, inside: str | None = None) -> Match:
         """By the name of a node or of its output: the one it is listed under, or else any that it involves."""
-        matches = self.matches(rule)
-        found = [match for match in matches if name in (match.at, *match.root.outputs)]
+        matches = [match for match in self.matches(rule) if inside in (None, scope_name(match.root.scope))]
+        found = [match for match in matches if name in match.root.outputs] or [m for m in matches if name == m.at]
         found = found or [m for m in matches if any(name in (node.label, *node.outputs) for node in m.site.nodes)]
         if not found:
             way_out = f"`graphedit matches MODEL -p {rule.name}` lists the places."
@@ -91,30 +108,46 @@ class Session:
 
     def apply(self, match: Match) -> Step:
         """The step shows at once. `settle` takes it back if its check then finds a difference."""
-        return self._record([self._change(match)])
+        where = {"at": next(filter(None, match.root.outputs), match.at), "inside": scope_name(match.root.scope)}
+        return self._record([self._change(match)], {"pass": match.rule.name, **where, "target": self.target})
 
-    def apply_all(self, rule: Rule, progress: Progress = no_progress) -> Step | None:
-        """Until the pass has no match left, as one step. None if it had none."""
+    def apply_all(self, rules: Rule | Pass, progress: Progress = no_progress) -> Step | None:
+        """Until no match is left, as one step. None if there was none."""
+        name, members = (rules.name, (rules,)) if isinstance(rules, Rule) else rules
         changes: list[Change] = []
-        budget = 100 + 4 * sum(len(scope.nodes) for scope in self.model.scopes())
+        budget = 100 + 4 * len(members) * sum(len(scope.nodes) for scope in self.model.scopes())
         try:
-            while roots := [match.root for match in self.matches(rule) if not match.failed]:
-                total = len(changes) + len(roots)
-                for root in roots:
-                    if (match := self._index.at(rule, root)) and not match.failed:
-                        changes.append(self._change(match))
+            before = -1
+            while before < len(changes):
+                before = len(changes)
+                for rule in members:
+                    self._sweep(rule, changes, progress)
                     if len(changes) > budget:
                         raise UserError(
                             f"{rule.name} still matches after {budget} steps, so it was stopped and undone."
                         )
-                    if len(changes) > CHECKS_AHEAD:
-                        changes[-CHECKS_AHEAD].check.result()
-                    progress(len(changes), total)
         except BaseException:
             for change in reversed(changes):
                 self._perform(change.edit.reversed())
             raise
-        return self._record(changes) if changes else None
+        return self._record(changes, {"pass": name, "target": self.target}) if changes else None
+
+    def edit_by_hand(self, wish: HandEdit) -> Step:
+        """Raises `UserError` if it would leave a cycle, a dangling input or an invalid node."""
+        edit = vetted(self.facts, wish)
+        effect = effect_of(wish, edit)
+        self._perform(edit)
+        change = Change(wish.kind, wish.subject, edit, _unchecked(f"a hand edit, which {effect}"), effect)
+        return self._record([change], {"edit": wish.kind, **asdict(wish)})
+
+    def model_at(self, position: int) -> Model:
+        """A copy of the model as it was at a point of the history."""
+        now = self.history.position
+        self.history.jump(position)
+        try:
+            return Model(assemble(self.model), self.model.folder)
+        finally:
+            self.history.jump(now)
 
     def undo(self) -> None:
         self.history.jump(self.history.position - 1)
@@ -148,11 +181,20 @@ class Session:
         try:
             if not self._verify:
                 raise Undecided("checking is turned off")
-            return Preview(match, edit, self._worker.submit(trials_for(match, edit)))
+            return Preview(match, edit, self.worker.submit(trials_for(match, edit)))
         except (Undecided, UserError) as error:
-            unchecked: Future[Verdict] = Future()
-            unchecked.set_result(Verdict(Outcome.UNCHECKED, str(error)))
-            return Preview(match, edit, unchecked)
+            return Preview(match, edit, _unchecked(str(error)))
+
+    def _sweep(self, rule: Rule, changes: list[Change], progress: Progress) -> None:
+        """Apply the matches that there are now, as far as they survive each other."""
+        roots = [match.root for match in self.matches(rule) if not match.failed]
+        total = len(changes) + len(roots)
+        for root in roots:
+            if (match := self._index.at(rule, root)) and not match.failed:
+                changes.append(self._change(match))
+            if len(changes) > CHECKS_AHEAD:
+                changes[-CHECKS_AHEAD].check.result()
+            progress(len(changes), total)
 
     def _change(self, match: Match) -> Change:
         if self._index.at(match.rule, match.root) is not match:
@@ -168,8 +210,8 @@ class Session:
         self._perform(preview.edit)
         return Change(match.rule.name, match.at, preview.edit, preview.check)
 
-    def _record(self, changes: list[Change]) -> Step:
-        self.history.record(step := Step(tuple(changes)))
+    def _record(self, changes: list[Change], action: dict[str, str]) -> Step:
+        self.history.record(step := Step(tuple(changes), {key: value for key, value in action.items() if value}))
         self._unsettled.extend((step, change) for change in changes)
         return step
 
@@ -179,3 +221,9 @@ class Session:
         self._index.follow(edit, changed)
         self._preview = None
         self.revision += 1
+
+
+def _unchecked(reason: str) -> Future[Verdict]:
+    check: Future[Verdict] = Future()
+    check.set_result(Verdict(Outcome.UNCHECKED, reason))
+    return check
