@@ -50,8 +50,8 @@ class Cut:
             part = facts.definition(tensor)
             return part if part in inner or facts[tensor].source != Source.DATA else None
 
-        before = _side([name for name, _ in pairs], old)
-        return Cut(facts, scope, edit, before, _side([name for _, name in pairs], lambda n: new.get(n) or old(n)))
+        before = side_for([name for name, _ in pairs], old)
+        return Cut(facts, scope, edit, before, side_for([name for _, name in pairs], lambda n: new.get(n) or old(n)))
 
     @property
     def inputs(self) -> list[str]:
@@ -88,7 +88,7 @@ class Cut:
         ).SerializeToString()
 
 
-def _side(outputs: Iterable[str], define: Callable[[str], Part | onnx.TensorProto | None]) -> Side:
+def side_for(outputs: Iterable[str], define: Callable[[str], Part | onnx.TensorProto | None]) -> Side:
     side = Side([], {}, [], list(outputs))
     seen: set[str] = {""}
     waiting: list[str | Node] = list(reversed(side.outputs))

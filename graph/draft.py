@@ -105,6 +105,10 @@ class Draft:
         _validate(edit)
         return edit
 
+    def parts_for(self, name: str) -> list[Part]:
+        """The drafted nodes and weights that compute a tensor, for a caller that makes the edit itself."""
+        return self._new_parts({name})
+
     def _complete(self, proto: onnx.NodeProto, outputs: int, settings: Mapping[str, Any]) -> list[str]:
         positions = input_positions(proto.op_type, proto.domain, self.scope.opset(proto.domain))
         for key, value in settings.items():

@@ -102,7 +102,8 @@ def _ask_onnx(operands: Operands) -> list[Fact]:
     sizes = list({dim: None for fact in operands.facts for dim in fact.shape or () if isinstance(dim, Size)})
     types, data = {"": onnx.TypeProto()}, dict[str, onnx.TensorProto]()
     for name, fact in zip(node.inputs, operands.facts, strict=True):
-        dims = fact.shape and [dim if isinstance(dim, int) else f"#{sizes.index(dim)}" for dim in fact.shape]
+        named = [dim if isinstance(dim, int) else f"#{sizes.index(dim)}" for dim in fact.shape or ()]
+        dims = None if fact.shape is None else named
         types[name] = onnx.helper.make_tensor_type_proto(fact.dtype, dims) if fact.dtype else onnx.TypeProto()
         if fact.value is not None and fact.source == Source.CONSTANT:
             data[name] = onnx.numpy_helper.from_array(fact.value)

@@ -1,1 +1,8 @@
-"""One file per rewrite, and the small kit that rules are written with."""
+"""One file per rewrite, and the small kit that rules are written with. The names here are public, for plugins."""
+
+from ..graph.draft import Draft
+from .kit.formula import symbol
+from .kit.rule import Build, rewrite
+from .kit.site import Site
+
+__all__ = ["Build", "Draft", "Site", "rewrite", "symbol"]

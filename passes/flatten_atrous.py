@@ -4,7 +4,7 @@ from ..graph import spelling
 from ..graph.draft import Draft
 from ..graph.geometry import Window
 from ..graph.ops import CONVS
-from ..graph.sizes import UNKNOWN
+from ..graph.sizes import UNKNOWN, Shape
 from ..graph.views.atrous import Atrous, Sample
 from ..graph.views.carry import data_outputs, hand_over_range
 from ..graph.views.conv import Conv, axis_names
@@ -34,7 +34,7 @@ STACKED = (
 RESIDUAL = (
     "The shortcut has the Pad's border and the conv's result has the crop's. Without them they must still line up."
 )
-RANGE = "DynamicQuantizeLinear takes its range from all cells, also those that are cropped later."
+RANGE = "DynamicQuantizeLinear takes its range from all cells, also those of a border that will no longer exist."
 
 
 @rewrite("flatten-atrous", roots=CONVS)
@@ -114,7 +114,7 @@ def _excess(sample: Sample) -> Margins:
 
 
 def _require_zero_fill(site: Site, atrous: Atrous, convs: list[Conv]) -> None:
-    if any(any(map(any, sample.pads)) for sample in atrous.samples):
+    if atrous.is_padded:
         fills = atrous.fills()
         wrong = [conv for conv in convs if fills[conv.data] is None or fills[conv.data] != conv.zero]
         conv = (wrong or convs)[0]
@@ -124,7 +124,7 @@ def _require_zero_fill(site: Site, atrous: Atrous, convs: list[Conv]) -> None:
 
 def _require_unseen_margins(site: Site, atrous: Atrous, later: list[Conv]) -> None:
     """The cells that are padded or cropped away will not exist, so nothing else may depend on them."""
-    samples, pair = atrous.samples, atrous.pair
+    samples = atrous.samples
     crops = [
         tuple(max(s.crops[axis][side] for s in samples) for side in (0, 1)) for axis in range(len(samples[0].crops))
     ]
@@ -143,14 +143,13 @@ def _require_unseen_margins(site: Site, atrous: Atrous, later: list[Conv]) -> No
         equal = not any(map(any, _excess(samples[0])))
         found = "they are equal" if equal else f"they differ at {residuals[0].label}"
         site.need("pad and crop agree across the shortcut", equal, found, RESIDUAL)
-    ranged = [n for n in pair.inside if n.op == "DynamicQuantizeLinear" and n.inputs[0] in pair.convolved]
-    if ranged and any(map(any, crops)):
-        site.require("no range is taken over cropped cells", False, f"{ranged[0].label} takes one", RANGE)
+    if ranged := atrous.ranges_over_margins():
+        site.require("no range is taken over padded or cropped cells", False, f"{ranged[0].label} takes one", RANGE)
 
 
 def _dilated(site: Site, atrous: Atrous, conv: Conv, sample: Sample) -> list[Window]:
     blocks, several = atrous.pair.blocks, len(atrous.pair.convs) > 1
-    source = site.shown.fact(atrous.source).shape
+    source: Shape = site.shown.fact(atrous.source).shape or ()
     at_one_size = "at every size" if len(set(atrous.samples)) > 1 else ""
     windows: list[Window] = []
     rows = zip(
@@ -168,7 +167,7 @@ def _dilated(site: Site, atrous: Atrous, conv: Conv, sample: Sample) -> list[Win
             sides.append(int(site.derive(axis, side, f"q{index}′", total, rest if int(total) < 0 else at_one_size)))
         windows.append(flat := replace(window, dilation=int(dilation), begin=sides[0], end=sides[1], output_padding=0))
         if conv.data not in atrous.pair.convolved:
-            size = 1 if source_axis is None else source[source_axis] if source else UNKNOWN
+            size = 1 if source_axis is None else dict(enumerate(source)).get(source_axis, UNKNOWN)
             derive_size(site, axis, flat, size, new="dq")
             site.notes.append(Strip(axis, "after", size, flat))
     return windows

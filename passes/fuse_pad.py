@@ -29,9 +29,11 @@ DILATED_SAME = "onnxruntime refuses a conv that has both auto_pad and a dilation
 def fuse_pad(site: Site) -> Build | None:
     """Pad(0) → Conv  ⇒  Conv with larger pads"""
     conv = site.conv()
+    if not (way := Padding.way_to(conv)):
+        return None
+    site.involve(*way, conv.node)
     if (pad := Padding.feeding(conv)) is None:
         return None
-    site.involve(*pad.nodes, conv.node)
     constant = pad.mode == "constant"
     other_pass = "" if conv.transposed else "fuse-pad-mode takes that"
     site.require("the Pad adds a constant", constant, f"its mode is {pad.mode}", ONLY_CONSTANT, other_pass)

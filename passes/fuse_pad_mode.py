@@ -25,9 +25,11 @@ WHO_GAINS = (
 def fuse_pad_mode(site: Site) -> Build | None:
     """Pad(reflect, edge or wrap) → Conv  ⇒  Conv with that padding_mode"""
     conv = site.conv()
-    if (pad := Padding.feeding(conv)) is None or pad.mode == "constant":
+    if not (way := Padding.way_to(conv)) or way[0].attribute("mode", "constant") == "constant":
         return None
-    site.involve(*pad.nodes, conv.node)
+    site.involve(*way, conv.node)
+    if (pad := Padding.feeding(conv)) is None:
+        return None
     require_spatial_border(site, conv, pad)
     fixed = len({amounts.spatial for amounts in pad.amounts}) == 1
     found = f"its mode is {pad.mode}" if fixed else "the amounts follow the input's size"

@@ -5,12 +5,14 @@ from ..graph.draft import Draft
 from ..graph.errors import Undecided
 from ..graph.parts import Node
 from ..graph.sizes import Source
-from ..graph.views.atrous import Atrous
+from ..graph.views.carry import CARRIERS
 from ..graph.views.conv import Conv, axis_names
 from ..graph.views.letters import is_channels_first, layout_letters
+from ..graph.views.pair import FARTHEST
 from ..graph.views.placement import Placement
 from ..graph.views.region import Layout, Region
 from ..graph.views.stored import Stored
+from .flatten_atrous import flatten_atrous
 from .kit.maths import derive_size, shown_sizes
 from .kit.rule import Build, rewrite
 from .kit.site import Site
@@ -21,6 +23,7 @@ FEWER = (
 )
 ONCE = "A constant can be permuted once, in the file. Its scales keep to their axis."
 SHOWN = 4
+_IN_A_PAIR = ops.REGROUPING | ops.CONVS | CARRIERS
 
 
 @rewrite("infer-layout", roots={"Transpose"})
@@ -80,9 +83,19 @@ def _obstacle(neighbours: list[Node]) -> str:
 
 
 def _unblock(site: Site, neighbours: list[Node]) -> str:
-    regroups = any(node.op in ops.REGROUPING for node in neighbours)
-    pairs = (Atrous.around(site, node) for node in neighbours if regroups and node.op in ops.CONVS)
-    return "flatten-atrous would remove it" if any(atrous and not atrous.pair.leak for atrous in pairs) else ""
+    """Ask flatten-atrous itself, at the convs nearby, so that the advice is true."""
+    nearby = dict.fromkeys(obstacles := [node for node in neighbours if node.op in ops.REGROUPING])
+    for node in (waiting := list(nearby)):
+        for other in (site.producer(node.inputs[0]), *site.data_readers(node.outputs[0])):
+            if other and other.op in _IN_A_PAIR and other not in nearby and len(nearby) < FARTHEST:
+                nearby[other] = None
+                waiting.append(other)
+    for conv in (node for node in nearby if node.op in ops.CONVS and node.scope is site.scope):
+        match = flatten_atrous.examine(there := Site(site.facts, site.shown.facts, conv))
+        site.reads |= there.reads
+        if match and not match.failed and not set(obstacles).isdisjoint(there.nodes):
+            return "flatten-atrous would remove it"
+    return ""
 
 
 def _show_layouts(site: Site, region: Region, placement: Placement, neighbours: list[Node]) -> None:

@@ -70,6 +70,10 @@ class Atrous:
     def nodes(self) -> list[Node]:
         return [*filter(None, [self.pair.pad]), *self.pair.inside]
 
+    @property
+    def is_padded(self) -> bool:
+        return any(any(map(any, sample.pads)) for sample in self.samples)
+
     def carrier(self, node: Node) -> Carrier:
         if (carrier := Carrier.of(self.reader, node)) is None:
             raise Undecided(f"the settings of {node.label} are only known at run time")
@@ -84,6 +88,20 @@ class Atrous:
                 axes = () if node.op in ops.REGROUPING else self.carrier(node).axes
                 fills.update(dict.fromkeys(data_outputs(node), fill_after(self.reader, node, fills, axes)))
         return fills
+
+    def ranges_over_margins(self) -> list[Node]:
+        """The DynamicQuantizeLinears whose range the border may set. Zeros cannot: a range always includes 0."""
+        cropped = any(any(map(any, sample.crops)) for sample in self.samples)
+        return [
+            node
+            for node in self.pair.inside
+            if node.op == "DynamicQuantizeLinear"
+            and (
+                cropped
+                if node.inputs[0] in self.pair.convolved
+                else self.is_padded and self.fills()[node.inputs[0]] != 0
+            )
+        ]
 
     def residuals(self) -> list[Node]:
         """The nodes that join a tensor from before the convs with one from after."""

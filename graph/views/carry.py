@@ -6,12 +6,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+import onnx
+
 from .. import ops
 from ..draft import Draft
 from ..errors import Undecided
 from ..operands import Operands, slice_bounds
 from ..parts import Node
 from ..reader import Reader
+from ..sizes import numpy_type
 from .stored import Stored
 
 Where = Mapping[int, int]
@@ -106,7 +110,9 @@ def _softmax(reader: Reader, operands: Operands) -> Carrier:
     # Before opset 13 it normalises over all axes from its own to the last, so those have to stay the last.
     rank = len(operands.shape())
     last = frozenset(range(operands.node.attribute("axis", 1) % rank, rank))
-    return Carrier(operands.node, rank, axes=last, allows=lambda w: len(w) == rank and {w[a] for a in last} == last)
+    return Carrier(
+        operands.node, rank, axes=last, allows=lambda w: len(w) == rank and last == frozenset(map(w.get, last))
+    )
 
 
 def _batch_norm(_: Reader, operands: Operands) -> Carrier | None:
@@ -149,8 +155,15 @@ def _unsqueeze(_: Reader, operands: Operands) -> Carrier:
 
 
 def _slice(_: Reader, operands: Operands) -> Carrier:
-    rank = len(operands.shape())
-    return _naming(operands.node, rank, list(slice_bounds(operands, rank)))
+    node, rank = operands.node, len(operands.shape())
+    axes = list(slice_bounds(operands, rank))
+    if not node.input(1):
+        return _naming(node, rank, axes)
+    # As inputs, its axes must have the type of its starts, which may be int32.
+    kind = numpy_type(operands.facts[1].dtype or onnx.TensorProto.INT64)
+    return Carrier(
+        node, rank, axes=frozenset(axes), respell=lambda _, w: {"axes": np.array([w[a] for a in axes], kind)}
+    )
 
 
 def _listing(reader: Reader, operands: Operands, *settings: str) -> Carrier:

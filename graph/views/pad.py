@@ -46,23 +46,29 @@ class Padding:
     rank: int
 
     @staticmethod
-    def feeding(conv: Conv) -> Padding | None:
-        reader, name = conv.reader, conv.data
+    def way_to(conv: Conv) -> list[Node]:
+        """The Pad, then the nodes between it and the conv. Empty if there is no Pad."""
+        name = conv.data
         between: list[Node] = []
-        while (node := reader.producer(name)) and node.op in _BETWEEN and node.outputs[0] == name:
-            between.append(node)
+        while (node := conv.reader.producer(name)) and node.op in _BETWEEN and node.outputs[0] == name:
+            between.insert(0, node)
             name = node.inputs[0]
-        if node is None or node.op != "Pad":
+        return [node, *between] if node and node.op == "Pad" else []
+
+    @staticmethod
+    def feeding(conv: Conv) -> Padding | None:
+        if not (way := Padding.way_to(conv)):
             return None
+        reader, (node, *between) = conv.reader, way
         rank = conv.rank + 2
         axes: tuple[int | None, ...] = tuple(range(rank))
-        places = {conv.data: axes}
-        for step in between:
+        places: dict[str, tuple[int | None, ...]] = {conv.data: axes}
+        for step in reversed(between):
             rank, origin = _origins(reader, step, rank)
             places[step.inputs[0]] = axes = tuple(None if axis is None else origin.get(axis) for axis in axes)
         if any(axis is None and size != 1 for axis, size in zip(axes[2:], conv.sizes, strict=True)):
             return None  # a Reshape cuts the padded axis up, as a space-to-batch does
-        return Padding(conv, node, tuple(reversed(between)), places, rank)
+        return Padding(conv, node, tuple(between), places, rank)
 
     @property
     def nodes(self) -> tuple[Node, ...]:

@@ -109,7 +109,7 @@ def _entry(reader: Reader, chain: list[Node]) -> tuple[str, Blocks] | None:
         for node in reversed(chain[:length]):
             before, after = reader.fact(node.inputs[0]).static, reader.fact(node.outputs[0]).static
             if node.op in ops.REGROUPING:
-                grouping = grouping and before and after and regrouped(grouping, node, before, after)
+                grouping = regrouped(grouping, node, before, after) if grouping and before and after else None
         blocks = Blocks.read(grouping, shape) if grouping else None
         if blocks and (first.op in ops.REGROUPING or _padded(reader, first)):
             found = name, blocks
@@ -203,7 +203,7 @@ class _Search:
             return [replace(state, grouping=grouping)] if state and grouping else []
         if node.op in ops.CONVS:
             state = self._state(node.inputs[0], depth)
-            if not state or state.grouping != self.blocks.grouping(state.plain) or node.input(3) and node.domain:
+            if not state or state.grouping != self.blocks.grouping(state.plain) or (node.input(3) and node.domain):
                 return []
             plain = self.blocks.plain_shape(shapes[0])
             return [_State(self.blocks.grouping(plain), plain, True)]

@@ -8,9 +8,10 @@ is the alpha-expansion of Boykov, Veksler and Zabih.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, cast
 
 import networkx as nx
 
@@ -28,6 +29,7 @@ User = tuple[Node | None, Layout]
 
 # A Transpose copies every cell; a Reshape is free but still a node; and no op should switch for nothing.
 TRANSPOSE, RESHAPE, SWITCH = 1 << 40, 1 << 20, 1
+_MAX_FLOW = cast(Callable[..., Any], nx.flow.boykov_kolmogorov)
 
 
 @dataclass(frozen=True)
@@ -194,7 +196,7 @@ def _expand(region: Region, users: Mapping[str, list[User]], orders: Orders, can
         if units := _units(region, origin):
             _charge(cut, (origin, RESHAPE), choices, frozenset())
         _charge(cut, (origin, TRANSPOSE + RESHAPE * (not units)), choices, units)
-    _, (_, switching) = nx.minimum_cut(cut, "stay", "switch", flow_func=nx.flow.boykov_kolmogorov)
+    _, (_, switching) = nx.minimum_cut(cut, "stay", "switch", flow_func=_MAX_FLOW)
     return {node: offers[node] if node in switching else order for node, order in orders.items()}
 
 

@@ -51,7 +51,7 @@ def regrouped(grouping: Grouping, node: Node, before: Sequence[int], after: Sequ
 
 def whole_axes(grouping: Grouping, shape: Sequence[int]) -> list[int | None] | None:
     """Which original axis each axis is, if the grouping is a mere permutation. None stands for an axis of size 1."""
-    if any(len(digits) > 1 or digits[0].size != shape[digits[0].axis] for digits in grouping if digits):
+    if any(digit.size != shape[digit.axis] or len(digits) > 1 for digits in grouping for digit in digits):
         return None
     return [digits[0].axis if digits else None for digits in grouping]
 

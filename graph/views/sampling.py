@@ -24,8 +24,11 @@ def around(start: Assignment, period: int, aligned_to: int) -> list[Assignment]:
     """Large sizes with every remainder twice on each axis, in unrelated orders, and some with those of `start`."""
     shuffler = random.Random(0)
     steps: dict[Hashable, list[int]] = {origin: shuffler.sample(range(2 * period), 2 * period) for origin in start}
-    found = [{origin: size + steps[origin][turn] for origin, size in start.items()} for turn in range(2 * period)]
-    return found + [{origin: size + turns * aligned_to for origin, size in start.items()} for turns in (1, 7, 2003)]
+    found: list[Assignment] = [
+        {origin: size + steps[origin][turn] for origin, size in start.items()} for turn in range(2 * period)
+    ]
+    found += ({origin: size + turns * aligned_to for origin, size in start.items()} for turns in (1, 7, 2003))
+    return found
 
 
 def small(sizes: Sequence[Size], period: int) -> list[Assignment]:

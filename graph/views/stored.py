@@ -34,13 +34,13 @@ class Stored:
         """None for what is not constant, or could only be had by dequantizing."""
         if not reader.is_constant(name) or (shape := reader.fact(name).static) is None:
             return None
-        order = tuple(range(len(shape)))
+        order: tuple[int, ...] = tuple(range(len(shape)))
         layers: list[tuple[Node, int | None]] = []
         nodes: list[Node] = []
         while (node := reader.producer(name)) and node.op in ops.QDQ | {"Transpose", "Identity", "Cast"}:
             if node.op == "Transpose":
                 perm = permutation(node, len(shape))
-                order = tuple(perm[axis] for axis in order)
+                order = tuple(map(perm.__getitem__, order))
             elif node.op in ops.QDQ and reader.fact(node.inputs[1]).count != 1:
                 if node.attribute("block_size", 0):
                     return None

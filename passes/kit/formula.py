@@ -18,6 +18,13 @@ class Term:
     """Such as `2·(3 − 1) + 1`."""
     binding: int = ATOM
 
+    @property
+    def working(self) -> list[str]:
+        """The formula, the formula with numbers, and the result if there is one, without repeats."""
+        value = self.value
+        result = str(value).replace("-", "−") if isinstance(value, int) else str(value) * (value.label != "?")
+        return [step for step in dict.fromkeys([self.symbolic, self.substituted, result]) if step]
+
     def __int__(self) -> int:
         if isinstance(self.value, Size):
             raise ValueError(f"{self.symbolic} has no number")

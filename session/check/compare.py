@@ -59,7 +59,7 @@ def _runs(before: Run, feeds: list[Feed]) -> Iterator[tuple[int, dict[str, Array
 
 def _drawn(random: np.random.Generator, noise: Noise, magnitude: float) -> Array:
     dtype = numpy_type(noise.dtype)
-    if dtype in (np.int8, np.uint8):
+    if dtype.name in ("int8", "uint8"):
         return np.asarray(random.integers(0, 256, noise.shape, np.uint8)).view(dtype)
     if dtype.kind in "iub":
         return np.asarray(random.integers(0, 2 if dtype.kind == "b" else noise.below, noise.shape)).astype(dtype)

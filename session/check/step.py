@@ -28,7 +28,7 @@ from .trial import Feed, Noise, Tolerance, Trial
 LARGEST_INPUT = 1 << 26
 """Cells."""
 
-RELATIVE_ERROR = {
+RELATIVE_ERROR: dict[int, float] = {
     onnx.TensorProto.DOUBLE: 1e-10,
     onnx.TensorProto.FLOAT: 1e-4,
     onnx.TensorProto.FLOAT16: 1e-2,
@@ -43,7 +43,7 @@ def trials_for(match: Match, edit: Edit) -> list[Trial]:
     cut = Cut.around(site.facts, edit, [*site.nodes, site.root], {})
     if not cut.before.outputs:
         raise Undecided("nothing reads what it computes")
-    calls = _distinct_calls(cut)
+    calls = distinct_calls(cut)
     trials = [Setting(cut, facts, site.shown.facts).trial() for facts in calls]
     if not (weights := _random_weights(cut)):
         return trials
@@ -158,7 +158,7 @@ def _scales(node: Node) -> list[str]:
     return [node.input(1)] if node.op in ops.QDQ else []
 
 
-def _distinct_calls(cut: Cut) -> list[Facts]:
+def distinct_calls(cut: Cut) -> list[Facts]:
     facts, function = cut.facts, cut.scope.top
     calls = {
         (

@@ -43,7 +43,7 @@ class Worker:
                 return Verdict(Outcome.UNCHECKED, "the session was closed")
             # A session of its own keeps Ctrl-C from it; -P keeps the current folder out of its imports.
             process = self._process = self._process or subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
+                [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -80,7 +80,3 @@ def serve() -> None:
         while True:
             pickle.dump(judge(pickle.load(sys.stdin.buffer)), replies)
             replies.flush()
-
-
-if __name__ == "__main__":
-    serve()
