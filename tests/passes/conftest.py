@@ -1,0 +1,43 @@
+from dataclasses import dataclass
+
+import onnx
+import pytest
+from oracle import assert_equivalent
+
+from graphedit.graph.assemble import assemble
+from graphedit.graph.model import Model
+from graphedit.session.check.worker import Worker
+from graphedit.session.session import Session
+
+
+@pytest.fixture(scope="session")
+def worker():
+    shared = Worker()
+    yield shared
+    shared.close()
+
+
+@dataclass
+class Rewritten:
+    model: onnx.ModelProto
+    steps: int
+    refusals: list[str]
+    """The reasons of the near misses that remain."""
+
+
+@pytest.fixture
+def rewrite(worker):
+    """Apply a rule everywhere, or only `at` one node. The oracle and the product's own check must both agree."""
+
+    def rewrite(rule, model, sizes=({},), step=0.0, at=None, judge=assert_equivalent):
+        session = Session(Model(model), [rule], worker=worker)
+        taken = session.apply(session.match_at(rule, at)) if at else session.apply_all(rule)
+        changes = taken.changes if taken else ()
+        result = assemble(session.model)
+        if changes:
+            judge(model, result, sizes, step)
+        for change in changes:
+            assert change.check.result().passed, f"{change.at}: {change.check.result()}"
+        return Rewritten(result, len(changes), [match.reason for match in session.matches(rule) if match.failed])
+
+    return rewrite
