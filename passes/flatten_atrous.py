@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ..graph import spelling
@@ -80,7 +81,7 @@ def flatten_atrous(site: Site) -> Build | None:
         for node in pair.inside:
             draft.place = node
             if node in windows:
-                plain[node.outputs[0]] = _conv(draft, Conv(site, node), plain[node.inputs[0]], windows[node])
+                plain[node.outputs[0]] = _conv(draft, Conv(site, node), plain, windows[node])
             elif node in pair.channel_axis:
                 carrier, channel = atrous.carrier(node), pair.channel_axis[node]
                 inputs = {position: plain[node.inputs[position]] for position in carrier.data}
@@ -173,11 +174,12 @@ def _dilated(site: Site, atrous: Atrous, conv: Conv, sample: Sample) -> list[Win
     return windows
 
 
-def _conv(draft: Draft, conv: Conv, data: str, windows: list[Window]) -> str:
+def _conv(draft: Draft, conv: Conv, plain: Mapping[str, str], windows: list[Window]) -> str:
     """Pads cannot be negative: a Conv is cropped instead, and a ConvTranspose gets a longer input."""
-    node = conv.node
+    node, data = conv.node, plain[conv.data]
+    summand = {conv.position("summand"): plain[name]} if (name := conv.operand("summand")) else {}
     rest = [(max(-window.begin, 0), max(-window.end, 0)) for window in windows]
     settings = conv.settings([replace(w, begin=max(w.begin, 0), end=max(w.end, 0)) for w in windows])
     if conv.transposed:
         return draft.copy(node, {0: spelling.pad(draft, f"{node.label}_extend", data, rest)}, **settings)[0]
-    return spelling.crop(draft, f"{node.label}_crop", draft.copy(node, {0: data}, **settings)[0], rest)
+    return spelling.crop(draft, f"{node.label}_crop", draft.copy(node, {0: data} | summand, **settings)[0], rest)

@@ -12,6 +12,7 @@ from ..reader import Reader
 from ..sizes import Source
 from . import sampling
 from .carry import Carrier, data_outputs
+from .conv import Conv
 from .fill import Fill, fill_after, pad_fill
 from .pair import Margins, Pair, approach, find_pair
 
@@ -54,11 +55,16 @@ class Atrous:
         if not sizes or pair.leak or pair.blocks.tiles:
             return Atrous(reader, pair, _samples(pair, [probe]), 0, True)
         period = max(pair.blocks.sizes)
-        large = [reader.at(each) for each in sampling.around(start, period, math.lcm(*pair.blocks.sizes))]
-        large = [each for each in large if pair.runs_at(each)]
+        large: list[Reader] = []
+        # The largest first: a block that grows with the size shows there, and has thousands of remainders.
+        for each in map(reader.at, reversed(sampling.around(start, period, math.lcm(*pair.blocks.sizes)))):
+            if pair.runs_at(each):
+                if find_pair(each, conv, chain) != pair:
+                    return Atrous(reader, pair, [], len(large), False)
+                large.append(each)
         # At small sizes a digit may be 1, which hides the form of the pair but not its pads and crops.
         small = [each for each in map(reader.at, sampling.small(sizes, period)) if pair.runs_at(each)]
-        steady = len(large) >= 3 and all(find_pair(each, conv, chain) == pair for each in large)
+        steady = len(large) >= 3
         probes = [probe, *large, *small]
         return Atrous(reader, pair, _samples(pair, probes) if steady else [], len(probes), steady)
 
@@ -104,10 +110,11 @@ class Atrous:
         ]
 
     def residuals(self) -> list[Node]:
-        """The nodes that join a tensor from before the convs with one from after."""
+        """The nodes that join a tensor from before the convs with one from after, and the convs that add a tensor."""
         early = {self.pair.entry, *(name for node in self.pair.inside for name in data_outputs(node))}
         early -= self.pair.convolved
-        return [n for n in self.pair.channel_axis if n.outputs[0] in self.pair.convolved and early & {*n.inputs}]
+        joins = [n for n in self.pair.channel_axis if n.outputs[0] in self.pair.convolved and early & {*n.inputs}]
+        return joins + [node for node in self.pair.convs if Conv(self.reader, node).operand("summand")]
 
 
 def _samples(pair: Pair, probes: list[Reader]) -> list[Sample]:

@@ -36,8 +36,9 @@ class Blocks:
         named = [axis for axis in source if axis is not None]
         if not cut or len(set(axes)) < len(axes) or len(set(named)) < len(named):
             return None
-        for axis in (axis for axis in axes if axis not in source):
-            # A whole axis in the batch is the batch itself, or a spatial axis of just one block.
+        for axis in sorted(set(axes) - set(source)):
+            # A whole axis in the batch is the batch itself, or a spatial axis of just one block. Nothing tells
+            # several of those apart, but every layout keeps the spatial axes in order.
             free = [plain for plain, taken in enumerate(source) if taken is None and plain != 1]
             leads = axis == 0 or (axis == 1 and source[1] == 0)
             if not free:

@@ -122,6 +122,12 @@ def _batch_norm(_: Reader, operands: Operands) -> Carrier | None:
     return Carrier(node, len(operands.shape()), axes=frozenset({1}), allows=lambda where: where[1] == 1)
 
 
+def _dropout(_: Reader, operands: Operands) -> Carrier | None:
+    """Outside training it is an Identity."""
+    node = operands.node
+    return None if any(node.outputs[1:]) or node.input(2) else Carrier(node, len(operands.shape()))
+
+
 def _naming(node: Node, rank: int, axes: list[int], **more: frozenset[int]) -> Carrier:
     def respell(_: Draft, where: Where) -> dict[str, Any]:
         return {"axes": [where[axis] for axis in axes]}
@@ -213,6 +219,7 @@ _READERS: dict[str, Callable[[Reader, Operands], Carrier | None]] = {
     **dict.fromkeys(("Resize", "Upsample"), _resize),
     "BatchNormalization": _batch_norm,
     "Concat": lambda reader, operands: _pointwise(reader, operands, joined=True),
+    "Dropout": _dropout,
     "DynamicQuantizeLinear": lambda _, operands: Carrier(operands.node, len(operands.shape())),
     "Gather": _gather,
     "LpNormalization": lambda _, operands: _along_axis(operands, -1),

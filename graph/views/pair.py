@@ -16,6 +16,7 @@ from ..reader import Reader
 from ..sizes import Source
 from .blocks import Blocks
 from .carry import CARRIERS, Carrier, data_outputs
+from .conv import Conv
 from .regroup import Digit, Grouping, merged, regrouped, ungrouped, whole_axes
 
 Margins = tuple[tuple[int, int], ...]
@@ -203,10 +204,14 @@ class _Search:
             return [replace(state, grouping=grouping)] if state and grouping else []
         if node.op in ops.CONVS:
             state = self._state(node.inputs[0], depth)
-            if not state or state.grouping != self.blocks.grouping(state.plain) or (node.input(3) and node.domain):
+            if not state or state.grouping != self.blocks.grouping(state.plain):
                 return []
             plain = self.blocks.plain_shape(shapes[0])
-            return [_State(self.blocks.grouping(plain), plain, True)]
+            result = _State(self.blocks.grouping(plain), plain, True)
+            if summand := Conv(reader, node).operand("summand"):
+                added = self._state(summand, depth)
+                return [result] if added and added.grouping == result.grouping else []
+            return [result]
         carrier = Carrier.of(reader, node)
         if carrier is None or carrier.dropped or carrier.added:
             return []
