@@ -53,7 +53,7 @@ def _permute_in_the_file(site: Site) -> Build | None:
     users = site.readers(name)
     while len(users) == 1 and users[0].op in ops.QDQ | {"Cast", "Identity"} and users[0].scope is site.scope:
         users = site.readers(users[0].outputs[0])
-    users = [node for node in users if node.scope is site.scope and site.fact(node.outputs[0]).source == Source.DATA]
+    users = [n for n in users if n.scope is not site.scope or site.fact(n.outputs[0]).source == Source.DATA]
     if not users or (stored := Stored.of(site, name)) is None:
         return None
     site.involve(*stored.nodes)
@@ -126,7 +126,7 @@ def _show_layouts(site: Site, region: Region, placement: Placement, neighbours: 
 
 def _show_transposed_convs(site: Site, nodes: list[Node]) -> None:
     """Each axis keeps its own stride, pads and output_padding, whatever the layout."""
-    for node in [node for node in nodes if node.op == "ConvTranspose"][:1]:
+    for node in [node for node in nodes if node.op == "ConvTranspose" and node.scope is site.scope][:1]:
         conv = Conv(site.shown, node)
         try:
             rows = list(zip(conv.axes, conv.windows, conv.sizes, shown_sizes(site, conv, conv.output), strict=True))

@@ -89,11 +89,23 @@ class Placement:
             or any(n in region.carriers and n not in switched for n in region.reader.readers(name))
         ]
 
+    @cached_property
+    def reshapes(self) -> dict[tuple[str, Layout], tuple[Layout, list[int]]]:
+        """The new conversions that copy nothing, each with the layout that it starts from and its shape."""
+        found: dict[tuple[str, Layout], tuple[Layout, list[int]]] = {}
+        paid_for: dict[str, list[Layout]] = defaultdict(list)
+        for (origin, layout), old in sorted(self.conversions.items(), key=lambda item: item[1] is None):
+            for base in () if old else (self.made_in(origin), *paid_for[origin]):
+                if (target := self._free_target(origin, base, layout)) is not None:
+                    found[origin, layout] = base, target
+                    break
+            else:
+                paid_for[origin].append(layout)
+        return found
+
     @property
     def transposes(self) -> int:
-        return sum(
-            old.op == "Transpose" if old else self._free_target(*key) is None for key, old in self.conversions.items()
-        )
+        return sum(old.op == "Transpose" if old else key not in self.reshapes for key, old in self.conversions.items())
 
     @cached_property
     def cost(self) -> tuple[int, int]:
@@ -109,8 +121,9 @@ class Placement:
             made = self.made_in(origin)
             base = names.get((origin, made), origin)
             if layout != made and (origin, layout) not in names:
-                if (target := self._free_target(origin, layout)) is not None:
-                    names[origin, layout] = draft.add("Reshape", f"{origin}_reshape", [base], shape=target)
+                if free := self.reshapes.get((origin, layout)):
+                    source, target = get(origin, free[0]), free[1]
+                    names[origin, layout] = draft.add("Reshape", f"{origin}_reshape", [source], shape=target)
                 else:
                     perm = [made.index(axis) for axis in layout]
                     names[origin, layout] = draft.add("Transpose", f"{origin}_transpose", [base], perm=perm)
@@ -144,9 +157,8 @@ class Placement:
             order.add_edges_from((source, node) for source in sources if source in switched)
         return nx.lexicographical_topological_sort(order)
 
-    def _free_target(self, origin: str, layout: Layout) -> list[int] | None:
+    def _free_target(self, origin: str, made: Layout, layout: Layout) -> list[int] | None:
         """The shape for a Reshape, if only axes of size 1 change places."""
-        made = self.made_in(origin)
         before, after = self.region.shape(origin, made), self.region.shape(origin, layout)
         units = _units(self.region, origin)
         if not before or not after or _without(units, made) != _without(units, layout):
