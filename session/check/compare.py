@@ -40,10 +40,14 @@ def _runs(before: Run, feeds: list[Feed]) -> Iterator[tuple[int, dict[str, Array
     """The original's results on one input per magnitude, at as many different sizes as it takes."""
     random = np.random.default_rng(0)
     waiting, failures = list(enumerate(feeds)), list[Exception]()
+    too_small: dict[int, Feed] = {}
     for magnitude in MAGNITUDES:
         while True:
-            if not waiting:
-                raise failures[0]
+            # A size at which a crop leaves nothing proves nothing, and a right result need not run at it.
+            if last_resort := not waiting:
+                if not too_small:
+                    raise failures[0]
+                waiting.append(too_small.popitem())
             index, feed = waiting.pop(0)
             inputs = {name: _drawn(random, s, magnitude) if isinstance(s, Noise) else s for name, s in feed.items()}
             try:
@@ -52,7 +56,12 @@ def _runs(before: Run, feeds: list[Feed]) -> Iterator[tuple[int, dict[str, Array
             except Exception as error:
                 failures.append(error)
                 continue
-            waiting.append((index, feed))
+            if any(isinstance(output, np.ndarray) and not output.size for output in outputs):
+                too_small[index] = feed
+                if not last_resort:
+                    continue
+            else:
+                waiting.append((index, feed))
             yield index, inputs, outputs
             break
 
