@@ -273,6 +273,14 @@ def in_if(model):
     _set_nodes(model, [helper.make_node("If", ["yes"], _renamed_outputs(model), then_branch=body, else_branch=body)])
 
 
+def with_last_node_in_if(model):
+    """So that a body reads what the main graph computes."""
+    outer = [onnx.NodeProto.FromString(node.SerializeToString()) for node in model.graph.node[:-1]]
+    del model.graph.node[:-1]
+    in_if(model)
+    _set_nodes(model, [*outer, *model.graph.node])
+
+
 def in_loop(model):
     """Two turns, whose results are stacked."""
     turn = helper.make_tensor_value_info("turn", TensorProto.INT64, [])

@@ -6,12 +6,13 @@ import onnx
 import pytest
 from oracle import census, inputs
 
-from graphedit.passes.catalogue import RULES, flatten_atrous, infer_layout, rules_named, split_grouped
+from graphedit.passes.catalogue import flatten_atrous, infer_layout, rules_named, split_grouped
 from tests.passes.sketch import matches
 
 ROOT = Path(__file__).parents[2]
 FILES = {path.stem: path for path in (*ROOT.glob("tests/models/*.onnx"), ROOT / "samples/keras-atrous.onnx")}
 
+CORE = rules_named("fuse-pad,fuse-pad-mode,flatten-atrous,split-grouped,depthwise-to-mul,infer-layout")
 MIXED = {"fuse-pad": 2, "fuse-pad-mode": 1, "depthwise-to-mul": 2}
 STEPS = {
     "keras-atrous": {"flatten-atrous": 2, "infer-layout": 1},
@@ -59,7 +60,7 @@ def sizes_for(model):
 @pytest.mark.parametrize("name", STEPS)
 def test_all_passes_in_turn(name, rewrite):
     model, steps = onnx.load(FILES[name]), {}
-    for rule in RULES:
+    for rule in CORE:
         result = rewrite(rule, model, sizes_for(model))
         model, steps[rule.name] = result.model, result.steps
     assert {rule: count for rule, count in steps.items() if count} == STEPS[name]

@@ -102,11 +102,11 @@ def test_axes_of_size_one_do_not_hide_a_pair(seed, rewrite):
         net, [net.between(2, 3) for _ in range(rank)], net.pick("torch", "tensorflow"), net.shuffled(range(rank + 1))
     )
     inner, (batch, channels, outputs) = net.several(rank, 1, 2), net.several(3, 1, 2)
-    inner[net.between(0, rank - 1)] = 2
+    inner[net.between(0, rank - 1)] = 4
     pads = [net.pick((0, 0), (0, 1), (1, 0)) for _ in range(rank)]
     sizes = [cells * block - sum(pad) for cells, block, pad in zip(inner, pair.blocks, pads, strict=True)]
     x, _ = pair.to_batch(net.data([batch, channels, *sizes]), channels, sizes, pads)
-    kernel, own = zip(*(net.pick((3, 1), (cells, 0), (2, 1)) for cells in inner), strict=True)
+    kernel, own = zip(*(net.pick((3, 1), (min(cells, 2), 0), (2, 1)) for cells in inner), strict=True)
     y = net.conv("conv", x, channels, outputs, kernel, pads=own * 2)
     if net.chance(0.5):
         y = net.add("Add", y, by_channel(net, outputs, rank))
@@ -237,6 +237,52 @@ def test_stacked_convs_with_pads_are_flattened_where_nothing_is_cropped(rewrite)
     assert census(rewrite(flatten_atrous, simple(stacked, pads=[(0, 0)] * 2)).model) == {"Conv": 2}
 
 
+def test_quantizers_may_lie_inside_where_the_opset_cannot_pad_integers(rewrite):
+    net = Sketch(form="qlinear", opset=10)
+    x = net.pad("pad", net.input("x", [2, 2, 8, 8]), [(2, 2), (2, 2)])
+    y = net.convolve(net.quantized(net.to_batch("in", x, 2, [12, 12], [2, 2])), 2, 2, Geometry([3, 3]))
+    y = net.to_space("out", net.add("DequantizeLinear", y, np.float32(0.1), net.zero), 2, [4, 4], [2, 2])
+    assert census(rewrite(flatten_atrous, net.finish(y)).model).keys() == {
+        "QuantizeLinear",
+        "QLinearConv",
+        "DequantizeLinear",
+    }
+
+
+def test_a_pad_that_copies_cells_stays_before_the_conv(rewrite):
+    net = Sketch(form="float", opset=18)
+    x = net.to_batch(
+        "in", net.pad("pad", net.data([2, 2, 8, 8]), [(2, 2), (2, 2)], mode="reflect"), 2, [12, 12], [2, 2]
+    )
+    model = net.finish(net.to_space("out", net.conv("conv", x, 2, 2), 2, [4, 4], [2, 2]))
+    assert census(rewrite(flatten_atrous, model).model) == {"Pad": 1, "Conv": 1}
+
+
+def test_a_blocked_input_that_something_else_reads_stays(rewrite):
+    net = Sketch(form="float", opset=18)
+    x = net.to_batch("in", net.data([2, 2, 8, 8]), 2, [8, 8], [2, 2])
+    model = net.finish(x, net.to_space("out", net.conv("conv", x, 2, 2), 2, [2, 2], [2, 2]))
+    assert census(rewrite(flatten_atrous, model).model) == {"Reshape": 2, "Transpose": 1, "Conv": 1}
+
+
+def test_a_fused_sum_is_a_shortcut(rewrite):
+    def fused(net, x):
+        return net.add(
+            "com.microsoft:FusedConv", x, net.noise(2, 2, 3, 3), net.noise(2), x, pads=[1] * 4, activation="Relu"
+        )
+
+    assert census(rewrite(flatten_atrous, simple(fused, ALIGNING, ALIGNING, inner=5)).model) == {"FusedConv": 1}
+
+
+def growing_block():
+    """Always four cells per image, so the block follows the length."""
+    net = Sketch(form="float", opset=18)
+    x = net.add("Reshape", net.data([1, 2, "length"]), [1, 2, 4, -1])
+    x = net.add("Reshape", net.add("Transpose", x, perm=[3, 0, 1, 2]), [-1, 2, 4])
+    y = net.add("Reshape", net.conv("conv", x, 2, 2, [3]), [-1, 1, 2, 2])
+    return net.model(net.add("Reshape", net.add("Transpose", y, perm=[1, 2, 3, 0]), [1, 2, -1]))
+
+
 def open_sized(pad, crop):
     """A 1-D pair of block 2 whose end pad and crop are functions of the length."""
     net = Sketch(form="float", opset=18)
@@ -245,6 +291,18 @@ def open_sized(pad, crop):
     x, [inner] = pair.to_batch(x, 2, [length], [(2, pad(net, length))])
     y = net.conv("conv", x, 2, 2, [3])
     return net.model(pair.to_space(y, 2, [net.compute("Sub", inner, 2)], [(0, crop(net, length))]))
+
+
+def test_sizes_at_which_the_crop_leaves_nothing_raise_no_false_alarm(rewrite):
+    """There the pair gives an empty tensor, where the second dilated conv has too few cells to run at all."""
+    net = Sketch(form="float", opset=18)
+    x, pair = net.data([1, 2, net.symbolic("length", 30)]), Pair(net, [2])
+    length = net.size(x, 2)
+    extra = odd(net, length)
+    x, [inner] = pair.to_batch(x, 2, [length], [(0, extra)])
+    y = net.conv("second", net.conv("first", x, 2, 2, [1]), 2, 2, [3])
+    model = net.finish(pair.to_space(y, 2, [net.compute("Sub", inner, 2)], [(6, extra)]))
+    assert_flat(rewrite(flatten_atrous, model, **net.runs()))
 
 
 def odd(net, length):
@@ -291,6 +349,7 @@ REFUSALS = {
         lambda net, x: net.conv("conv", net.add("Add", x, by_channel(net, 2, 2)), 2, 2)
     ),
     "pad minus crop is not one number": lambda: open_sized(odd, lambda *_: 0),
+    "it is not the same pair at every size": growing_block,
     "second has pads and reads cropped cells": lambda: simple(stacked, ALIGNING, ALIGNING, inner=5),
     "they differ at sum": lambda: simple(residual, inner=6),
     "range takes one": lambda: simple(ranged_shortcut, ALIGNING, ALIGNING, inner=5),

@@ -1,11 +1,22 @@
 import numpy as np
 import pytest
-from onnx import TensorProto
-from oracle import attribute, census, nodes
+from onnx import TensorProto, helper
+from onnx.reference import ReferenceEvaluator
+from oracle import attribute, census, direct_conv, nodes, random_feed
 
 from graphedit.passes.catalogue import fuse_pad
 from tests.passes.pads import padded_as_same, padded_input
-from tests.passes.sketch import SCALE, Geometry, Sketch, in_function, matches, onnx_pads, refusal, seeds
+from tests.passes.sketch import (
+    SCALE,
+    Geometry,
+    Sketch,
+    in_function,
+    matches,
+    onnx_pads,
+    refusal,
+    seeds,
+    with_last_node_in_if,
+)
 
 BORDER = onnx_pads([(1, 1), (1, 1)])
 
@@ -98,6 +109,58 @@ def test_a_one_dimensional_conv_written_in_two(rewrite):
     y = net.conv("conv", net.add("Transpose", x, perm=[0, 3, 1, 2]), 2, 2, (1, 3))
     result = rewrite(fuse_pad, net.finish(y), **net.runs())
     assert attribute(nodes(result.model, "Conv")[0], "pads") == [0, 2, 0, 0]
+
+
+def test_an_input_behind_an_op_of_unknown_shape(rewrite):
+    net, x = plain()
+    hidden = net.add("com.microsoft:BiasGelu", x, net.noise(8))
+    assert rewrite(fuse_pad, net.finish(net.conv("conv", net.padded(hidden, BORDER), 2, 2))).steps == 1
+
+
+def test_a_conv_in_a_body_absorbs_a_pad_outside_it(rewrite):
+    net, x = plain(form="qlinear")
+    model = net.finish(net.convolve(net.padded(x, BORDER), 2, 2, Geometry([3, 3])))
+    with_last_node_in_if(model)
+    assert census(rewrite(fuse_pad, model).model) == {"QuantizeLinear": 1, "If": 1, "QLinearConv": 2}
+
+
+@pytest.mark.parametrize(("stride", "steps"), [(1, 1), (2, 0)])
+def test_a_function_has_to_stay_right_for_every_call(stride, steps, rewrite):
+    """At stride 2, SAME means other pads for the even size than for the odd one."""
+    net, x = plain()
+    model = net.finish(net.conv("conv", net.padded(x, BORDER), 2, 2, auto_pad="SAME_UPPER", strides=[stride] * 2))
+    in_function(model)
+    model.graph.input.append(helper.make_tensor_value_info("odd", TensorProto.FLOAT, [1, 2, 7, 7]))
+    model.graph.node.append(helper.make_node("Block", ["odd"], ["second"], domain="local"))
+    model.graph.output.append(helper.make_tensor_value_info("second", TensorProto.FLOAT, [None] * 4))
+    result = rewrite(fuse_pad, model)
+    assert (result.steps, len(result.refusals)) == (steps, 1 - steps)
+
+
+def test_a_scan_body_counts(rewrite):
+    net, x = plain()
+    body = net.finish(net.conv("conv", net.padded(x, BORDER), 2, 2)).graph
+    outer = Sketch(form="float", opset=18)
+    model = outer.finish(outer.add("Scan", outer.input("frames", [3, 1, 2, 8, 8]), body=body, num_scan_inputs=1))
+    assert census(rewrite(fuse_pad, model).model) == {"Scan": 1, "Conv": 1}
+
+
+@pytest.mark.parametrize(
+    ("dtype", "settings"), [(np.float64, {"pads": [2] * 4}), (np.float32, {"auto_pad": "SAME_UPPER"})]
+)
+def test_what_onnxruntime_cannot_run_is_still_checked(dtype, settings, rewrite):
+    """It has no float64 conv, and no SAME with a dilation. So numpy is the witness."""
+    net = Sketch(form="float", opset=18)
+    net.real = dtype
+    weight = net.noise(3, 2, 3, 3)
+    y = net.add("Conv", net.padded(net.data([1, 2, 6, 7]), BORDER), weight, dilations=[2, 2], **settings)
+
+    def judge(before, after, *_):
+        feed = random_feed(before, {})
+        wanted = direct_conv(np.pad(feed["x"], [(0, 0), (0, 0), (3, 3), (3, 3)]), weight, dilations=[2, 2])
+        np.testing.assert_allclose(ReferenceEvaluator(after).run(None, feed)[0], wanted, atol=1e-5)
+
+    assert rewrite(fuse_pad, net.model(y), judge=judge).steps == 1
 
 
 def test_the_preview_lists_the_amounts_as_onnx_and_pytorch_do():

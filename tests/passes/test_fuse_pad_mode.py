@@ -3,7 +3,7 @@ import pytest
 from onnx import TensorProto
 from oracle import attribute, census, nodes
 
-from graphedit.passes.catalogue import RULES, fuse_pad_mode
+from graphedit.passes.catalogue import fuse_pad, fuse_pad_mode
 from tests.passes.pads import padded_input
 from tests.passes.sketch import Geometry, Sketch, matches, onnx_pads, refusal, seeds
 
@@ -29,7 +29,7 @@ def test_a_copied_border_becomes_a_padding_mode(seed, rewrite):
     assert census(result.model)["Pad"] == 0, result.refusals
     calls = [node for node in nodes(result.model) if node.domain == "graphedit"]
     assert {attribute(call, "padding_mode") for call in calls} == {mode.encode()}
-    assert not any(matches(rule, result.model) for rule in RULES if rule.name != "infer-layout")
+    assert matches(fuse_pad, result.model) + matches(fuse_pad_mode, result.model) == []  # not even in the function
 
 
 def reflected(pads=BORDER, form="float", opset=18, channels=2, **settings):

@@ -2,10 +2,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 from oracle import attribute, census, nodes
 
 from graphedit.passes.catalogue import infer_layout
-from tests.passes.sketch import END, SCALE, Geometry, Sketch, matches, refusal, seeds
+from tests.passes.sketch import END, SCALE, Geometry, Sketch, matches, refusal, seeds, with_last_node_in_if
 
 TO_LAST, TO_FIRST = [0, 2, 3, 1], [0, 3, 1, 2]
 
@@ -279,6 +280,13 @@ def test_quantized_weights_are_permuted_as_integers_with_their_axis(rewrite):
     assert (list(stored.dims), len(stored.raw_data), attribute(dequantize, "axis")) == ([3, 6, 2, 3], 108, 1)
 
 
+def test_a_weight_that_only_a_body_reads_is_permuted_too(rewrite):
+    net, x = plain()
+    model = net.finish(net.add("ConvTranspose", x, net.add("Transpose", net.noise(2, 2, 6, 3), perm=[3, 2, 0, 1])))
+    with_last_node_in_if(model)
+    assert census(rewrite(infer_layout, model).model)["Transpose"] == 0
+
+
 def test_run_time_weights_keep_their_transpose(rewrite):
     assert rewrite(infer_layout, keras_deconv(lambda net: net.input("w", [2, 3, 6, 3]))).steps == 0
 
@@ -297,6 +305,76 @@ def test_the_preview_shows_layouts_and_their_composition():
 def test_a_softmax_before_13_is_carried_where_its_axes_stay_the_last(rewrite):
     model = between_convs(lambda net, x: net.add("Softmax", x, axis=1), opset=11)
     assert census(rewrite(infer_layout, model).model)["Transpose"] == 0
+
+
+def sized_at_run_time(net, x):
+    return net.add("Resize", x, "", "", net.add("Mul", net.add("Shape", x), [1, 2, 3, 1]), mode="linear")
+
+
+def cropped_and_resized(net, x):
+    roi = np.float32([0, 0.1, 0.3, 0, 1, 0.9, 0.8, 1])
+    return net.add(
+        "Resize", x, roi, "", [2, 4, 3, 3], mode="linear", coordinate_transformation_mode="tf_crop_and_resize"
+    )
+
+
+def padded_at_run_time(net, x):
+    return net.add("Pad", x, net.vector([0, net.size(x, 2), 0, 0, 0, 0, 1, 0]))
+
+
+def integer_sum(net, x):
+    grid = (SCALE, np.uint8(128))
+    cells = net.add("QuantizeLinear", x, *grid)
+    total = net.add("com.microsoft:QLinearAdd", cells, *grid, np.uint8([120, 130, 140]), *grid, *grid)
+    return net.add("DequantizeLinear", total, *grid)
+
+
+def best_channel(net, x):
+    index = net.add("Unsqueeze", net.add("ArgMax", x, axis=-1, keepdims=0), axes=[3])
+    return net.add("Add", x, net.add("Cast", index, to=TensorProto.FLOAT))
+
+
+MIDDLES = {
+    "linear Resize to run-time sizes": sized_at_run_time,
+    "Resize with a region": cropped_and_resized,
+    "Pad by run-time amounts": padded_at_run_time,
+    "QLinearAdd": integer_sum,
+    "ArgMax": best_channel,
+    "Where": lambda net, x: net.add("Where", net.add("Less", x, net.noise(5, 1)), net.noise(3), x),
+    "PRelu": lambda net, x: net.add("PRelu", x, net.noise(3)),
+    "Clip": lambda net, x: net.add("Clip", x, "", np.float32(0.5)),
+    "backward Slice": lambda net, x: net.add("Slice", x, [0, -1], [2, -END], "", [1, -2]),
+    "run-time scalar": lambda net, x: net.add("Mul", x, net.input("gain", [])),
+    "Dropout": lambda net, x: net.add("Dropout", x),
+}
+
+
+@pytest.mark.parametrize("name", MIDDLES)
+def test_the_layout_is_carried_through(name, rewrite):
+    assert census(rewrite(infer_layout, between_convs(MIDDLES[name])).model)["Transpose"] == 0
+
+
+def test_a_reshape_that_moves_only_axes_of_size_one_is_a_transpose(rewrite):
+    net, x = plain(shape=(2, 3, 1, 1))
+    x = net.add("Relu", net.add("Reshape", net.conv("first", x, 3, 3, (1, 1)), [2, 1, 1, 3]))
+    model = net.finish(net.conv("second", net.add("Transpose", x, perm=TO_FIRST), 3, 3, (1, 1)))
+    assert census(rewrite(infer_layout, model).model) == {"Conv": 2, "Relu": 1}
+
+
+def test_a_reshape_behind_a_transpose_does_not_become_a_second_transpose(rewrite):
+    net, x = plain(shape=(2, 3, 4, 1))
+    last = net.add("Transpose", x, perm=TO_LAST)
+    back = net.add("Transpose", net.add("Relu", last), perm=TO_FIRST)
+    result = rewrite(infer_layout, net.finish(last, net.add("Reshape", last, [1, 2, 4, 3]), back))
+    assert census(result.model) == {"Transpose": 1, "Reshape": 1, "Relu": 1}
+
+
+def test_equal_names_do_not_make_a_reshape_a_transpose(rewrite):
+    net, x = plain(shape=("s", "s", 1))
+    swapped = net.add("Reshape", x, net.vector([net.size(x, 1), 1, net.size(x, 0)]))
+    y = net.add("Transpose", net.add("Transpose", swapped, perm=[0, 2, 1]), perm=[1, 0, 2])
+    net.sizes = [{"x": [2, 3, 1]}]
+    assert census(rewrite(infer_layout, net.finish(y), net.sizes).model)["Reshape"] == 1
 
 
 def test_one_match_is_one_region():

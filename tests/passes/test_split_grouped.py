@@ -3,6 +3,7 @@ import pytest
 from onnx import numpy_helper
 from oracle import attribute, census, graphs, nodes
 
+from graphedit.graph.errors import UserError
 from graphedit.passes.catalogue import split_grouped
 from tests.passes.sketch import Geometry, Sketch, matches, refusal, seeds
 
@@ -99,6 +100,13 @@ def test_weights_that_do_not_divide_are_refused():
         refusal(split_grouped, net.model(net.conv("conv", x, 4, 5, group=2)))
         == "5 rows of weights do not make 2 groups"
     )
+
+
+def test_weights_too_large_to_work_out_are_refused(rewrite):
+    net, x = plain()
+    weight = net.op("ConstantOfShape", "w", net.value([1 << 30, 2, 1, 1]))
+    with pytest.raises(UserError, match="w is too large to evaluate"):
+        rewrite(split_grouped, net.model(net.add("Conv", x, weight, group=2)))
 
 
 def test_a_plain_conv_is_not_even_a_near_miss():
