@@ -34,6 +34,7 @@ class Draft:
         self._imports: list[Entry] = []
         self._taken: set[str] = set()
         self._successors: dict[str, str] = {}
+        self._discarded: list[Part] = []
         self._copied: dict[Node, onnx.NodeProto] = {}
 
     @property
@@ -88,13 +89,19 @@ class Draft:
         """State that `new` has the value of `old`. The node that wrote `old` goes."""
         self._successors[old] = new
 
+    def discard(self, *parts: Part) -> None:
+        """These go with nothing in their place."""
+        self._discarded += parts
+
     def finish(self) -> Edit:
         aliases = self._hand_over_names()
         rewired = self._rewire(aliases)
         replaced = [self.scope.producers[old] for old in self._successors]
+        replaced += [part for part in self._discarded if isinstance(part, Node)]
         needed = {*self._successors, *aliases.values()}
         new = self._new_parts(needed)
         removed = left_unused(self.model, [*replaced, *rewired], [*new, *rewired.values()])
+        removed |= dict.fromkeys(self._discarded)
         for node, proto in self._copied.items():
             if node in removed:
                 proto.name = node.proto.name

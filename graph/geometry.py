@@ -22,6 +22,15 @@ class Window:
     def span(self) -> int:
         return self.dilation * (self.kernel - 1) + 1
 
+    @property
+    def offsets(self) -> range:
+        """Where the first window's taps are, counted from the first cell of the input."""
+        return range(-self.begin, self.span - self.begin, self.dilation)
+
+    def left_over(self, size: int) -> int:
+        """The cells behind a Conv's last window."""
+        return (size + self.begin + self.end - self.span) % self.stride
+
     def output(self, size: Dim) -> Dim:
         if self.transposed:
             growth = self.output_padding + self.span - self.begin - self.end

@@ -7,12 +7,16 @@ import onnx
 from onnx import AttributeProto, helper
 
 from .draft import Draft
-from .ops import OUR_DOMAIN
+from .errors import Undecided
+from .ops import CONVS, OUR_DOMAIN
 from .parts import Node
 from .views.conv import Conv, conv_roles
 
 VERSION = 1
 """Of the domain `graphedit`. Saved models hold these functions, so their names and attributes are a format."""
+
+PADDED_CONVS = {f"{OUR_DOMAIN}:Padded{op.rpartition(':')[2]}": op for op in CONVS - {"ConvTranspose"}}
+"""Each of those functions, with the conv inside it."""
 
 
 def add_padded_conv(
@@ -35,6 +39,20 @@ def add_padded_conv(
         group=conv.groups,
         **fused,
     )
+
+
+def spell_out(draft: Draft, node: Node) -> str:
+    """The way back. The function goes with its last caller."""
+    settings = {attribute.name: node.attribute(attribute.name) for attribute in node.proto.attribute}
+    mode, pads = settings.pop("padding_mode", None), settings.pop("pads", None)
+    if mode is None or pads is None:
+        raise Undecided(f"{node.label} has no padding_mode or no pads")
+    pads = onnx.numpy_helper.to_array(pads) if isinstance(pads, onnx.TensorProto) else pads
+    padded = draft.add("Pad", f"{node.label}_pad", node.inputs[:1], pads=pads, mode=mode)
+    model = draft.model
+    if (function := model.callee(node)) and model.callers(function) == [node]:
+        draft.discard(*(entry for entry in model.main.entries("functions") if entry.body is function))
+    return draft.add(PADDED_CONVS[node.op], node.label.removesuffix(f"_{mode}"), [padded, *node.inputs[1:]], **settings)
 
 
 def _function(conv: Node, opset: int) -> onnx.FunctionProto:

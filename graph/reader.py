@@ -71,6 +71,13 @@ class Reader:
         alone = len(readers) == 1 and readers[0].scope is self.scope and not self.is_output(name)
         return readers[0] if alone else None
 
+    def sole_reader(self, name: str) -> Node | None:
+        """The same, if no other node reads even its shape, so that the tensor can go."""
+        return self.only_reader(name) if len(self.readers(name)) == 1 else None
+
+    def is_read(self, name: str) -> bool:
+        return bool(name) and (bool(self.readers(name)) or self.is_output(name))
+
     def _tensor(self, name: str) -> Tensor:
         self.reads.add(tensor := self.scope.find(name))
         return tensor

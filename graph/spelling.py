@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import onnx
 
 from .draft import Draft
 from .sizes import Dim, Shape
@@ -12,6 +13,11 @@ STEPS_FROM = 10
 """The first opset in which a Slice has steps."""
 INTEGER_PAD_FROM = 11
 """The first opset in which a Pad takes integers."""
+COMPUTED_PADS_FROM = 11
+"""The first opset in which a Pad's amounts are an input."""
+BYTE_POOL_FROM = 12
+"""The first opset in which a MaxPool takes int8 and uint8."""
+BYTES = (onnx.TensorProto.INT8, onnx.TensorProto.UINT8)
 
 
 def pad(draft: Draft, name: str, data: str, spatial: Sequence[tuple[int, int]], fill: str = "") -> str:
@@ -38,6 +44,13 @@ def subsample(draft: Draft, name: str, data: str, strides: Sequence[int]) -> str
     return draft.add(
         "Slice", name, [data], starts=[0] * count, ends=[TO_THE_END] * count, axes=[*steps], steps=[*steps.values()]
     )
+
+
+def pick(draft: Draft, name: str, data: str, strides: Sequence[int], dtype: int) -> str:
+    """`subsample` by a MaxPool over one cell, which more backends have than steps. For the types that it takes."""
+    if dtype == onnx.TensorProto.INT32 or (dtype in BYTES and draft.opset < BYTE_POOL_FROM):
+        return subsample(draft, name, data, strides)
+    return draft.add("MaxPool", name, [data], kernel_shape=[1] * len(strides), strides=strides)
 
 
 def split(draft: Draft, name: str, data: str, axis: int, parts: int) -> list[str]:

@@ -4,18 +4,50 @@ import difflib
 from collections.abc import Sequence
 
 from ..graph.errors import UserError
+from .conv1d_to_conv2d import conv1d_to_conv2d
+from .deconv_to_conv import deconv_to_conv
+from .deconv_to_subpixel import deconv_to_subpixel
 from .depthwise_to_mul import depthwise_to_mul
+from .dilation_to_batch import dilation_to_batch
+from .dilation_to_kernel import dilation_to_kernel
+from .explicit_pads import explicit_pads
 from .flatten_atrous import flatten_atrous
+from .focus_to_conv import focus_to_conv
+from .fold_batchnorm import fold_batchnorm
+from .fold_constants import fold_constants
+from .fold_scale import fold_scale
 from .fuse_pad import fuse_pad
 from .fuse_pad_mode import fuse_pad_mode
+from .hoist_pad import hoist_pad
 from .infer_layout import infer_layout
 from .kit.rule import Rule
+from .merge_branches import merge_branches
+from .merge_grouped import merge_grouped
+from .remove_unused import remove_unused
 from .split_grouped import split_grouped
+from .split_stride import split_stride
+from .trim_pads import trim_pads
 
-RULES = (fuse_pad, fuse_pad_mode, flatten_atrous, split_grouped, depthwise_to_mul, infer_layout)
+RULES = (
+    *(fuse_pad, fuse_pad_mode, flatten_atrous, split_grouped, depthwise_to_mul, infer_layout),
+    *(fold_batchnorm, fold_scale, fold_constants, remove_unused, explicit_pads),
+    *(hoist_pad, merge_grouped, dilation_to_batch),
+    *(conv1d_to_conv2d, dilation_to_kernel, split_stride, trim_pads, deconv_to_conv, deconv_to_subpixel),
+    *(merge_branches, focus_to_conv),
+)
+"""The core rewrites, and then the others by purpose."""
 
-TIDY = (fuse_pad, flatten_atrous, infer_layout)
+TIDY = (
+    *(remove_unused, flatten_atrous, fold_constants, infer_layout),
+    *(fuse_pad, fold_batchnorm, fold_scale, explicit_pads),
+)
 """The passes that only simplify. `-p tidy` runs them until none matches."""
+
+REPAIRS = (
+    *(split_stride, trim_pads, hoist_pad, conv1d_to_conv2d, dilation_to_kernel, dilation_to_batch),
+    *(deconv_to_subpixel, deconv_to_conv, depthwise_to_mul, split_grouped),
+)
+"""The passes that may bring a conv within a target's limits. None undoes another. Of equal chains, the first wins."""
 
 
 def rules_named(names: str, known: Sequence[Rule] = RULES) -> list[Rule]:

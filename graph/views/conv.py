@@ -10,7 +10,7 @@ from ..errors import Undecided
 from ..geometry import Window, resolved_window, written_windows
 from ..parts import Node
 from ..reader import Reader
-from ..sizes import UNKNOWN, Dim, Shape
+from ..sizes import UNKNOWN, Dim, Shape, numpy_type
 from .fill import Fill, fill_in
 
 _ROLES = {
@@ -21,6 +21,12 @@ _ROLES = {
     ),
 }
 _FLOAT_ROLES = ("data", "weight", "bias", "summand")  # only FusedConv has the last
+_WINDOW_ATTRIBUTES = {
+    "kernel_shape": "kernel",
+    "strides": "stride",
+    "dilations": "dilation",
+    "output_padding": "output_padding",
+}
 
 
 def conv_roles(node: Node) -> tuple[str, ...]:
@@ -62,6 +68,11 @@ class Conv:
         return self.node.op in _ROLES
 
     @property
+    def is_narrow(self) -> bool:
+        """Whether its weights are of a type, such as float16, that a product can easily overflow."""
+        return numpy_type(self.reader.fact(self.operand("weight")).dtype or 1).itemsize < 4
+
+    @property
     def groups(self) -> int:
         return self.node.attribute("group", 1)
 
@@ -77,6 +88,9 @@ class Conv:
     @cached_property
     def windows(self) -> list[Window]:
         """With explicit pads. Raises `Undecided` where no fixed pads say the same."""
+        if self.auto_pad.startswith("SAME") and any(window.output_padding for window in self.written):
+            # The shapes that the file stores are then onnx's, and any other spelling would contradict them.
+            raise Undecided("with SAME and an output_padding, onnx's shape inference and the runtimes disagree")
         pairs = enumerate(zip(self.written, self.sizes, strict=True), -self.rank)
         return [resolved_window(self.node, window, axis, size) for axis, (window, size) in pairs]
 
@@ -126,7 +140,7 @@ class Conv:
             "output_shape": None,
             "pads": [window.begin for window in windows] + [window.end for window in windows],
         }
-        for name, field in (("strides", "stride"), ("dilations", "dilation"), ("output_padding", "output_padding")):
+        for name, field in _WINDOW_ATTRIBUTES.items():
             if (values := [getattr(window, field) for window in windows]) != [getattr(w, field) for w in self.written]:
                 settings[name] = values
         return settings

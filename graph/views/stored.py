@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,15 @@ from ..operands import permutation
 from ..parts import Node
 from ..reader import Reader
 from ..sizes import Array
+
+_ROLES = {1: "scale", 2: "zero_point"}
+
+
+class Scales(NamedTuple):
+    """For one Q or DQ: the axis that its scales run along, and its new inputs if it needs any."""
+
+    axis: int | None
+    arrays: Mapping[int, Array] | None = None
 
 
 @dataclass(frozen=True)
@@ -49,7 +59,7 @@ class Stored:
                 layers.insert(0, (node, None))
             nodes.insert(0, node)
             name = node.inputs[0]
-        return None if _dequantizes(reader, name) else Stored(reader, name, shape, order, tuple(layers), tuple(nodes))
+        return None if dequantizes(reader, name) else Stored(reader, name, shape, order, tuple(layers), tuple(nodes))
 
     @cached_property
     def values(self) -> Array:
@@ -76,22 +86,31 @@ class Stored:
         """Only where not `per_axis`."""
         return self._write(draft, name, self.values.reshape(shape), {})
 
+    def scales_of(self, layer: Node) -> dict[int, Array]:
+        """The scale and zero point of a Q or DQ, by their place among its inputs. A Cast has none."""
+        return {place: self.reader.constant(name) for place, name in enumerate(layer.inputs) if place and name}
+
+    def written(self, draft: Draft, name: str, values: Array, scales: Sequence[Scales]) -> str:
+        """Other numbers inside the same layers."""
+        result = draft.constant(name, np.array(values))
+        for (node, _), (axis, arrays) in zip(self.layers, scales, strict=True):
+            inputs = {place: draft.constant(f"{name}_{_ROLES[place]}", each) for place, each in (arrays or {}).items()}
+            settings = {} if node.op == "Cast" else {"axis": axis}
+            result = draft.copy(node, {0: result} | inputs, f"{name}_{node.proto.op_type}", **settings)[0]
+        return result
+
     def _write(
         self, draft: Draft, name: str, values: Array, where: Mapping[int, int], rows: slice | None = None
     ) -> str:
-        result = draft.constant(name, np.array(values))
-        for node, axis in self.layers:
-            inputs = {0: result}
+        def scales(node: Node, axis: int | None) -> Scales:
             if rows and axis == 0:
-                for position, role in ((1, "scale"), (2, "zero_point")):
-                    if operand := node.input(position):
-                        inputs[position] = draft.constant(f"{name}_{role}", self.reader.constant(operand)[rows])
-            settings = {} if node.op == "Cast" else {"axis": None if axis is None else where[axis]}
-            result = draft.copy(node, inputs, f"{name}_{node.proto.op_type}", **settings)[0]
-        return result
+                return Scales(0, {place: each[rows] for place, each in self.scales_of(node).items()})
+            return Scales(None if axis is None else where[axis])
+
+        return self.written(draft, name, values, [scales(*layer) for layer in self.layers])
 
 
-def _dequantizes(reader: Reader, name: str) -> bool:
+def dequantizes(reader: Reader, name: str) -> bool:
     waiting, seen = [name], {name}
     while waiting:
         if (node := reader.producer(waiting.pop())) is None or node.op in ops.SIZE_READERS:

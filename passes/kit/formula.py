@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from ...graph.sizes import UNKNOWN, Dim, Size
@@ -55,6 +56,39 @@ class Term:
     def __floordiv__(self, other: Term | int) -> Term:
         right = _term(other)
         return _within("⌊", _joined(self, " / ", right, _quotient(self.value, right.value), PRODUCT, ATOM), "⌋")
+
+
+@dataclass(frozen=True, slots=True)
+class Real:
+    """The same for weights, which are not whole numbers. Its term is for showing only."""
+
+    value: float
+    working: Term
+
+    def __add__(self, other: Real) -> Real:
+        return Real(self.value + other.value, self.working + other.working)
+
+    def __sub__(self, other: Real) -> Real:
+        return Real(self.value - other.value, self.working - other.working)
+
+    def __mul__(self, other: Real) -> Real:
+        return Real(self.value * other.value, self.working * other.working)
+
+    def __truediv__(self, other: Real) -> Real:
+        return Real(self.value / other.value, self.working / other.working)
+
+    @property
+    def text(self) -> str:
+        return f"{self.value + 0:.4g}".replace("-", "−")
+
+
+def real(name: str, value: float) -> Real:
+    text = Real(float(value), _term(0)).text
+    return Real(float(value), Term(UNKNOWN, name, f"({text})" if value < 0 else text))
+
+
+def root(number: Real) -> Real:
+    return Real(math.sqrt(number.value), _within("√(", number.working, ")"))
 
 
 def symbol(name: str, value: Dim) -> Term:

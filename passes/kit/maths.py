@@ -23,6 +23,8 @@ SYMBOLS = {
     "g": "number of groups",
     "C, M": "input and output channels",
     "m": "multiplier: outputs per input channel of a depthwise conv",
+    "t": "step of the MaxPool that subsamples after a conv",
+    "α, β": "a scale and a shift for each channel: y = α·x + β",
     "′": "the value after the rewrite, as in q′",
     "⌊x⌋": "x rounded down",
     "A ∘ B": "permutation B, then A",
@@ -31,9 +33,9 @@ SYMBOLS = {
 
 def derive_size(site: Site, axis: str, window: Window, size: Dim, was: Dim | None = None, new: str = "") -> None:
     """Span and output size. `was` is the old output size, and `new` the symbols that the rewrite changed."""
-    i, k, s = symbol("i", size), symbol("k", window.kernel), symbol("s", window.stride)
-    d, mark = symbol("d′" if "d" in new else "d", window.dilation), "′" if "q" in new else ""
-    begin, end = symbol(f"q₀{mark}", window.begin), symbol(f"q₁{mark}", window.end)
+    values = {"i": size, "k": window.kernel, "s": window.stride, "d": window.dilation}
+    values |= {"q₀": window.begin, "q₁": window.end}
+    i, k, s, d, begin, end = (symbol(name + "′" * (name[0] in new), value) for name, value in values.items())
     e = site.derive(axis, "span", "e", d * (k - 1) + 1)
     if window.transposed:
         o = s * (i - 1) + symbol("a", window.output_padding) + e - begin - end

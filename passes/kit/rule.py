@@ -21,6 +21,14 @@ Build = Callable[[Draft], None]
 _MUST_BE_KNOWN = "A rewrite is made once and has to be right on every run, so it cannot rest on what a run decides."
 
 
+class _EveryOp:
+    def __contains__(self, _op: object, /) -> bool:
+        return True
+
+
+EVERY_OP = _EveryOp()
+
+
 class Purpose(StrEnum):
     """In the order in which passes are listed."""
 

@@ -1,13 +1,14 @@
 """The place where a rule is tried. The rule reads the model through it, and tells it what it found."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ...graph.facts import Facts
 from ...graph.parts import Node, Tensor
 from ...graph.reader import Reader
-from ...graph.sizes import Array
+from ...graph.sizes import Array, Size
 from ...graph.views.conv import Conv
-from .formula import Term, symbol
+from .formula import Real, Term, real, symbol
 from .notes import Condition, Derivation, Note, Remark
 
 
@@ -50,6 +51,11 @@ class Site(Reader):
         """Show the working, and return the result under its name."""
         self.notes.append(Derivation(topic, what, name, term, remark))
         return symbol(name, term.value)
+
+    def derive_real(self, topic: str, what: str, name: str, number: Real, remark: str = "") -> Real:
+        working = replace(number.working, value=Size(label=number.text))
+        self.notes.append(Derivation(topic, what, name, working, remark))
+        return real(name, number.value)
 
     def remark(self, topic: str, what: str, text: str) -> None:
         self.notes.append(Remark(topic, what, text))

@@ -38,7 +38,9 @@ ROUNDING = ops.QUANTIZE | {"QLinearConv", "DynamicQuantizeLinear"}
 
 
 def trials_for(match: Match, edit: Edit) -> list[Trial]:
-    """Raises `Undecided` where there can be none."""
+    """Raises `Undecided` where there can be none. An edit that only removes needs none."""
+    if not edit.added:
+        return []
     site = match.site
     cut = Cut.around(site.facts, edit, [*site.nodes, site.root], {})
     if not cut.before.outputs:
@@ -77,7 +79,9 @@ class Setting:
         feeds = [self._feed(each) for each in distinct.values() if sum(map(math.prod, each.values())) <= LARGEST_INPUT]
         if not feeds:
             raise Undecided(f"its inputs have more than {LARGEST_INPUT:,} cells")
-        return Trial(before, after, cut.before.outputs, feeds, tolerance(facts, cut.before.nodes))
+        # Constants and sizes are meant not to follow the input's cells.
+        varies = any(facts[cut.scope.find(name)].source == Source.DATA for name in cut.before.outputs)
+        return Trial(before, after, cut.before.outputs, feeds, tolerance(facts, cut.before.nodes), must_vary=varies)
 
     @cached_property
     def inputs(self) -> dict[str, Fact]:
@@ -180,6 +184,8 @@ def _random_weights(cut: Cut) -> dict[Tensor, Array]:
             weights += [n for role, n in zip(conv_roles(node), node.inputs, strict=False) if role in ("weight", "bias")]
         elif node.op in ("Add", "Sub", "Mul", "PRelu") and _is_data(cut.facts, node):
             weights += node.inputs
+        elif node.op == "BatchNormalization":
+            weights += node.inputs[1:4]  # not the variance, which has to stay positive
     replaced: dict[Tensor, Array] = {}
     for name in filter(None, weights):
         while (node := producers.get(name)) and node.op in ops.QDQ | ops.REGROUPING | {"Cast", "Identity"}:

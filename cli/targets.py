@@ -1,0 +1,133 @@
+"""The commands that hold a model against a target."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.text import Text
+
+from ..draw import palette
+from ..draw.summary import summary
+from ..draw.text import counted, plain, scaled
+from ..passes.targets import Target, load_target
+from ..session import repair
+from ..session.bench import EXAMPLE_SIZE
+from ..session.check.verdict import Outcome
+from ..session.repair import DOCUMENTED, Fixed, Repair, Violation
+from ..session.session import Rejected
+from .look import open_session
+from .terminal import Output, print_json, progress_bar
+
+SHOWN_PER_LIMIT = 5
+"""After a fix, how many nodes are named for each limit that remains. `lint` and --json name them all."""
+
+
+def lint(model: Path, target: str, as_json: bool, shapes: Iterable[str]) -> int:
+    chosen = load_target(target)
+    with open_session(model, shapes) as session, progress_bar("judging") as progress:
+        found = repair.violations(session, chosen, progress)
+    if as_json:
+        print_json([*map(_violation_json, found)])
+        return int(bool(found))
+    output = Output()
+    _print_violations(output, found)
+    tally = f"{counted(len(found), 'violation')} of {chosen.name} at {counted(len({v.node for v in found}), 'node')}"
+    repairable = f"; `graphedit fix` repairs {sum(bool(each.repair) for each in found)}"
+    output.print(
+        plain(tally + repairable if found else f"No violation of {chosen.name}", palette.STRONG), soft_wrap=True
+    )
+    output.print(Text(DOCUMENTED, palette.QUIET), soft_wrap=True)
+    return int(bool(found))
+
+
+def fix(model: Path, target: str, out: Path, as_json: bool, shapes: Iterable[str]) -> int:
+    chosen = load_target(target)
+    with open_session(model, shapes) as session:
+        before = summary(session.facts)
+        try:
+            with progress_bar("repairing") as progress:
+                fixed = repair.fix(session, chosen, progress)
+        except Rejected as rejected:
+            change = rejected.change
+            failure = f"{change.rule} at {change.at} {change.check.result()}."
+            Output(stderr=True).print(plain(f"graphedit: {failure} Nothing was written."), soft_wrap=True)
+            if as_json:
+                print_json({"target": chosen.name, "output": None, "error": failure})
+            return 1
+        with progress_bar("saving"):
+            session.save(out)
+        after = summary(session.facts)
+    if as_json:
+        repairs, remaining = [*map(_repair_json, fixed.repairs)], [*map(_violation_json, fixed.remaining)]
+        print_json({"target": chosen.name, "output": str(out), "repairs": repairs, "remaining": remaining})
+    else:
+        _report(chosen, fixed, before, after, out)
+    return int(bool(fixed.remaining))
+
+
+def _report(target: Target, fixed: Fixed, before: str, after: str, out: Path) -> None:
+    output = Output()
+    by_chain: dict[str, list[Repair]] = {}
+    for each in fixed.repairs:
+        by_chain.setdefault(" → ".join(dict.fromkeys(change.rule for change in each.changes)), []).append(each)
+    for chain, repairs in by_chain.items():
+        line = Text.assemble((chain, palette.STRONG), f"  {counted(len(repairs), 'conv')}, {_macs(repairs)}")
+        outcomes = Counter(change.check.result().outcome for each in repairs for change in each.changes)
+        for outcome in filter(outcomes.get, Outcome):
+            sign, colour = palette.OUTCOMES[outcome]
+            line.append(f"  {sign} {outcomes[outcome]} {outcome}", colour)
+        output.print(line, soft_wrap=True)
+    for change in (change for each in fixed.repairs for change in each.changes):
+        if not (verdict := change.check.result()).passed:
+            output.print(plain(f"? {change.rule} at {change.at} was {verdict}", palette.CAUTION), soft_wrap=True)
+    if any(each.at_example_size for each in fixed.repairs):
+        note = f"MACs count each conv's run-time sizes as {EXAMPLE_SIZE}, and its batch as 1; --shape gives real ones."
+        output.print(Text(note, palette.QUIET), soft_wrap=True)
+    output.print(plain(f"before: {before}"), plain(f"after:  {after}"), sep="\n", soft_wrap=True)
+    if fixed.remaining:
+        output.print(Text("\nNot repaired:", palette.STRONG))
+        _print_violations(output, fixed.remaining, SHOWN_PER_LIMIT)
+    left = counted(len(fixed.remaining), "violation")
+    output.print(plain(f"Wrote {out}, with {left} of {target.name} left", palette.STRONG), soft_wrap=True)
+    output.print(Text(DOCUMENTED, palette.QUIET), soft_wrap=True)
+
+
+def _macs(repairs: Sequence[Repair]) -> str:
+    before, after = sum(each.macs_before for each in repairs), sum(each.macs_after for each in repairs)
+    return "the same MACs" if before == after else f"MACs {scaled(before)} → {scaled(after)}"
+
+
+def _print_violations(output: Output, found: Sequence[Violation], most: int | None = None) -> None:
+    by_limit: dict[tuple[str, str], list[Violation]] = {}
+    for each in found:
+        by_limit.setdefault((f"{each.node.proto.op_type}: {each.limit}", each.limit.source), []).append(each)
+    for (limit, source), listed in by_limit.items():
+        output.print(Text.assemble(plain(limit, palette.STRONG), plain(f"  {source}", palette.QUIET)), soft_wrap=True)
+        for each in listed[:most]:
+            way_out = Text(" → ".join(each.repair), palette.ACCENT) or Text("no pass repairs it", palette.QUIET)
+            place = " › ".join([*(name for name in each.node.scope.path if name != "main"), each.node.label])
+            output.print(
+                Text.assemble(("  ✗ ", palette.BAD), plain(f"{place}  {each.found}  "), way_out), soft_wrap=True
+            )
+        if most and len(listed) > most:
+            output.print(Text(f"  and {len(listed) - most} more", palette.QUIET))
+
+
+def _violation_json(each: Violation) -> dict[str, Any]:
+    return {
+        "at": each.node.label,
+        "op": each.node.op,
+        "measure": each.limit.measure,
+        "limit": str(each.limit),
+        "found": each.found,
+        "pass": next(iter(each.repair), None),
+        "chain": list(each.repair),
+        "source": each.limit.source,
+    }
+
+
+def _repair_json(each: Repair) -> dict[str, Any]:
+    steps = [{"pass": c.rule, "at": c.at, "verdict": c.check.result().outcome.value} for c in each.changes]
+    macs = {"before": each.macs_before, "after": each.macs_after, "at_example_size": each.at_example_size}
+    return {"at": each.at, "steps": steps, "macs": macs}

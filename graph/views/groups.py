@@ -1,0 +1,128 @@
+"""Convs that each take a run of one tensor's channels, and whose results are concatenated."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import ops
+from ..draft import Draft
+from ..operands import slice_bounds, sliced
+from ..parts import Node
+from ..reader import Reader
+from .conv import Conv
+from .stored import Stored
+from .unit import Unit
+from .weights import per_row, stacked_scales
+
+Write = Callable[[Draft], str]
+
+
+@dataclass(frozen=True)
+class Groups:
+    source: str
+    cutters: tuple[Node, ...]
+    """One Split, or a Slice for each branch."""
+    units: tuple[Unit, ...]
+    runs: tuple[range, ...]
+    """The channels of the source that each branch reads."""
+    channels: int
+
+    @staticmethod
+    def joined_by(reader: Reader, concat: Node) -> Groups | None:
+        units = [unit for name in concat.inputs if (unit := _unit(reader, name))]
+        if len(units) < max(len(concat.inputs), 2) or concat.attribute("axis", 1) % (units[0].conv.rank + 2) != 1:
+            return None
+        cutters = [node for unit in units if (node := reader.producer(unit.data)) and node.op in ("Split", "Slice")]
+        if len(cutters) < len(units) or len(sources := {node.inputs[0] for node in cutters}) > 1:
+            return None
+        shape = reader.fact(source := sources.pop()).shape
+        if not shape or not isinstance(channels := shape[1], int):
+            return None
+        runs = [
+            run for n, u in zip(cutters, units, strict=True) if (run := _run(reader, n, u.data, len(shape), channels))
+        ]
+        if len(runs) < len(units):
+            return None
+        return Groups(source, tuple(dict.fromkeys(cutters)), tuple(units), tuple(runs), channels)
+
+    def operand(self, role: str) -> Write | None:
+        """How to write the grouped conv's input in this role. None where the branches' own cannot become one."""
+        first = self.units[0].conv
+        reader, names = first.reader, [unit.conv.operand(role) for unit in self.units]
+        name = f"{first.node.label}_{role}s"
+        if not any(names):
+            return lambda _: ""
+        if role in ("weight", "bias", "summand"):
+            return _stacked(reader, name, names, role)
+        if same_value(reader, names) and reader.fact(names[0]).count == 1:
+            return lambda _: names[0]
+        rows = (reader.fact(first.operand("weight")).static or [0])[0]
+        # onnxruntime has no ConvInteger with a zero point for each channel, so none is made that was not there.
+        by_channel = first.node.op == "QLinearConv" or reader.fact(names[0]).count == rows > 1
+        if role.startswith("weight") and by_channel and rows and all(map(reader.is_constant, names)):
+            return lambda draft: draft.constant(name, per_row([*map(reader.constant, names)], rows))
+        return None
+
+    @property
+    def quantizers_agree(self) -> bool:
+        reader = self.units[0].conv.reader
+        for side in ([unit.dequantize for unit in self.units], [unit.quantize for unit in self.units]):
+            nodes = [node for node in side if node]
+            if nodes and (
+                len(nodes) < len(side) or not all(same_value(reader, [n.input(p) for n in nodes]) for p in (1, 2))
+            ):
+                return False
+        return True
+
+
+def same_value(reader: Reader, names: Sequence[str]) -> bool:
+    if len(set(names)) == 1:
+        return True
+    return all(map(reader.is_constant, names)) and all(
+        np.array_equal(reader.constant(name), reader.constant(names[0])) for name in names
+    )
+
+
+def _stacked(reader: Reader, name: str, names: Sequence[str], role: str) -> Write | None:
+    given, axis = [each for each in names if each], int(role == "summand")
+    parts = [part for each in given if not axis and (part := Stored.of(reader, each))]
+    if len(parts) == len(given):
+        if (scales := stacked_scales(parts)) is None or (len(given) < len(names) and parts[0].layers):
+            return None
+        rows = dict(zip(given, parts, strict=True))
+
+        def write(draft: Draft) -> str:
+            values = [rows[each].values if each else np.zeros_like(parts[0].values) for each in names]
+            return parts[0].written(draft, name, np.concatenate(values), scales)
+
+        return write
+    if len(given) < len(names):
+        return None
+    split = reader.producer(names[0])
+    if split and split.op == "Split" and list(split.outputs) == names and split.attribute("axis", 0) == axis:
+        return lambda _: split.inputs[0]
+    return lambda draft: draft.add("Concat", name, names, axis=axis)
+
+
+def _unit(reader: Reader, name: str) -> Unit | None:
+    node = reader.producer(name)
+    quantize = node if node and node.op in ops.QUANTIZE and reader.fact(node.inputs[1]).count == 1 else None
+    node = reader.producer(quantize.inputs[0]) if quantize else node
+    if node is None or node.op not in ops.CONVS or node.scope is not reader.scope:
+        return None
+    conv = Conv(reader, node)
+    return Unit(conv, conv.quantizers()[0], quantize)
+
+
+def _run(reader: Reader, node: Node, name: str, rank: int, channels: int) -> range | None:
+    if node.op == "Split":
+        count, place = len(node.outputs), node.outputs.index(name)
+        lengths = reader.operands(node).ints("split", [-(-channels // count)] * count)
+        run = range(channels)[sum(lengths[:place]) : sum(lengths[: place + 1])]
+        return run if node.attribute("axis", 0) % rank == 1 else None
+    bounds = slice_bounds(reader.operands(node), rank)
+    numbers = [bound for bound in bounds.get(1, ()) if isinstance(bound, int)]
+    return sliced(channels, *numbers) if len(bounds) == 1 and len(numbers) == 3 else None

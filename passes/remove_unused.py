@@ -1,0 +1,47 @@
+from ..graph.draft import Draft
+from ..graph.parts import Entry
+from .kit.rule import EVERY_OP, Build, Purpose, rewrite
+from .kit.site import Site
+
+NO_EFFECT = "An op does nothing but write its outputs, so one that nobody reads cannot be missed."
+HOLDS_GRAPHS = "Its bodies read tensors of this graph, and an edit changes one graph at a time."
+SHOWN = 3
+
+
+@rewrite("remove-unused", roots=EVERY_OP, purpose=Purpose.TIDYING)
+def remove_unused(site: Site) -> Build | None:
+    """Nodes and weights that nothing reads  ⇒  nothing"""
+    node = site.root
+    if any(map(site.is_read, node.outputs)):
+        return _unused_weights(site)
+    site.involve(node)
+    site.require("nothing reads its results", True, "what only it needed goes with it", NO_EFFECT)
+    if node.bodies:
+        site.need("it holds no graph", False, f"this {node.op} has bodies", HOLDS_GRAPHS)
+    return lambda draft: draft.discard(node)
+
+
+def _unused_weights(site: Site) -> Build | None:
+    """A weight is no node, so those of a graph are listed at the node that writes its first output."""
+    scope = site.scope
+    if not any(map(scope.is_output, site.root.outputs)):
+        return None
+    writers = (site.producer(entry.name) for entry in scope.entries("output"))
+    if next(filter(None, writers)) is not site.root:
+        return None
+    unused: list[Entry] = []
+    for weight in scope.entries("initializer"):
+        # From IR 4, a weight that is also an input is part of the model's interface.
+        if not site.is_read(weight.name) and site.is_constant(weight.name):
+            unused += [weight, *scope.named("input", weight.name), *scope.named("value_info", weight.name)]
+    if not unused:
+        return None
+    site.involve(site.root)
+    names = list(dict.fromkeys(entry.name for entry in unused))
+    more = f" and {len(names) - SHOWN} more" * (len(names) > SHOWN)
+    site.require("this graph has weights that nothing reads", True, ", ".join(names[:SHOWN]) + more, NO_EFFECT)
+
+    def build(draft: Draft) -> None:
+        draft.discard(*unused)
+
+    return build

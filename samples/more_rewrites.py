@@ -1,0 +1,172 @@
+"""A small model for each pass beyond the core ones, with a place where it applies and one where it nearly does."""
+
+from collections.abc import Callable
+
+import numpy as np
+import onnx
+
+from .net import Net
+
+SAME = [1, 1, 1, 1]
+
+
+def _image(name: str, channels: int = 4, size: int = 8, opset: int = 18) -> tuple[Net, str]:
+    net = Net(name, opset)
+    return net, net.input("image", [1, channels, size, size])
+
+
+def _norm(net: Net, name: str, x: str, channels: int) -> str:
+    variance = net.constant(f"{name}.var", net.random.uniform(0.5, 2, channels).astype(np.float32))
+    scale, bias, mean = (net.weight(f"{name}.{role}", channels) for role in ("scale", "bias", "mean"))
+    return net.op("BatchNormalization", name, x, scale, bias, mean, variance)
+
+
+def _with_given_weights(net: Net, op: str, x: str, **settings: list[int]) -> str:
+    return net.op(op, "given", x, net.input("kernel", [4, 4, 3, 3]), outputs=(), **settings)
+
+
+def fold_batchnorm() -> onnx.ModelProto:
+    """A conv with its BatchNorm, and one whose raw result is an output too."""
+    net, x = _image("fold-batchnorm")
+    x = net.op("Relu", "relu", _norm(net, "stem/norm", net.conv("stem", x, 4, 6, pads=SAME), 6))
+    raw = net.conv("head", x, 6, 4)
+    return net.model(raw, _norm(net, "head/norm", raw, 4))
+
+
+def fold_scale() -> onnx.ModelProto:
+    """A gain for each channel after a conv, and a shift before a conv that has pads."""
+    net, x = _image("fold-scale")
+    x = net.conv("conv", net.op("Sub", "centre", x, net.weight("mean", 4, 1, 1)), 4, 6, pads=SAME)
+    return net.model(net.op("Mul", "gain", x, net.weight("gains", 6, 1, 1)))
+
+
+def fold_constants() -> onnx.ModelProto:
+    """A weight that is computed, an Identity, and a table of ones that would inflate the file."""
+    net, x = _image("fold-constants")
+    weight = net.op("Mul", "normalised", net.weight("direction", 6, 4, 3, 3), net.weight("length", 6, 1, 1, 1))
+    x = net.op("Conv", "conv", net.op("Identity", "copy", x), weight, pads=SAME)
+    one = onnx.numpy_helper.from_array(np.ones(1, np.float32))
+    return net.model(net.op("Max", "floor", x, net.op("ConstantOfShape", "ones", input=[1, 6, 8, 8], value=one)))
+
+
+def remove_unused() -> onnx.ModelProto:
+    """An auxiliary head left over from training, and an If that nothing reads."""
+    net, x = _image("remove-unused")
+    x = net.op("Relu", "relu", net.conv("stem", x, 4, 6))
+    net.op("Sigmoid", "aux/score", net.conv("aux", x, 6, 2))
+    branches: dict[str, onnx.GraphProto] = {}
+    for branch, op in (("then_branch", "Abs"), ("else_branch", "Neg")):
+        result = onnx.helper.make_tensor_value_info(op.lower(), onnx.TensorProto.FLOAT, None)
+        branches[branch] = onnx.helper.make_graph([onnx.helper.make_node(op, [x], [result.name])], op, [], [result])
+    net.op("If", "debug", net.constant("verbose", np.array(False)), outputs=(), **branches)
+    return net.model(net.conv("head", x, 6, 4))
+
+
+def explicit_pads() -> onnx.ModelProto:
+    """SAME at stride 1, and SAME at stride 2 on a size that is only known at run time."""
+    net = Net("explicit-pads")
+    x = net.conv("even", net.input("image", [1, 4, "height", "width"]), 4, 6, (4, 4), auto_pad="SAME_UPPER")
+    return net.model(net.conv("strided", x, 6, 4, auto_pad="SAME_UPPER", strides=[2, 2]))
+
+
+def hoist_pad() -> onnx.ModelProto:
+    """A padded conv, a padded ConvTranspose, and SAME pads that follow the size."""
+    net = Net("hoist-pad")
+    x = net.conv("conv", net.input("image", [1, 4, 8, "width"]), 4, 6, pads=[1, 2, 1, 0])
+    x = net.deconv("up", x, 6, 4, (4, 4), strides=[2, 2], pads=SAME)
+    return net.model(net.conv("same", x, 4, 4, auto_pad="SAME_UPPER", strides=[2, 2]))
+
+
+def merge_grouped() -> onnx.ModelProto:
+    """Two groups written out by hand, then two whose results are crossed over."""
+    net, x = _image("merge-grouped", opset=13)
+    for name, order in (("straight", 1), ("crossed", -1)):
+        net.op("Split", f"{name}/split", x, outputs=(halves := [f"{name}/low", f"{name}/high"]), axis=1)
+        convs = [net.conv(f"{half}/conv", half, 2, 2, pads=SAME) for half in halves]
+        x = net.op("Concat", name, *convs[::order], axis=1)
+    return net.model(x)
+
+
+def dilation_to_batch() -> onnx.ModelProto:
+    """A dilated conv, and one that has a stride as well."""
+    net, x = _image("dilation-to-batch", size=9)
+    x = net.conv("dilated", x, 4, 6, dilations=[2, 2], pads=[2, 2, 2, 2])
+    return net.model(net.conv("strided", x, 6, 4, dilations=[2, 2], strides=[2, 2]))
+
+
+def conv1d_to_conv2d() -> onnx.ModelProto:
+    """A 1-D conv and a 1-D ConvTranspose on audio of any length. Every 1-D conv can be rewritten."""
+    net = Net("conv1d-to-conv2d")
+    x = net.op("Relu", "relu", net.conv("conv", net.input("audio", [1, 4, "time"]), 4, 6, (5,), pads=[2, 2]))
+    return net.model(net.deconv("up", x, 6, 2, (8,), strides=[4], pads=[2, 2]))
+
+
+def dilation_to_kernel() -> onnx.ModelProto:
+    """A dilated conv, and one whose weights are an input."""
+    net, x = _image("dilation-to-kernel")
+    x = net.conv("dilated", x, 4, 4, dilations=[2, 3], pads=[2, 3, 2, 3])
+    return net.model(_with_given_weights(net, "Conv", x, dilations=[2, 2]))
+
+
+def split_stride() -> onnx.ModelProto:
+    """Strides of 2 and 1 as in text recognition, and SAME pads that follow the size."""
+    net = Net("split-stride")
+    x = net.conv("rows", net.input("image", [1, 4, 8, "width"]), 4, 6, strides=[2, 1], pads=SAME)
+    return net.model(net.conv("same", x, 6, 4, auto_pad="SAME_UPPER", strides=[2, 2]))
+
+
+def trim_pads() -> onnx.ModelProto:
+    """A 3×3 conv at stride 2 that never reads its last pad, and one whose only window is all padding."""
+    net, x = _image("trim-pads")
+    x = net.conv("down", x, 4, 6, strides=[2, 2], pads=SAME)
+    return net.model(x, net.conv("border", x, 6, 4, (1, 1), strides=[8, 8], pads=SAME))
+
+
+def _upsampler(name: str) -> onnx.ModelProto:
+    net, x = _image(name, size=4)
+    x = net.deconv("up", x, 4, 4, (4, 4), strides=[2, 2], pads=SAME)
+    return net.model(_with_given_weights(net, "ConvTranspose", x, strides=[2, 2]))
+
+
+def deconv_to_conv() -> onnx.ModelProto:
+    """A ConvTranspose that doubles the size, and one whose weights are an input."""
+    return _upsampler("deconv-to-conv")
+
+
+def deconv_to_subpixel() -> onnx.ModelProto:
+    """A 4×4 ConvTranspose at stride 2, which is four 2×2 kernels, and one whose weights are an input."""
+    return _upsampler("deconv-to-subpixel")
+
+
+def merge_branches() -> onnx.ModelProto:
+    """A RepVGG block, and two branches with different groups."""
+    net, x = _image("merge-branches")
+    wide = _norm(net, "3x3/norm", net.conv("3x3", x, 4, 4, pads=SAME), 4)
+    point = _norm(net, "1x1/norm", net.conv("1x1", x, 4, 4, (1, 1)), 4)
+    x = net.op("Add", "block", net.op("Add", "convs", wide, point), _norm(net, "shortcut", x, 4))
+    x = net.op("Relu", "relu", x)
+    depthwise = net.conv("depthwise", x, 4, 4, pads=SAME, group=4)
+    return net.model(net.op("Add", "unlike", depthwise, net.conv("dense", x, 4, 4, (1, 1))))
+
+
+def focus_to_conv() -> onnx.ModelProto:
+    """YOLOv5's Focus stem, and a SpaceToDepth before a grouped conv."""
+    net, x = _image("focus-to-conv", channels=3)
+    phases = [
+        net.op("Slice", f"phase{row}{column}", x, starts=[row, column], ends=[8, 8], axes=[2, 3], steps=[2, 2])
+        for column in (0, 1)
+        for row in (0, 1)
+    ]
+    x = net.conv("stem", net.op("Concat", "focus", *phases, axis=1), 12, 4, pads=SAME)
+    return net.model(net.conv("grouped", net.op("SpaceToDepth", "blocks", x, blocksize=2), 16, 4, (1, 1), group=2))
+
+
+BUILDERS: dict[str, Callable[[], onnx.ModelProto]] = {
+    builder.__name__.replace("_", "-"): builder
+    for builder in (
+        *(fold_batchnorm, fold_scale, fold_constants, remove_unused, explicit_pads),
+        *(hoist_pad, merge_grouped, dilation_to_batch),
+        *(conv1d_to_conv2d, dilation_to_kernel, split_stride, trim_pads, deconv_to_conv, deconv_to_subpixel),
+        *(merge_branches, focus_to_conv),
+    )
+}

@@ -1,0 +1,66 @@
+import json
+
+import onnx
+import pytest
+from oracle import assert_equivalent
+
+from graphedit.cli.targets import fix, lint
+from graphedit.passes import catalogue
+from graphedit.passes.kit.rule import Rule
+from graphedit.samples.net import Net
+from graphedit.session import session
+
+
+@pytest.fixture
+def model(tmp_path):
+    net = Net()
+    x = net.conv("[rows]\x1b", net.input("x", [1, 4, 8, "width"]), 4, 4, strides=[2, 1])
+    onnx.save(net.model(x), path := tmp_path / "model.onnx")
+    return path
+
+
+def test_lint_names_the_node_the_limit_the_value_and_the_pass(model, capsys):
+    assert lint(model, "ti-tidl", False, ()) == 1
+    printed = capsys.readouterr().out
+    assert "Conv: equal strides" in printed and "[rows]\\x1b  2×1  split-stride" in printed
+    assert "No compiler" in printed
+
+    assert lint(model, "ti-tidl", True, ()) == 1
+    [found] = json.loads(capsys.readouterr().out)
+    assert [found[key] for key in ("at", "limit", "found", "pass")] == [
+        "[rows]\x1b",
+        "equal strides",
+        "2×1",
+        "split-stride",
+    ]
+
+
+def test_fix_writes_a_model_that_lint_accepts(model, tmp_path, capsys):
+    out = tmp_path / "out.onnx"
+    assert fix(model, "ti-tidl", out, False, ["x=1,4,8,6"]) == 0
+    assert "split-stride  1 conv, MACs 1.7 k → 3.5 k  ✓ 1 identical" in capsys.readouterr().out
+    assert_equivalent(onnx.load(model), onnx.load(out), [{"width": 5}, {"width": 9}])
+    assert lint(out, "ti-tidl", False, ()) == 0
+
+
+def test_what_cannot_be_repaired_is_listed_and_the_rest_written(model, tmp_path, capsys):
+    out = tmp_path / "out.onnx"
+    assert fix(model, "tensorrt-dla", out, True, ()) == 1
+    report = json.loads(capsys.readouterr().out)
+    assert [(each["limit"], each["pass"]) for each in report["remaining"]] == [("static", None)]
+    assert out.exists()
+    assert fix(model, "tensorrt-dla", out, False, ()) == 1
+    assert "1×4×8×width  no pass repairs it" in capsys.readouterr().out
+
+
+def test_a_step_that_differs_stops_the_fix(model, tmp_path, capsys, monkeypatch):
+    def careless(site):
+        site.involve(site.root)
+        return lambda draft: draft.replace(site.root.outputs[0], draft.copy(site.root, {}, strides=[1, 1])[0])
+
+    wrong = Rule("split-stride", {"Conv"}, careless)
+    rules = [wrong if rule is catalogue.split_stride else rule for rule in catalogue.RULES]
+    monkeypatch.setattr(session.Session, "use", lambda self, *_, use=session.Session.use: use(self, rules))
+    out = tmp_path / "out.onnx"
+    assert fix(model, "ti-tidl", out, False, ()) == 1
+    assert "Nothing was written" in capsys.readouterr().err and not out.exists()

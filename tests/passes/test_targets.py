@@ -1,0 +1,113 @@
+import pytest
+
+from graphedit.graph.errors import UserError
+from graphedit.graph.facts import Facts
+from graphedit.graph.model import Model
+from graphedit.graph.reader import Reader
+from graphedit.passes.targets import load_target, shipped_targets
+from tests.passes.lowered import plain
+
+HEAD = 'format = 1\n[[limit]]\nops = ["Conv"]\nsource = "the data sheet"\n'
+
+
+def breaches(target, model):
+    """Of the last node."""
+    indexed = Model(model)
+    found = load_target(target).breaches(Reader(Facts(indexed), indexed.main), max(indexed.main.nodes))
+    return {str(limit): value for limit, value in found.items()}
+
+
+def test_each_shipped_limit_cites_a_document():
+    assert shipped_targets() == ["tensorrt-dla", "ti-tidl", "tosa"]
+    for name in shipped_targets():
+        target = load_target(name)
+        assert target.name == name
+        assert all(" " in limit.source for limit in (*target.limits, target.listed))  # and not a mistyped key
+
+
+@pytest.mark.parametrize(
+    ("target", "sizes", "kernel", "settings", "wanted"),
+    [
+        ("tosa", (7, 7), (3, 3), {"strides": [2, 2]}, {}),
+        ("tosa", (8, 7), (3, 3), {"strides": [2, 2]}, {"exact stride": "1×0 cells left over"}),
+        ("tosa", (7, 7), (3, 3), {"group": 4}, {}),
+        ("tosa", (7, 7), (3, 3), {"group": 2}, {"groups 1 when not depthwise": "2"}),
+        ("tosa", (7, 7, 7), (3, 3, 3), {"group": 4}, {"rank 2 when depthwise": "3"}),
+        ("tensorrt-dla", (40, 40), (32, 32), {"strides": [8, 8]}, {}),
+        (
+            "tensorrt-dla",
+            (40, 40),
+            (33, 1),
+            {"strides": [1, 9]},
+            {"kernel at most 32": "33×1", "stride at most 8": "1×9"},
+        ),
+        ("tensorrt-dla", (7,), (3,), {"pads": [0, 3]}, {"rank 2": "1", "padding below kernel": "L 0+3 with kernel 3"}),
+        ("tensorrt-dla", ("h", 7), (3, 3), {"auto_pad": "SAME_UPPER", "strides": [2, 2]}, {"static": "1×4×h×7"}),
+        ("ti-tidl", (12, 12), (11, 11), {"strides": [4, 4]}, {}),
+        ("ti-tidl", (12, 12), (9, 9), {"strides": [2, 2]}, {"kernel at most 7 when stride 2": "9×9"}),
+        ("ti-tidl", (7, 7), (3, 3), {"strides": [2, 1]}, {"equal strides": "2×1"}),
+    ],
+)
+def test_a_conv_against_the_shipped_limits(target, sizes, kernel, settings, wanted):
+    net, x = plain(sizes=sizes)
+    assert breaches(target, net.model(net.conv("conv", x, 4, 4, kernel, **settings))) == wanted
+
+
+def test_what_cannot_be_known_is_not_let_through():
+    net, x = plain(sizes=("h", 7))
+    assert "--shape" in breaches("tosa", net.model(net.conv("conv", x, 4, 4, strides=[2, 2])))["exact stride"]
+
+
+def test_a_slice_of_data_is_judged_and_one_of_a_shape_is_not():
+    for of_shape, wanted in ((False, {"step 1": "2"}), (True, {})):
+        net, x = plain()
+        y = net.add("Slice", net.add("Shape", x) if of_shape else x, starts=[0], ends=[4], axes=[-1], steps=[2])
+        assert breaches("ti-tidl", net.model(y)) == wanted
+
+
+def test_a_users_file_is_named_for_itself(tmp_path):
+    (path := tmp_path / "npu.toml").write_text(f"\ufeff{HEAD}kernel = [1, 5]\nstride = {{ min = 2, max = 4 }}", "utf-8")
+    net, x = plain()
+    assert load_target(str(path)).name == "npu"
+    assert breaches(str(path), net.model(net.conv("conv", x, 4, 4))) == {"kernel 1 or 5": "3×3", "stride 2 to 4": "1×1"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "format is missing"),
+        ("format = 2", "format is 2, and this graphedit reads format 1"),
+        ("format = 1", "limit is missing"),
+        ("format = 1\nlimit = [3]", "limit[1] is 3, and has to be a table"),
+        ("format = 1\nlimits = []", "limits is not a known key; the closest is limit"),
+        ("format = ", "is not TOML"),
+        (HEAD, "limit[1] limits nothing"),
+        (HEAD + "kernal = 3", "limit[1].kernal is not a known key; the closest is kernel"),
+        (HEAD + "kernel = true", "limit[1].kernel is True, and has to be a whole number"),
+        (HEAD + "kernel = []", "limit[1].kernel is an empty list"),
+        (HEAD + "kernel = { most = 3 }", "limit[1].kernel.most is not a known key"),
+        (HEAD + "kernel = { min = 3, max = 1 }", "the min may not be above the max"),
+        (HEAD + "static = 1", "limit[1].static is 1, and has to be true or false"),
+        (HEAD + "step = 1", "limit[1].step is not something that a Conv has"),
+        (HEAD + "rank = 2\nwhen = { wide = true }", "limit[1].when.wide is not a known key"),
+        (HEAD.replace("Conv", "Conv2D") + "rank = 2", 'limit[1].ops names "Conv2D"'),
+        (HEAD.replace("source", "rank = 2 #"), "limit[1].source is missing"),
+        (HEAD + 'rank = 2\n[added]\nops = ["Padd"]', 'added.ops names "Padd"'),
+    ],
+)
+def test_a_mistake_gets_its_key_and_cause(text, message, tmp_path):
+    (path := tmp_path / "npu.toml").write_text(text)
+    with pytest.raises(UserError) as raised:
+        load_target(str(path))
+    assert message in str(raised.value) and str(path) in str(raised.value)
+
+
+def test_what_is_no_target_file(tmp_path):
+    (tmp_path / "model.onnx").write_bytes(b"\x08\xff\xfe")
+    for name, message in (
+        ("dla", "name one of tensorrt-dla"),
+        (tmp_path, "Cannot read"),
+        (tmp_path / "model.onnx", "UTF-8"),
+    ):
+        with pytest.raises(UserError, match=message):
+            load_target(str(name))
