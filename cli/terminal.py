@@ -7,13 +7,19 @@ from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+from rich.segment import Segment, Segments
 
+from ..draw.graph.picture import Marks, Picture
 from ..session import index
 
 
 class Output(Console):
     def __init__(self, stderr: bool = False) -> None:
         super().__init__(markup=False, emoji=False, highlight=False, stderr=stderr)
+
+    def picture(self, picture: Picture, marks: Marks) -> None:
+        """At its own width: a wrapped graph is no use."""
+        self.print(Segments(each for line in picture.lines(marks) for each in (*line, Segment.line())), crop=False)
 
     def on_broken_pipe(self) -> None:
         raise BrokenPipeError  # Rich would exit with 1, which here means "no"

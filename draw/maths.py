@@ -11,6 +11,7 @@ from rich.text import Text
 from ..graph.sizes import Size
 from ..passes.kit.notes import Derivation, Note, Remark, Strip
 from . import palette
+from .flow import Flow
 from .text import plain, printable
 
 INPUT, PADDED, OWN_PAD, CROPPED = "□■", "○●", "◇◆", "××"
@@ -21,9 +22,11 @@ _COLOURS = {INPUT: "", PADDED: "magenta", OWN_PAD: "blue", CROPPED: palette.BAD}
 @dataclass(frozen=True)
 class Maths:
     notes: Sequence[Note]
+    labels: bool = True
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        if not self.notes:
+        if not self.notes or not self.labels:
+            yield from (_written(note, options.max_width) for note in self.notes)
             return
         topics, whats = (max(cell_len(getattr(note, field)) for note in self.notes) for field in ("topic", "what"))
         room = max(options.max_width - topics - whats - 2, 12)
@@ -50,8 +53,7 @@ def _equation(note: Derivation, width: int) -> Text:
     """Name = formula = numbers = result, broken only before an equals sign."""
     term = note.term
     unknown = isinstance(term.value, Size) and term.value.label == "?"
-    result = [] if unknown else [str(term.value).replace("-", "−") if isinstance(term.value, int) else str(term.value)]
-    *steps, last = dict.fromkeys(map(printable, [term.symbolic, term.substituted, *result]))
+    *steps, last = map(printable, term.working)
     parts = [Text(f"= {step}") for step in steps]
     parts.append(Text.assemble("= ", (last, "" if unknown else f"bold {palette.ACCENT}")))
     parts[-1].append(f", {note.remark}" * bool(note.remark), palette.QUIET)
@@ -105,7 +107,7 @@ def _kind(runs: list[tuple[str, int]], place: int) -> str:
     return INPUT
 
 
-def _legend(strips: list[Strip]) -> Text:
+def _legend(strips: list[Strip]) -> Flow:
     def entries() -> Iterator[tuple[str, str, str]]:
         kinds = {kind for strip in strips for kind, count in _runs(strip)[0] if count}
         transposed = strips[0].window.transposed
@@ -118,9 +120,4 @@ def _legend(strips: list[Strip]) -> Text:
         yield from ((kind[0], _COLOURS[kind], name) for kind, name in names.items() if kind in kinds)
         yield INPUT[1], "", "filled: first input's taps" if transposed else "filled: first window's taps"
 
-    # No-break spaces keep each entry on one line.
-    parts = [
-        Text.assemble((sign, colour), (f" {name}".replace(" ", "\u00a0"), palette.QUIET))
-        for sign, colour, name in entries()
-    ]
-    return Text("  ").join(parts)
+    return Flow([Text.assemble((sign, colour), (f" {name}", palette.QUIET)) for sign, colour, name in entries()], "  ")

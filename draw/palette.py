@@ -1,5 +1,6 @@
 """Colours by meaning. They are ANSI names, so that they suit a light terminal as well as a dark one."""
 
+from ..graph.hand.base import Effect
 from ..session.check.verdict import Outcome
 
 GOOD = "green"
@@ -13,12 +14,15 @@ FAMILIES = {
     "conv": "bold blue",
     "movement": "magenta",
     "quantizer": "yellow",
-    "terminal": "bold green",
+    "terminal": "bold italic",
     "control": "bold red",
+    "activation": "green",
+    "reduction": "cyan",
     "other": "bold",
 }
 
-MATCH, NEAR_MISS = "●", "◌"
+MATCH, NEAR_MISS, VIOLATION = "●", "◌", "!"
+HAND_EDITS = {Effect.NONE: "✎", Effect.INTERFACE: "⇄", Effect.BEHAVIOUR: "≠"}
 PENDING = ("…", QUIET)
 OUTCOMES = {
     Outcome.IDENTICAL: ("✓", GOOD),

@@ -10,6 +10,7 @@ from ..passes.kit.notes import Condition
 from ..session.check.verdict import Verdict
 from ..session.preview import Costs, Preview
 from . import palette
+from .flow import Flow
 from .maths import Maths
 from .subgraphs import Subgraphs
 from .text import plain, printable, scaled
@@ -18,7 +19,7 @@ from .text import plain, printable, scaled
 def explanation(preview: Preview, reasons: bool = False) -> RenderableType:
     """Holds no part of the model that can change. With `reasons`, conditions that hold also say why they matter."""
     site = preview.match.site
-    parts = [Subgraphs.of(preview), conditions(site.conditions, reasons)]
+    parts = [Subgraphs.of(site.nodes, site.shown.facts, preview.edit), conditions(site.conditions, reasons)]
     if preview.match.failed:  # the reason matters more than the picture, so it comes first
         parts.reverse()
     if site.notes:
@@ -44,16 +45,15 @@ def conditions(listed: Sequence[Condition], reasons: bool) -> Table:
     return table
 
 
-def cost_line(costs: Costs) -> Text:
+def cost_line(costs: Costs) -> Flow:
     before, after = costs.before, costs.after
     changes = [
         _change("weights", before.weights, after.weights),
         _change("MACs", before.macs, after.macs),
         _change("activations", before.activation_bytes, after.activation_bytes, "B"),
     ]
-    # No-break spaces keep each figure with its name.
-    parts = [part.replace(" ", "\u00a0") for part in (f"nodes {before.nodes} → {after.nodes}", *changes)]
-    return Text(" · ".join(parts)).append(f" at {costs.example}" * bool(costs.example), palette.QUIET)
+    example = [Text(f"counted at {costs.example}", palette.QUIET)] * bool(costs.example)
+    return Flow([*map(Text, (f"nodes {before.nodes} → {after.nodes}", *changes)), *example], " · ")
 
 
 def verdict_line(verdict: Verdict | None) -> Text:
@@ -61,6 +61,13 @@ def verdict_line(verdict: Verdict | None) -> Text:
     sign, colour = palette.OUTCOMES[verdict.outcome] if verdict else palette.PENDING
     text = Text.assemble((f"{sign} {verdict.outcome if verdict else 'checking'}", f"bold {colour}"))
     return text.append(f": {printable(verdict.detail)}") if verdict else text
+
+
+def closing_lines(preview: Preview, costs: Costs | None) -> list[Text | Flow]:
+    """The cost and the verdict so far, or why there is none."""
+    if preview.check is None or costs is None:
+        return [refusal_line(preview)]
+    return [cost_line(costs), verdict_line(preview.check.result() if preview.check.done() else None)]
 
 
 def refusal_line(preview: Preview) -> Text:

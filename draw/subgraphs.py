@@ -12,12 +12,14 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.style import Style
 
+from ..graph.edit import Edit
 from ..graph.facts import Facts, Foreseen
-from ..graph.parts import Entry, Node, Tensor
-from ..session.preview import Preview
+from ..graph.parts import Entry, Node
+from ..graph.sizes import Fact
 from . import palette
-from .graph.labels import WIDEST, Look, wire_label
-from .graph.outline import Box, outline_part
+from .graph.box import Box, Frame, Look
+from .graph.labels import WIDEST, wire_label
+from .graph.outline import outline_part
 from .graph.picture import Picture
 from .text import clipped
 
@@ -32,17 +34,16 @@ class Subgraphs:
     """Before and, unless it is a near miss, after: in ever narrower styles."""
 
     @staticmethod
-    def of(preview: Preview) -> Subgraphs:
-        site, edit = preview.match.site, preview.edit
-        facts = site.shown.facts
-        sides = [(_producers_first(site.nodes), facts)]
+    def of(nodes: Sequence[Node], facts: Facts, edit: Edit | None, after: Facts | None = None) -> Subgraphs:
+        """`after` is for an edit that changes the shapes of tensors that keep their names."""
+        sides = [(_producers_first(nodes), facts)]
         if edit:
-            sides.append((edit.new_nodes, Foreseen(facts, edit)))
+            sides.append((_producers_first(edit.new_nodes), after or Foreseen(facts, edit)))
         framed, bare = ([outline_part(*side, framed) for side in sides] for framed in (True, False))
         longest = max(sum(bool(box.keys and isinstance(box.keys[0], Node)) for box in boxes) for boxes in framed)
         styles = [framed] * (longest <= MOST_FRAMED) + [bare] * (longest <= MOST_DRAWN)
         styles.append([_census(*side) for side in sides])
-        return Subgraphs([[Picture(boxes or _nothing(preview)) for boxes in style] for style in styles])
+        return Subgraphs([[Picture(boxes or _nothing(edit)) for boxes in style] for style in styles])
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         width = options.max_width
@@ -98,11 +99,10 @@ def _census(nodes: Sequence[Node], facts: Facts) -> list[Box]:
     return [Box((), Look(f"{len(live)} nodes", "other", lines))] if live else []
 
 
-def _nothing(preview: Preview) -> list[Box]:
-    """What is left where no node is: a stored weight, or just the wire."""
-    edit, facts = preview.edit, preview.match.site.facts
-    weights = [part for part in (edit.added if edit else ()) if isinstance(part, Entry) and part.field == "initializer"]
-    if edit and weights:
-        shape = wire_label(Foreseen(facts, edit)[Tensor(weights[0].scope, weights[0].name)])
-        return [Box((), Look("stored as", "terminal", (shape,)), framed=False)]
-    return [Box((), Look("just a wire", "terminal"), framed=False)]
+def _nothing(edit: Edit | None) -> list[Box]:
+    """What stands where no node is: a stored weight, or just the wire."""
+    for part in edit.added if edit else ():
+        if isinstance(part, Entry) and part.field == "initializer":
+            shape = wire_label(Fact(part.proto.data_type, tuple(part.proto.dims)))
+            return [Box((), Look("stored as", "terminal", (shape,)), frame=Frame.BARE)]
+    return [Box((), Look("no node", "terminal"), frame=Frame.BARE)]

@@ -246,9 +246,10 @@ class Probe(Facts):
 class Foreseen(Facts):
     """The facts as they would be after an edit that is not applied."""
 
-    def __init__(self, base: Facts, edit: Edit) -> None:
+    def __init__(self, base: Facts, edit: Edit, afresh: bool = False) -> None:
+        """`afresh` is for an edit that may change the value behind a name."""
         super().__init__(base.model)
-        self._base = base
+        self._base, self._afresh = base, afresh
         self._new: dict[Tensor, Part] = {Tensor(n.scope, name): n for n in edit.new_nodes for name in n.outputs}
         for part in edit.added:
             if isinstance(part, Entry) and part.field == "initializer":
@@ -260,7 +261,7 @@ class Foreseen(Facts):
     def _stated(self, tensor: Tensor) -> Fact | None:
         part = self._new.get(tensor)
         # A name that is on both sides keeps its value, and a new function is not in the model yet.
-        kept = part is None or (isinstance(part, Node) and self._base.definition(tensor))
+        kept = part is None or (isinstance(part, Node) and self._base.definition(tensor) and not (self._afresh and part.schema))
         return self._base[tensor] if kept else None
 
 

@@ -1,21 +1,24 @@
 """The steps taken, and those undone that can still be redone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 from ..graph.edit import Edit
+from ..graph.hand.base import Effect
 from .check.verdict import Verdict, worst
 
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    """One rewrite at one place."""
+    """One rewrite at one place, or one hand edit."""
 
     rule: str
     at: str
     edit: Edit
     check: Future[Verdict]
+    effect: Effect | None = None
+    """Only a hand edit has one. It is not checked, since it is not meant to keep the behaviour."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +26,14 @@ class Step:
     """What one undo takes back: a match, or a whole pass."""
 
     changes: tuple[Change, ...]
+    action: Mapping[str, str]
+    """How to take the step again, as a recipe writes it."""
 
     @property
     def title(self) -> str:
         first = self.changes[0]
-        return f"{first.rule} {first.at if len(self.changes) == 1 else f'×{len(self.changes)}'}"
+        name = self.action.get("pass", first.rule)
+        return f"{name} {first.at if len(self.changes) == 1 else f'×{len(self.changes)}'}".strip()
 
     @property
     def verdict(self) -> Verdict | None:
@@ -57,19 +63,20 @@ class History:
         self.steps[self.position :] = [step]
         self.position += 1
 
+    def way_to(self, position: int) -> list[Edit]:
+        """The edits that lead from here to another point."""
+        low, high = sorted((self.position, position))
+        edits = [change.edit for step in self.steps[low:high] for change in step.changes]
+        return edits if position > self.position else [edit.reversed() for edit in reversed(edits)]
+
     def jump(self, position: int) -> None:
         position = max(0, min(position, len(self.steps)))
-        while self.position > position:
-            self.position -= 1
-            for change in reversed(self.steps[self.position].changes):
-                self.perform(change.edit.reversed())
-        while self.position < position:
-            for change in self.steps[self.position].changes:
-                self.perform(change.edit)
-            self.position += 1
+        for edit in self.way_to(position):
+            self.perform(edit)
+        self.position = position
 
     def drop(self, step: Step) -> int:
-        """Take back a step for good, and those after it, which were built on it. Return how many of those there were."""
+        """Take back a step for good, and those after it, which were built on it. Return their number."""
         index = self.steps.index(step)
         self.jump(min(index, self.position))
         later = len(self.steps) - index - 1

@@ -24,7 +24,7 @@ class Costs:
     """The input shape that they were counted at, where sizes are only known at run time."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Preview:
     """A near miss has no edit and no check. Nor has a match whose weights cannot be read: `problem` says why."""
 

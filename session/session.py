@@ -142,18 +142,27 @@ class Session:
 
     def model_at(self, position: int) -> Model:
         """A copy of the model as it was at a point of the history."""
-        now = self.history.position
-        self.history.jump(position)
+        # Not through the history: the model comes back as it is, so facts and matches need not hear of it.
+        edits = self.history.way_to(position)
+        for edit in edits:
+            self.model.apply(edit)
         try:
             return Model(assemble(self.model), self.model.folder)
         finally:
-            self.history.jump(now)
+            for edit in reversed(edits):
+                self.model.apply(edit.reversed())
 
     def undo(self) -> None:
         self.history.jump(self.history.position - 1)
 
     def redo(self) -> None:
         self.history.jump(self.history.position + 1)
+
+    @property
+    def running_checks(self) -> list[Future[Verdict]]:
+        """The last of the steps' checks, which ends after the others, and the preview's."""
+        checks = [self._unsettled[-1][1].check if self._unsettled else None, self._preview and self._preview.check]
+        return [check for check in checks if check]
 
     def settle(self, wait: bool = True, progress: Progress = no_progress) -> None:
         """Take in the verdicts that have come, or wait for all. Raises `Rejected` at the first that differs."""

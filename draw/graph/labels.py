@@ -1,7 +1,6 @@
 """What the box of a node says. Constants are folded into it as lines of text."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,31 +14,38 @@ from ...graph.parts import Node
 from ...graph.sizes import Fact, Source, shape_text
 from ...graph.views.conv import axis_names, conv_roles
 from ..text import clipped, counted, tail
+from .box import FOLDED, Look
 
 WIDEST = 28
 MOST_LINES = 4
 LONGEST_LIST = 8
 
+_FAMILIES = {
+    "conv": {"MatMul", "Gemm", "MatMulInteger", "QLinearMatMul", "Einsum", "LSTM", "GRU"},
+    "movement": ops.REGROUPING | {"Pad", "Slice", "Split", "Concat", "Gather", "Resize", "Expand", "Tile", "Identity"},
+    "quantizer": ops.QDQ | {"DynamicQuantizeLinear", "Cast"},
+    "activation": ops.UNARY | ops.SOFTMAXES | {"PRelu"},
+    "reduction": ops.POOLS
+    | ops.REDUCTIONS
+    | {f"{kind}Normalization" for kind in ("Batch", "Layer", "Instance", "Group")},
+}
 
-@dataclass(frozen=True, slots=True)
-class Look:
-    title: str
-    family: str
-    lines: tuple[str, ...] = ()
-    name: str = ""
 
-
-def look_of(operands: Operands) -> Look:
+def look_of(operands: Operands, full: bool) -> Look:
+    """With `full`, every attribute as the file spells it, and the name."""
     node = operands.node
     is_conv = node.op in ops.CONVS or node.domain == ops.OUR_DOMAIN
     try:
         title, *lines = _conv(operands) if is_conv else _pad(operands) if node.op == "Pad" else _other(operands)
     except (Undecided, ValueError, IndexError, TypeError):  # an odd node still shows
         title, *lines = _other(operands)
-    lines = [clipped(line, WIDEST) for line in lines if line]
-    if len(lines) > MOST_LINES:
+    if full:
+        _, *lines = _other(operands, full)
+    widest = 2 * WIDEST if full else WIDEST
+    lines = [clipped(line, widest) for line in lines if line]
+    if len(lines) > MOST_LINES and not full:
         lines[MOST_LINES - 1 :] = [f"and {len(lines) - MOST_LINES + 1} more"]
-    name = tail(node.label, WIDEST - 4) if is_conv or node.bodies else ""
+    name = tail(node.label, widest - 4) if full or is_conv or node.bodies else ""
     return Look(clipped(title, WIDEST), "conv" if is_conv else _family(node), tuple(lines), name)
 
 
@@ -74,9 +80,7 @@ def value_text(value: Any) -> str:
 def _family(node: Node) -> str:
     if node.bodies:
         return "control"
-    if node.op in ops.REGROUPING | {"Pad", "Slice", "Split", "Concat"}:
-        return "movement"
-    return "quantizer" if node.op in ops.QDQ | {"DynamicQuantizeLinear", "Cast"} else "other"
+    return next((family for family, members in _FAMILIES.items() if node.op in members), "other")
 
 
 def _conv(operands: Operands) -> Iterator[str]:
@@ -129,26 +133,26 @@ def _pad(operands: Operands) -> Iterator[str]:
     yield from (f"axis {axis}: {begin}+{end}" for axis, (begin, end) in enumerate(amounts) if begin or end)
 
 
-def _other(operands: Operands) -> Iterator[str]:
+def _other(operands: Operands, full: bool = False) -> Iterator[str]:
     node = operands.node
     yield node.proto.op_type
     schema = node.schema
     for attribute in node.proto.attribute:
         if attribute.ref_attr_name:
             yield f"{attribute.name} from the caller"
-        elif attribute.type in _SHOWN_ATTRIBUTES and attribute.name not in ("epsilon", "momentum"):
+        elif attribute.type in _SHOWN_ATTRIBUTES and (full or attribute.name not in ("epsilon", "momentum")):
             value = onnx.helper.get_attribute_value(attribute)
             known = schema and schema.attributes.get(attribute.name)
             if node.op == "Cast" and attribute.name == "to":
                 yield f"to {type_text(value)}"
-            elif not (
+            elif full or not (
                 known and known.default_value.type and onnx.helper.get_attribute_value(known.default_value) == value
             ):
                 yield f"{attribute.name} {value_text(value)}"
     for body in node.bodies:
         yield f"{body.title.rpartition('.')[2]}: {counted(len(body.nodes), 'node')}"
     folded = [(position, fact) for position, fact in enumerate(operands.facts) if fact.source != Source.DATA]
-    if node.op.endswith("Normalization") and folded:
+    if node.op.endswith("Normalization") and folded and not full:
         yield f"{len(folded)} × {shape_text(folded[0][1].shape)} weights"
         return
     for position, fact in folded:
@@ -158,7 +162,7 @@ def _other(operands: Operands) -> Iterator[str]:
 
 def _folded(fact: Fact) -> str:
     if fact.source == Source.SIZES:
-        return "from sizes"
+        return f"{FOLDED} from sizes"
     is_setting = fact.dtype == onnx.TensorProto.INT64 or fact.count == 1
     if fact.value is not None and is_setting and 0 < fact.value.size <= LONGEST_LIST:
         return value_text(fact.value if fact.value.size > 1 else fact.value.ravel()[0])

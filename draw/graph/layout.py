@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from rich.cells import cell_len
 
+from .box import Frame
 from .segments import Piece, Segment
 
 GAP = 2
@@ -134,9 +135,9 @@ def _straighten(layers: list[list[Cell]]) -> None:
 def _measure(cell: Cell, piece: Piece) -> None:
     text = max(map(cell_len, (piece.look.title, piece.look.name, *piece.look.lines)))
     wires = max(2 * len(piece.inputs) + 1, 2 * len(piece.outputs))
-    cell.half = max(text // 2 + 2, wires) if piece.framed else max(text // 2, wires - 2)
+    cell.half = max(text // 2 + 2, wires) if piece.frame is Frame.BOX else max(text // 2, wires - 2)
     last_port = cell.port(piece.outputs[-1]) - cell.x if piece.outputs else 0
-    cell.right = max(cell.half, last_port + 1 + cell_len(piece.label))
+    cell.right = max(cell.half, (cell.half if piece.frame is Frame.LINE else last_port) + 1 + cell_len(piece.label))
 
 
 def _pack(layers: list[list[Cell]]) -> None:

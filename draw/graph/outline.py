@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import lru_cache
 
 from ...graph.facts import Facts
@@ -13,100 +14,121 @@ from ...graph.scope import Scope
 from ...graph.sizes import Fact, Source
 from ...graph.views.letters import layout_letters
 from ..text import clipped, tail
-from .labels import WIDEST, Look, look_of, wire_label
+from .box import Box, Frame, Look
+from .folds import fold_fans, fold_quantizer_pairs
+from .labels import WIDEST, look_of, wire_label
 
 WIDE_FAN = 8
 """More parallel branches than this, all alike, are drawn as one."""
 
-
-@dataclass(frozen=True, slots=True)
-class Box:
-    keys: tuple[Hashable, ...]
-    """The nodes that it stands for, or the name of an input or output."""
-    look: Look
-    inputs: tuple[str, ...] = ()
-    outputs: tuple[str, ...] = ()
-    label: str = ""
-    """Written beside its outgoing wire."""
-    framed: bool = True
+_ANY_ORDER = frozenset({"Add", "Mul", "Sum", "Mean", "Max", "Min", "And", "Or", "Xor", "Equal"})
+_ABSENT = Fact()
 
 
-def outline_scope(scope: Scope, facts: Facts, show_sizes: bool = False) -> list[Box]:
-    """Constants are folded into their readers, and so is shape arithmetic unless `show_sizes`."""
-    least = Source.SIZES if show_sizes else Source.DATA
+class Detail(IntEnum):
+    LINES = 0
+    TITLES = 1
+    USUAL = 2
+    FULL = 3
+
+
+@dataclass(frozen=True)
+class View:
+    detail: Detail = Detail.USUAL
+    opened: frozenset[Hashable] = frozenset()
+    """The nodes whose folds are open."""
+    shapes: bool = True
+
+
+def outline_scope(scope: Scope, facts: Facts, view: View | None = None) -> list[Box]:
+    """Producers first. Constants and shape arithmetic are folded into the nodes that use them."""
+    view = view or View()
     results = [entry.name for entry in scope.entries("output")]
-    nodes = [
-        node
-        for node in scope.sorted_nodes()
-        if any(facts[Tensor(scope, name)].source >= least or name in results for name in node.outputs)
-    ]
-    boxes = _boxes(nodes, facts, layout_letters(nodes, lambda node, name: facts[node.scope.find(name)]))
+    unfolded = {node for key in view.opened if isinstance(key, Node) for node in folded_into(key, facts)}
+    unfolded.update(scope.producers[name] for name in results if name in scope.producers)
+    nodes = [node for node in scope.sorted_nodes() if node in unfolded or not is_folded(node, facts)]
+    letters = layout_letters(nodes, lambda node, name: facts[node.scope.find(name)])
+    boxes = boxes_for(nodes, facts, letters, view.detail == Detail.FULL)
     declared = [entry.name for entry in scope.entries("input") if not scope.entry("initializer", entry.name)]
     sources = [
-        Box((name,), _terminal(name), (), (name,), clipped(wire_label(facts[scope.find(name)]), 2 * WIDEST))
+        Box((name,), _terminal(name), (), (name,), _label([name], scope, facts, letters))
         for name in dict.fromkeys([*declared, *_loose_inputs(boxes), *(n for n in results if n not in scope.producers)])
     ]
     sinks = [Box((("output", name),), _terminal(name), (name,)) for name in results]
-    return _fold_fans([*sources, *boxes, *sinks], WIDE_FAN)
+    boxes = fold_fans(fold_quantizer_pairs([*sources, *boxes, *sinks], view.opened), WIDE_FAN, view.opened)
+    if not view.shapes:
+        boxes = [replace(box, label=box.label if box in sources else "") for box in boxes]
+    if view.detail < Detail.USUAL:
+        frame = Frame.LINE if view.detail == Detail.LINES else Frame.BOX
+        boxes = [replace(box, look=Look(box.look.title, box.look.family), frame=frame) for box in boxes]
+    return boxes
 
 
 def outline_part(nodes: Sequence[Node], facts: Facts, framed: bool) -> list[Box]:
     """Some nodes on their own, producers first. If they only compute a constant, that is what is shown."""
-    live = [n for n in nodes if n.op != "Constant" and facts[Tensor(n.scope, n.outputs[0])].source == Source.DATA]
-    shown = live or [node for node in nodes if node.op != "Constant"]
-    boxes = [replace(box, look=replace(box.look, name="")) for box in _boxes(shown, facts, {})]
-    sources = [
-        Box(
-            (name,),
-            Look(clipped(wire_label(facts[shown[0].scope.find(name)]), WIDEST) or "input", "terminal"),
-            (),
-            (name,),
-            framed=False,
-        )
-        for name in _loose_inputs(boxes)
-    ]
-    return _fold_fans(sources + [box if framed else _one_line(box) for box in boxes], 2)
+    shown = [node for node in nodes if not is_folded(node, facts)] or [node for node in nodes if node.op != "Constant"]
+    boxes = [replace(box, look=replace(box.look, name="")) for box in boxes_for(shown, facts, {})]
+    labels = {name: _label([name], shown[0].scope, facts, {}) or "input" for name in _loose_inputs(boxes)}
+    sources = [Box((name,), Look(text, "terminal"), (), (name,), frame=Frame.BARE) for name, text in labels.items()]
+    boxes = fold_fans(fold_quantizer_pairs(sources + boxes, ()), 2)
+    return boxes if framed else [_one_line(box) for box in boxes]
 
 
-def _boxes(nodes: Sequence[Node], facts: Facts, letters: dict[str, str]) -> list[Box]:
+def is_folded(node: Node, facts: Facts) -> bool:
+    return bool(node.outputs) and all(facts[Tensor(node.scope, n)].source != Source.DATA for n in node.outputs if n)
+
+
+def folded_into(node: Node, facts: Facts) -> set[Node]:
+    """The nodes that compute a node's constants and sizes. A Constant stays folded: it is only a value."""
+    found: set[Node] = set()
+    waiting = [node]
+    while waiting:
+        for name in waiting.pop().inputs:
+            producer = node.scope.producers.get(name)
+            if producer and producer not in found and producer.op != "Constant" and is_folded(producer, facts):
+                found.add(producer)
+                waiting.append(producer)
+    return found
+
+
+def boxes_for(nodes: Sequence[Node], facts: Facts, letters: Mapping[str, str], full: bool = False) -> list[Box]:
     written = {name for node in nodes for name in node.outputs}
     boxes: list[Box] = []
     for node in nodes:
-        operands = facts.operands(node)
-        known = [
-            _as_drawn(node, name, fact, name in written) for name, fact in zip(node.inputs, operands.facts, strict=True)
-        ]
+        known = tuple(_as_drawn(facts, node, name, name in written) for name in node.inputs)
         wired = [name for name, fact in zip(node.inputs, known, strict=True) if name and fact.source == Source.DATA]
-        wired += [
-            name for name in _captured(node) if name in written or facts[node.scope.find(name)].source == Source.DATA
+        captured = [
+            name for name in _captured(node) if _as_drawn(facts, node, name, name in written).source == Source.DATA
         ]
-        outputs = tuple(filter(None, node.outputs))
-        labels = dict.fromkeys(
-            f"{wire_label(facts[Tensor(node.scope, n)])} {letters.get(n, '')}".strip() for n in outputs
-        )
-        label = clipped(", ".join(filter(None, labels)), 2 * WIDEST)
-        boxes.append(Box((node,), _look(node, tuple(known)), tuple(dict.fromkeys(wired)), outputs, label))
+        inputs, outputs = tuple(dict.fromkeys(wired + captured)), tuple(filter(None, node.outputs))
+        numbers = [node.inputs.index(name) for name in inputs if name in wired]
+        ordered = len(inputs) == len(numbers) > 1 and max(numbers) < 10 and node.op not in _ANY_ORDER
+        label = _label(outputs, node.scope, facts, letters)
+        sockets = "".join(map(str, numbers)) * ordered
+        boxes.append(Box((node,), _look(node, known, full), inputs, outputs, label, sockets=sockets))
     return boxes
 
 
 @lru_cache(maxsize=1 << 17)
-def _look(node: Node, facts: tuple[Fact, ...]) -> Look:
+def _look(node: Node, facts: tuple[Fact, ...], full: bool) -> Look:
     """A fact that an edit did not reach is still the same object, so most boxes are not worded again."""
-    return look_of(Operands(node, facts))
+    return look_of(Operands(node, facts), full)
 
 
-def _as_drawn(node: Node, name: str, fact: Fact, has_box: bool) -> Fact:
+def _label(names: Sequence[str], scope: Scope, facts: Facts, letters: Mapping[str, str]) -> str:
+    labels = dict.fromkeys(f"{wire_label(facts[scope.find(name)])} {letters.get(name, '')}".strip() for name in names)
+    return clipped(", ".join(filter(None, labels)), 2 * WIDEST)
+
+
+def _as_drawn(facts: Facts, node: Node, name: str, has_box: bool) -> Fact:
     """What has a box arrives by wire. A weight that a caller may override is still folded."""
     if not name:
         return _ABSENT
+    fact = facts[tensor := node.scope.find(name)]
     if has_box:
         return fact if fact.source == Source.DATA else replace(fact, source=Source.DATA)
-    scope, _ = node.scope.find(name)
-    overridable = fact.source == Source.DATA and scope.entry("initializer", name)
+    overridable = fact.source == Source.DATA and tensor.scope.entry("initializer", name)
     return replace(fact, source=Source.CONSTANT) if overridable else fact
-
-
-_ABSENT = Fact()
 
 
 def _captured(node: Node) -> Iterator[str]:
@@ -125,36 +147,7 @@ def _terminal(name: str) -> Look:
 
 
 def _one_line(box: Box) -> Box:
-    title = clipped(" ".join([box.look.title, *box.look.lines[:1]]).replace(" perm ", " "), WIDEST)
-    return replace(box, look=Look(title, box.look.family), framed=False)
-
-
-def _fold_fans(boxes: list[Box], most: int) -> list[Box]:
-    """Draw branches that leave one box, look alike and meet in another as one branch with a count."""
-    joins = [box for box in boxes if len(box.inputs) > most]
-    if not joins:
-        return boxes
-    source = {name: box for box in boxes for name in box.outputs}
-    uses: dict[str, int] = {}
-    for name in (name for box in boxes for name in box.inputs):
-        uses[name] = uses.get(name, 0) + 1
-    changed: dict[int, Box | None] = {}
-    for join in joins:
-        fans: dict[Hashable, list[list[Box]]] = {}
-        for name in join.inputs:
-            branch: list[Box] = []
-            while len((box := source[name]).inputs) == len(box.outputs) == uses[name] == 1:
-                branch.append(box)
-                name = box.inputs[0]
-            if branch:
-                fans.setdefault((id(box), *((replace(b.look, name=""), b.label) for b in branch)), []).append(branch)
-        gone: set[str] = set()
-        for branches in (branches for branches in fans.values() if len(branches) > most):
-            for first, *others in zip(*branches, strict=True):
-                keys = tuple(key for box in (first, *others) for key in box.keys)
-                title = f"{len(branches)} × {first.look.title}"
-                changed[id(first)] = replace(first, keys=keys, look=replace(first.look, title=title))
-                changed.update(dict.fromkeys(map(id, others)))
-                gone.update(box.outputs[0] for box in others)
-        changed[id(join)] = replace(join, inputs=tuple(name for name in join.inputs if name not in gone))
-    return [kept for box in boxes if (kept := changed.get(id(box), box))]
+    """The title, and the first line too if it fits whole."""
+    title = " ".join([box.look.title, *box.look.lines[:1]]).replace(" perm ", " ")
+    fits = len(title) <= WIDEST - 2 and box.look.family != "conv" and not title.startswith("Slice")
+    return replace(box, look=Look(title if fits else box.look.title, box.look.family), frame=Frame.BARE)

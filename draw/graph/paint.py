@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
+from .box import Frame
 from .layout import Cell, lay_out
 from .segments import Piece, Segment
 
@@ -101,7 +102,7 @@ def sheet_for(segment: Segment) -> Sheet:
     tops, channels = [0], list[tuple[int, list[Net]]]()
     for layer, following in itertools.pairwise(layers):
         pieces = [segment.pieces[cell.index] for cell in layer if cell.index is not None]
-        height = max((_height(piece) + bool(piece.outputs or piece.label) for piece in pieces), default=0)
+        height = max((_height(piece) + _has_label_row(piece) for piece in pieces), default=0)
         nets = _nets(following)
         channels.append((tops[-1] + height, nets))
         tops.append(tops[-1] + height + max((net.track + 1 for net in nets if net.track is not None), default=0))
@@ -110,7 +111,11 @@ def sheet_for(segment: Segment) -> Sheet:
 
 
 def _height(piece: Piece) -> int:
-    return 1 + len(piece.look.lines) + bool(piece.look.name) + 2 * piece.framed
+    return 1 + len(piece.look.lines) + bool(piece.look.name) + 2 * (piece.frame is Frame.BOX)
+
+
+def _has_label_row(piece: Piece) -> bool:
+    return piece.frame is not Frame.LINE and bool(piece.outputs or piece.label)
 
 
 def _nets(layer: list[Cell]) -> list[Net]:
@@ -161,10 +166,12 @@ def _box(rows: list[list[Run]], top: int, cell: Cell, index: int, piece: Piece) 
         look.name
     )
     ports = [cell.port(tensor) for tensor in cell.outputs] or [cell.x] * bool(piece.label)
-    if piece.framed:
-        sockets = {column for _, _, column in cell.sockets()}
+    if piece.frame is Frame.BOX:
+        numbers = dict(zip(piece.inputs, piece.sockets, strict=False))
+        sockets = {column: numbers.get(tensor, "▼") for _, tensor, column in cell.sockets()}
+        exits = dict(zip(ports, piece.ports or "┬" * len(ports), strict=True))
         inner = range(left + 1, left + width - 1)
-        lid, base = ("".join(mark if x in at else "─" for x in inner) for mark, at in (("▼", sockets), ("┬", ports)))
+        lid, base = ("".join(marks.get(x, "─") for x in inner) for marks in (sockets, exits))
         rows[top].append(Run(left, f"╭{lid}╮", Ink.FRAME, index))
         for y, (text, ink) in enumerate(texts, top + 1):
             body = Run(left + 1, set_cell_size(f" {text}", width - 2), ink, index)
@@ -174,7 +181,9 @@ def _box(rows: list[list[Run]], top: int, cell: Cell, index: int, piece: Piece) 
         for y, (text, ink) in enumerate(texts, top):
             rows[y].append(Run(cell.x - cell_len(text) // 2, text, ink, index))
     height = _height(piece)
-    if piece.label:
+    if piece.label and piece.frame is Frame.LINE:
+        rows[top].append(Run(cell.x + cell.half + 2, piece.label, Ink.LABEL))
+    elif piece.label:
         rows[top + height].append(Run(ports[-1] + 2, piece.label, Ink.LABEL))
         if not cell.outputs:
             rows[top + height].append(Run(cell.x, "╵", Ink.WIRE))

@@ -6,14 +6,14 @@ import bisect
 import itertools
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
-from functools import cache
+from functools import cache, cached_property
 
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
 from .. import palette
-from .outline import Box
+from .box import Box, Frame
 from .paint import Ink, Rectangle, Run, sheet_for
 from .segments import segmented
 
@@ -24,17 +24,25 @@ class Mark(IntEnum):
     NONE = 0
     NEAR_MISS = 1
     MATCH = 2
-    SELECTED_NEAR_MISS = 3
-    SELECTED = 4
+    VIOLATION = 3
+    CHANGED = 4
+    ADDED = 5
+    REMOVED = 6
+    SELECTED_NEAR_MISS = 7
+    SELECTED = 8
 
 
 Marks = Mapping[Hashable, Mark]
 
 # Each mark has its own frame or sign as well as its own colour.
-_FRAMES = {
+FRAMES = {
     Mark.NONE: ("╭╮╰╯─│┬", "", palette.QUIET),
     Mark.NEAR_MISS: ("╭╮╰╯╌╎┬", palette.NEAR_MISS, f"dim {palette.CAUTION}"),
     Mark.MATCH: ("╭╮╰╯─│┬", palette.MATCH, palette.ACCENT),
+    Mark.VIOLATION: ("╭╮╰╯─│┬", palette.VIOLATION, f"bold {palette.BAD}"),
+    Mark.CHANGED: ("╔╗╚╝═║╤", "~", palette.CAUTION),
+    Mark.ADDED: ("╔╗╚╝═║╤", "+", palette.GOOD),
+    Mark.REMOVED: ("╭╮╰╯╌╎┬", "−", palette.BAD),
     Mark.SELECTED_NEAR_MISS: ("┏┓┗┛╍╏┯", palette.NEAR_MISS, palette.CAUTION),
     Mark.SELECTED: ("┏┓┗┛━┃┯", "", f"bold {palette.ACCENT}"),
 }
@@ -58,7 +66,7 @@ class Picture:
         self.width = self.trunk + 1 + max((sheet.right for sheet in self._sheets), default=0)
         self.height = self._tops[-1]
 
-    def line(self, y: int, marks: Marks) -> list[Segment]:
+    def line(self, y: int, marks: Marks, cursor: Hashable | None = None) -> list[Segment]:
         if not 0 <= y < self.height:
             return []
         number = bisect.bisect_right(self._tops, y) - 1
@@ -66,7 +74,7 @@ class Picture:
         x = -self.trunk
         for run in self._sheets[number].rows[y - self._tops[number]]:
             box = None if run.piece is None else self._boxes[number][run.piece]
-            segments += [Segment(" " * (run.x - x)), _styled(run, box, marks)]
+            segments += [Segment(" " * (run.x - x)), _styled(run, box, marks, cursor)]
             x = run.x + cell_len(run.text)
         return segments
 
@@ -99,15 +107,37 @@ class Picture:
         hits = (key for key in self.keys_between(y, y + 1) if (r := self.find(key)) and r.x <= x < r.x + r.width)
         return next(hits, None)
 
+    def box(self, key: Hashable) -> Box:
+        number, index = self._places[key]
+        return self._boxes[number][index]
 
-def _styled(run: Run, box: Box | None, marks: Marks) -> Segment:
+    def sources(self, key: Hashable) -> list[Box]:
+        """In the order of the box's inputs."""
+        return [self._wiring[name][0] for name in self.box(key).inputs]
+
+    def users(self, key: Hashable) -> list[Box]:
+        return [user for name in self.box(key).outputs for user in self._wiring[name][1:]]
+
+    @cached_property
+    def _wiring(self) -> dict[str, list[Box]]:
+        """For each tensor, the box that writes it and then those that read it."""
+        wiring: dict[str, list[Box]] = {}
+        for box in itertools.chain(*self._boxes):
+            for name in (*box.outputs, *box.inputs):
+                wiring.setdefault(name, []).append(box)
+        return wiring
+
+
+def _styled(run: Run, box: Box | None, marks: Marks, cursor: Hashable | None) -> Segment:
     if box is None or run.ink in _INKS:
         return Segment(run.text, _style(_INKS[run.ink]))
+    mark = max((marks.get(key, Mark.NONE) for key in box.keys), default=Mark.NONE)
+    frame, sign, style = FRAMES[mark]
     if run.ink is Ink.TITLE:
-        return Segment(run.text, _style(palette.FAMILIES[box.look.family]))
-    frame, sign, style = _FRAMES[max((marks.get(key, Mark.NONE) for key in box.keys), default=Mark.NONE)]
+        style = f"{style} underline" if mark and box.frame is not Frame.BOX else palette.FAMILIES[box.look.family]
+        return Segment(run.text, _style(f"{style} reverse" if cursor in box.keys else style))
     text = run.text[:-2] + sign + run.text[-1] if sign and run.text[0] == "╭" else run.text
-    return Segment(text.translate(str.maketrans(_FRAMES[Mark.NONE][0], frame)), _style(style))
+    return Segment(text.translate(str.maketrans(FRAMES[Mark.NONE][0], frame)), _style(style))
 
 
 @cache

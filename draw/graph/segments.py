@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..text import tail
-from .labels import Look
-from .outline import Box
+from .box import Box, Frame, Look
 
 FAR = 80
 """Places. A use further from its producer is a stub."""
@@ -27,7 +26,10 @@ class Piece:
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
     label: str
-    framed: bool
+    frame: Frame
+    sockets: str
+    ports: str
+    """Where it has several outputs: for each that is wired, its number."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +58,9 @@ def segmented(boxes: Sequence[Box]) -> Iterator[tuple[Segment, list[Box]]]:
         pieces: list[Piece] = []
         for place in range(start, end):
             box = boxes[place]
-            stubs = [f"← {tail(name, STUB_WIDTH)}" for name in box.inputs if place > reach[name]]
+            if named := tuple(name for name in box.inputs if place > reach[name]):
+                boxes[place] = replace(box, stubs=named)
+            stubs = [f"← {tail(name, STUB_WIDTH)}" for name in named]
             far = [f"→ {tail(name, STUB_WIDTH)}" for name in box.outputs if uses[name] and uses[name][-1] > reach[name]]
             wired = [name for name in box.outputs if reach[name] > place]
             pieces.append(
@@ -65,7 +69,9 @@ def segmented(boxes: Sequence[Box]) -> Iterator[tuple[Segment, list[Box]]]:
                     tuple(numbers[name] for name in box.inputs if place <= reach[name]),
                     tuple(numbers.setdefault(name, len(numbers)) for name in wired),
                     " ".join(filter(None, [box.label, *far[:1], f"and {len(far) - 1} more" * (len(far) > 1)])),
-                    box.framed,
+                    box.frame,
+                    "".join(mark for name, mark in zip(box.inputs, box.sockets, strict=False) if place <= reach[name]),
+                    "".join(str(box.outputs.index(name)) for name in wired) * (1 < len(box.outputs) <= 10),
                 )
             )
         ends = (None if name is None else numbers[name] for name in (entry, leaving))
@@ -74,24 +80,31 @@ def segmented(boxes: Sequence[Box]) -> Iterator[tuple[Segment, list[Box]]]:
 
 
 def _depth_first(boxes: Sequence[Box]) -> list[Box]:
-    """Each box soon after its inputs, the deepest input first, so that a side branch stays by the node that it joins."""
+    """Each box soon after its inputs, the deepest input first, so that a side branch stays by the node it joins."""
     source = {name: index for index, box in enumerate(boxes) for name in box.outputs}
     feeds = [[source[name] for name in box.inputs] for box in boxes]
     depth: list[int] = []
     for inputs in feeds:
         depth.append(1 + max((depth[index] for index in inputs), default=0))
-    read = {index for inputs in feeds for index in inputs}
-    order: list[Box] = []
+    ends = sorted(set(range(len(boxes))).difference(*feeds), key=lambda index: (depth[index], -index))
+    order: list[int] = []
     seen: set[int] = set()
-    waiting = [(index, False) for index in reversed(range(len(boxes))) if index not in read]
+    waiting = [(index, False) for index in ends]
     while waiting:
         index, ready = waiting.pop()
         if ready:
-            order.append(boxes[index])
+            order.append(index)
         elif index not in seen:
             seen.add(index)
             waiting += [(index, True), *((each, False) for each in sorted(feeds[index][::-1], key=depth.__getitem__))]
-    return order
+    # What leads to another end than the deepest goes right behind the box that it branches from.
+    main = order.index(ends[-1]) + 1 if ends else 0
+    behind = {index: place for place, index in enumerate(order[:main])}
+    for index in order[main:]:
+        behind[index] = max((behind[each] for each in feeds[index]), default=-1)
+    for index in reversed(order[main:]):
+        behind.update((each, behind[index]) for each in feeds[index] if behind[each] < 0)
+    return [boxes[index] for index in sorted(order, key=lambda index: behind[index] % max(main + 1, 1))]
 
 
 def _cuts(

@@ -40,3 +40,14 @@ class Trial:
     remark: str = ""
     must_vary: bool = True
     """Whether outputs that are one value throughout prove too little."""
+
+
+@dataclass(frozen=True)
+class Witness:
+    """One run on which two models differ."""
+
+    input: Array
+    before: Array
+    after: Array
+    differs: Array | None
+    """For each cell. None where the shapes differ."""

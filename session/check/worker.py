@@ -8,12 +8,16 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from typing import Any
 
-from .trial import Trial
+from .trial import Trial, Witness
 from .verdict import Outcome, Verdict, worst
 
 PATIENCE = 120.0
 """Seconds for one trial."""
+
+NOTHING_TO_RUN = Verdict(Outcome.IDENTICAL, "no output depends on what was removed, so nothing was run")
+"""Earned without a run: a draft refuses any edit that takes away a tensor that is still read."""
 
 
 class Worker:
@@ -27,7 +31,11 @@ class Worker:
         self._closed = False
 
     def submit(self, trials: Sequence[Trial]) -> Future[Verdict]:
-        return self._queue.submit(lambda: worst(map(self._judge, trials)))
+        return self._queue.submit(lambda: worst(map(self._judge, trials)) if trials else NOTHING_TO_RUN)
+
+    def witness(self, trial: Trial) -> Future[Witness | Verdict]:
+        """The arrays of a run on which the two models differ, or else the verdict."""
+        return self._queue.submit(self._judge, trial, True)
 
     def close(self) -> None:
         with self._lock:
@@ -37,7 +45,7 @@ class Worker:
         self._queue.shutdown(cancel_futures=True)
         self._discard()
 
-    def _judge(self, trial: Trial) -> Verdict:
+    def _judge(self, trial: Trial, arrays: bool = False) -> Any:
         with self._lock:
             if self._closed:
                 return Verdict(Outcome.UNCHECKED, "the session was closed")
@@ -53,7 +61,7 @@ class Worker:
         alarm = threading.Timer(self._patience, process.kill)
         alarm.start()
         try:
-            pickle.dump(trial, process.stdin)
+            pickle.dump((trial, arrays), process.stdin)
             process.stdin.flush()
             return pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
@@ -73,10 +81,12 @@ class Worker:
 
 def serve() -> None:
     from .compare import judge
+    from .witness import witness
 
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever an engine prints must not get among the replies
     with suppress(EOFError):
         while True:
-            pickle.dump(judge(pickle.load(sys.stdin.buffer)), replies)
+            trial, arrays = pickle.load(sys.stdin.buffer)
+            pickle.dump((arrays and witness(trial)) or judge(trial), replies)
             replies.flush()

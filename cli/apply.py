@@ -1,0 +1,125 @@
+"""Running passes or a recipe on a file."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.text import Text
+
+from ..draw import palette
+from ..draw.text import counted, plain
+from ..graph.errors import UserError
+from ..session.check.verdict import Outcome
+from ..session.history import Change
+from ..session.passes import Pass, passes_named
+from ..session.recipe import Misfit, read_recipe, replay
+from ..session.session import Rejected, Session
+from .look import open_session
+from .terminal import Output, print_json, progress_bar
+
+
+@dataclass(frozen=True)
+class Request:
+    model: Path
+    output: Path
+    passes: str
+    recipe: Path | None
+    at: str | None
+    verify: bool
+    strict: bool
+    as_json: bool
+    shapes: Sequence[str]
+    plugins: Sequence[Path]
+
+
+def apply(request: Request) -> int:
+    if bool(request.passes) == bool(request.recipe) or (request.recipe and request.at):
+        raise UserError("Say what to apply: either -p PASSES, perhaps with --at, or --recipe FILE.")
+    if request.strict and not request.verify:
+        raise UserError("--strict wants every step checked and --no-verify none; leave one out.")
+    actions = read_recipe(request.recipe) if request.recipe else []
+    with open_session(request.model, request.shapes, request.verify, request.plugins) as session:
+        passes = passes_named(request.passes, session.rules) if request.passes else []
+        if request.at and sum(len(each.rules) for each in passes) > 1:
+            raise UserError("--at means one step, so it takes one pass.")
+        failure, rejected = "", list[Change]()
+        try:
+            with progress_bar("replaying") as progress:
+                replay(session, actions, progress)
+            for each in passes:
+                _run(session, each, request.at)
+            session.settle()
+            if request.strict and (unchecked := _unchecked(_changes(session))):
+                raise Misfit(f"{unchecked[0].rule} at {unchecked[0].at} was {unchecked[0].check.result()}.")
+            with progress_bar("saving"):
+                session.save(request.output)
+        except Rejected as error:
+            failure, rejected = (
+                f"{error.change.rule} at {error.change.at} {error.change.check.result()}.",
+                [error.change],
+            )
+        except Misfit as error:
+            failure = str(error)
+        if failure:
+            Output(stderr=True).print(plain(f"graphedit: {failure} Nothing was written."), soft_wrap=True)
+        if request.as_json:
+            _report_json(_changes(session) + rejected, None if failure else request.output)
+        elif not failure:
+            _report(session, passes, request)
+    return int(bool(failure))
+
+
+def _run(session: Session, named: Pass, at: str | None) -> None:
+    with progress_bar(f"searching {named.name}") as progress:
+        session.matches(named.rules[0], progress)
+    with progress_bar(f"applying {named.name}") as progress:
+        if at is None:
+            session.apply_all(named, progress)
+        elif (match := session.match_at(named.rules[0], at)).is_sound:
+            session.apply(match)
+        else:
+            raise Misfit(f"{named.name} does not apply at {match.at}: {match.reason}.")
+    with progress_bar(f"checking {named.name}") as progress:
+        session.settle(progress=progress)
+
+
+def _changes(session: Session) -> list[Change]:
+    return [change for step in session.history.applied for change in step.changes]
+
+
+def _unchecked(changes: list[Change]) -> list[Change]:
+    """A hand edit is not meant to keep the behaviour, so it does not count."""
+    return [change for change in changes if not change.effect and change.check.result().outcome == Outcome.UNCHECKED]
+
+
+def _report(session: Session, passes: Sequence[Pass], request: Request) -> None:
+    output, changes = Output(), _changes(session)
+    asked = {each.name: each.rules[0] for each in passes if len(each.rules) == 1}
+    names = list(dict.fromkeys([*asked, *(change.rule for change in changes)]))
+    for name in names:
+        own = [change for change in changes if change.rule == name]
+        line = Text.assemble(plain(name.ljust(max(map(len, names))), palette.STRONG), f"  {counted(len(own), 'step')}")
+        outcomes = Counter(change.check.result().outcome for change in own if not change.effect)
+        for outcome in filter(outcomes.get, Outcome):
+            sign, colour = palette.OUTCOMES[outcome]
+            line.append(f"  {sign} {outcomes[outcome]} {outcome}", colour)
+        for effect in dict.fromkeys(filter(None, (change.effect for change in own))):
+            line.append(f"  {palette.HAND_EDITS[effect]} {effect}", palette.CAUTION)
+        if name in asked and (near := sum(bool(match.failed) for match in session.matches(asked[name]))):
+            line.append(f"  {palette.NEAR_MISS} {counted(near, 'near miss', 'near misses')} left", palette.QUIET)
+        output.print(line, soft_wrap=True)
+    for change in _unchecked(changes) if request.verify else ():
+        output.print(
+            plain(f"? {change.rule} at {change.at} was {change.check.result()}", palette.CAUTION), soft_wrap=True
+        )
+    output.print(plain(f"Wrote {request.output}"), soft_wrap=True)
+
+
+def _report_json(changes: list[Change], out: Path | None) -> None:
+    verdicts = [change.check.result() for change in changes]
+    steps = [
+        {"pass": change.rule, "at": change.at, "verdict": verdict.outcome.value, "detail": verdict.detail}
+        for change, verdict in zip(changes, verdicts, strict=True)
+    ]
+    print_json({"output": out and str(out), "steps": steps, "unchecked": len(_unchecked(changes))})

@@ -1,0 +1,57 @@
+"""The commands that hold two models against each other."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+
+from ..draw.differences import diff_tally, difference_line
+from ..draw.graph.changes import picture_of_changes
+from ..draw.graph.outline import View
+from ..draw.preview import verdict_line
+from ..draw.text import plain
+from ..graph.diff.report import Diff
+from ..graph.errors import Undecided, UserError
+from ..graph.facts import Facts
+from ..graph.files import load
+from ..session.check.verdict import Outcome, Verdict
+from ..session.check.whole import interface, trial_between
+from ..session.check.worker import Worker
+from ..session.shapes import with_shapes
+from .arguments import parse_shapes
+from .terminal import Output, print_json, progress_bar
+
+
+def diff(first: Path, second: Path, as_graph: bool, as_json: bool) -> int:
+    with progress_bar("comparing"):
+        found = Diff.between(load(first), model := load(second))
+    output = Output()
+    if as_json:
+        print_json([asdict(difference) for difference in found.differences])
+        return int(bool(found.differences))
+    facts = Facts(model)
+    for scope in model.scopes() if as_graph else ():
+        output.print(plain(" › ".join(scope.path)))
+        output.picture(*picture_of_changes(found, scope, facts, View()))
+    for difference in found.differences:
+        output.print(difference_line(difference), soft_wrap=True)
+    output.print(diff_tally(found))
+    return int(bool(found.differences))
+
+
+def verify(first: Path, second: Path, shapes: Iterable[str]) -> int:
+    given = parse_shapes(shapes)
+    with progress_bar("running both models"), closing(Worker()) as worker:
+        a, b = load(first), load(second)
+        if interface(a) != interface(b):
+            ends = (f"{', '.join(inputs)} → {', '.join(outputs)}" for inputs, outputs in map(interface, (a, b)))
+            verdict = Verdict(Outcome.DIFFERS, "the inputs and outputs are {} in one and {} in the other".format(*ends))
+        else:
+            try:
+                verdict = worker.submit([trial_between(with_shapes(Facts(a), given), b)]).result()
+            except Undecided as unknown:
+                verdict = Verdict(Outcome.UNCHECKED, str(unknown))
+    if verdict.outcome == Outcome.UNCHECKED:
+        raise UserError(f"Cannot compare {first} and {second}: {verdict.detail}.")
+    Output().print(verdict_line(verdict), soft_wrap=True)
+    return int(not verdict.passed)

@@ -1,0 +1,100 @@
+"""A forced rewrite failing: an input, both outputs, and the cells that differ."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from rich.columns import Columns
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.text import Text
+
+from ..graph.facts import Foreseen
+from ..graph.sizes import Array, shape_text
+from ..passes.kit.rule import Match
+from ..session.check.trial import Witness
+from ..session.check.verdict import Verdict
+from ..teach.counterexample import Counterexample
+from . import palette
+from .preview import conditions
+from .subgraphs import Subgraphs
+from .text import plain
+
+MOST_ROWS = 7
+
+
+def counterexample(match: Match, forced: Counterexample) -> RenderableType:
+    site = match.site
+    blame = conditions(forced.broken, reasons=True)
+    if forced.edit is None:
+        return Group(Text("It cannot even be written down, so there is nothing to run.\n", palette.CAUTION), blame)
+    heading = Text("What would have prevented it", palette.STRONG)
+    shown = [_Grids(forced.result), Text()] if isinstance(forced.result, Witness) else []
+    facts = site.shown.facts
+    graphs = Subgraphs.of(site.nodes, facts, forced.edit, Foreseen(facts, forced.edit, afresh=True))
+    return Group(*shown, heading, blame, Text(), graphs)
+
+
+def forced_line(forced: Counterexample) -> Text:
+    result = forced.result
+    if isinstance(result, Witness):
+        shapes = f"the output is {shape_text(result.after.shape)}, not {shape_text(result.before.shape)}"
+        found = (
+            shapes if result.differs is None else f"{int(result.differs.sum())} of {result.before.size} cells differ"
+        )
+        return Text.assemble(("✗ forced: ", f"bold {palette.BAD}"), found, (". The model is untouched.", palette.QUIET))
+    if isinstance(result, Verdict):
+        found = "no difference on the inputs tried" if result.passed else result.detail
+        return Text.assemble(("? forced: ", f"bold {palette.CAUTION}"), plain(found))
+    return Text("✗ it cannot be forced", f"bold {palette.CAUTION}")
+
+
+@dataclass(frozen=True)
+class _Grids:
+    witness: Witness
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        witness = self.witness
+        common = tuple(slice(min(sizes)) for sizes in zip(witness.before.shape, witness.after.shape, strict=False))
+        differs = witness.differs
+        if differs is None and witness.before.ndim == witness.after.ndim:
+            differs = ~np.isclose(witness.before[common].astype(float), witness.after[common].astype(float), atol=1e-4)
+        first = (
+            tuple(np.argwhere(differs)[0].tolist())
+            if differs is not None and differs.any()
+            else (0,) * witness.before.ndim
+        )
+        width = options.max_width
+        yield _grid("input", witness.input, (0,) * witness.input.ndim, None, width)
+        yield Text()
+        outputs = (("the model gives", witness.before), ("the rewrite gives", witness.after))
+        yield Columns([_grid(title, values, first, differs, width) for title, values in outputs], padding=(1, 3))
+        yield Text("* differs", palette.QUIET)
+
+
+def _grid(title: str, values: Array, at: tuple[int, ...], differs: Array | None, width: int) -> Text:
+    """The last two axes, around the cell `at`."""
+    at = at if len(at) == values.ndim else (0,) * values.ndim
+    lead, plane = at[:-2], np.atleast_2d(values[at[:-2]]).astype(float)
+    row, column = (0, 0, *at)[-2:]
+    whole = bool(np.all(plane == np.round(plane)))
+    cell = (
+        max(len(f"{extreme:.{0 if whole else 1}f}") for extreme in (plane.min(), plane.max()))
+        + 1
+        + (differs is not None)
+    )
+    rows, columns = (
+        range(size)[max(0, min(near - 1, size - most)) :][:most]
+        for size, near, most in zip(plane.shape, (row, column), (MOST_ROWS, max(2, width // cell)), strict=True)
+    )
+    part = ", in part" * (len(rows) * len(columns) < values.size)
+    lines = [Text.assemble((title, palette.STRONG), (f" {shape_text(values.shape)}{part}", palette.QUIET))]
+    for y in rows:
+        line = Text()
+        for x in columns:
+            index = (*lead, y, x)[-values.ndim :]
+            wrong = differs is not None and (
+                any(i >= n for i, n in zip(index, differs.shape, strict=True)) or differs[index]
+            )
+            number = f"{plane[y, x]:.{0 if whole else 1}f}" + ("*" if wrong else " " * (differs is not None))
+            line.append(number.rjust(cell), f"bold {palette.BAD}" if wrong else "")
+        lines.append(line)
+    return Text("\n", no_wrap=True).join(lines)

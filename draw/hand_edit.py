@@ -1,0 +1,54 @@
+"""The preview of a hand edit."""
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from ..graph import ops
+from ..graph.facts import Facts, Foreseen
+from ..graph.hand.base import Effect, HandEdit
+from ..graph.hand.vet import effect_of, made, vetted
+from ..graph.parts import Entry
+from ..graph.sizes import declared
+from ..teach.arithmetic import conv_notes
+from . import palette
+from .graph.labels import wire_label
+from .maths import Maths
+from .subgraphs import Subgraphs
+from .text import counted, plain
+
+MOST_LISTED = 8
+
+
+def hand_edit_preview(facts: Facts, wish: HandEdit) -> RenderableType:
+    """Raises `UserError` with the reason if the edit is refused."""
+    edit = vetted(facts, wish)
+    effect = effect_of(wish, edit)
+    heading = Text(
+        f"{palette.HAND_EDITS[effect]} This {effect}.",
+        palette.GOOD if effect == Effect.NONE else f"bold {palette.CAUTION}",
+    )
+    with made(facts, edit) as changed:
+        convs = [node for node in edit.new_nodes if node.op in ops.CONVS]
+        maths = [Maths(conv_notes(facts, convs[0]))] if len(convs) == 1 and effect != Effect.NONE else []
+    listed = [
+        plain(f"{sign} {part.field} {part.name} {_form(part)}", colour)
+        for sign, colour, parts in (("−", palette.BAD, edit.removed), ("+", palette.GOOD, edit.added))
+        for part in parts
+        if isinstance(part, Entry) and part.field != "value_info" and part.scope.parent is None
+    ]
+    if len(listed) > MOST_LISTED:
+        listed[MOST_LISTED // 2 : -MOST_LISTED // 2] = [Text(f"  and {len(listed) - MOST_LISTED} more", palette.QUIET)]
+    if changed and effect != Effect.NONE:
+        listed.append(Text(f"{counted(len(changed), 'tensor')} affected", palette.QUIET))
+    scopes = {node.scope for node in (*edit.old_nodes, *edit.new_nodes)}
+    drawable = len(scopes) == 1 and edit.old_nodes
+    pictures = (
+        [Subgraphs.of(edit.old_nodes, facts, edit, Foreseen(facts, edit, afresh=True)), Text()] if drawable else []
+    )
+    return Group(heading, *listed, Text(), *maths, *[Text()] * bool(maths), *pictures)
+
+
+def _form(entry: Entry) -> str:
+    if entry.field == "initializer":
+        return "×".join(map(str, entry.proto.dims))
+    return wire_label(declared(entry.proto.type))

@@ -1,0 +1,138 @@
+"""All that there is to say about one node, or one input or output of a graph."""
+
+import inspect
+from collections.abc import Iterator
+
+import numpy as np
+import onnx
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from ..graph import ops
+from ..graph.errors import Undecided, UserError
+from ..graph.external import to_array
+from ..graph.facts import Facts
+from ..graph.hand.attributes import attribute_text, is_typable
+from ..graph.parts import Node, Tensor
+from ..graph.sizes import Array, Source, shape_text
+from ..teach.arithmetic import conv_notes
+from . import palette
+from .graph.labels import type_text, value_text
+from .maths import Maths
+from .text import plain, printable
+
+BARS = " ▁▂▃▄▅▆▇█"
+BINS = 32
+SHOWN_VALUES = 16
+SAMPLE = 1 << 20
+"""Cells. The statistics of a larger weight are those of every n-th cell."""
+
+
+def node_card(node: Node, facts: Facts) -> RenderableType:
+    title = Text.assemble(
+        (printable(node.proto.op_type), palette.STRONG), (f"  {printable(node.domain)}", palette.QUIET)
+    )
+    parts: list[RenderableType] = [title]
+    if node.op in ops.CONVS:
+        parts += _section("maths", Maths(conv_notes(facts, node)))
+    if node.proto.attribute:
+        parts += _section("attributes", _rows([(a.name, plain(_attribute(a))) for a in node.proto.attribute]))
+    schema = node.schema
+    for heading, names, formals in (
+        ("inputs", node.inputs, schema and schema.inputs),
+        ("outputs", node.outputs, schema and schema.outputs),
+    ):
+        roles = [formals[min(index, len(formals) - 1)].name if formals else "" for index in range(len(names))]
+        rows = [
+            (f"{i} {role}", _tensor(facts, node.scope.find(name)))
+            for i, (role, name) in enumerate(zip(roles, names, strict=True))
+            if name
+        ]
+        parts += _section(heading, _rows(rows)) if rows else []
+    for name in dict.fromkeys(filter(None, node.inputs)):
+        if facts[tensor := node.scope.find(name)].source == Source.CONSTANT or tensor.scope.entry("initializer", name):
+            parts += _section(printable(name), _weight(facts, tensor))
+    if schema and schema.doc:
+        heading = f"{node.proto.op_type}, as of opset {schema.since_version}"
+        parts += _section(heading, Group(*_documentation(schema)))
+    return Group(*parts)
+
+
+def tensor_card(tensor: Tensor, facts: Facts) -> RenderableType:
+    readers = sorted(tensor.scope.readers.get(tensor.name, ()))
+    rows = [
+        ("tensor", _tensor(facts, tensor)),
+        *(("read by", plain(f"{n.proto.op_type} {n.label}")) for n in readers[:20]),
+    ]
+    return _rows(rows)
+
+
+def _section(heading: str, body: RenderableType) -> list[RenderableType]:
+    return [Text(), Text(heading, f"bold {palette.ACCENT}"), body]
+
+
+def _rows(rows: list[tuple[str, Text]]) -> Table:
+    table = Table.grid(padding=(0, 1))
+    table.add_column(style=palette.QUIET, overflow="fold")
+    table.add_column(overflow="fold")
+    for name, text in rows:
+        table.add_row(plain(name), text)
+    return table
+
+
+def _attribute(attribute: onnx.AttributeProto) -> str:
+    if attribute.ref_attr_name:
+        return f"the caller's {attribute.ref_attr_name}"
+    if is_typable(attribute.type):
+        return attribute_text(attribute)[:400]
+    return (
+        f"{len(attribute.g.node)} nodes" if attribute.HasField("g") else f"a tensor of {shape_text(attribute.t.dims)}"
+    )
+
+
+def _tensor(facts: Facts, tensor: Tensor) -> Text:
+    fact = facts[tensor]
+    source = {Source.CONSTANT: ", constant", Source.SIZES: ", from sizes", Source.DATA: ""}[fact.source]
+    form = f"{type_text(fact.dtype) or 'unknown type'} {shape_text(fact.shape) or 'of unknown shape'}{source}"
+    return Text.assemble(printable(form), "\n", plain(tensor.name, palette.QUIET))
+
+
+def _weight(facts: Facts, tensor: Tensor) -> Text:
+    try:
+        default = tensor.scope.entry("initializer", tensor.name)
+        values = (to_array(default.proto, facts.model.folder) if default else facts.constant(tensor)).ravel()
+    except (Undecided, UserError) as error:
+        return plain(str(error), palette.CAUTION)
+    first = values[:SHOWN_VALUES]
+    listed = " ".join(map(value_text, first if values.dtype.kind in "iubO" else first.astype(float)))
+    text = plain(listed + " …" * (values.size > SHOWN_VALUES))
+    if values.size <= SHOWN_VALUES // 4 or values.dtype == object:
+        return text
+    return Text("\n").join(
+        [*_statistics(values[:: -(-values.size // SAMPLE)].astype(float), values.size > SAMPLE), text]
+    )
+
+
+def _statistics(values: Array, sampled: bool) -> Iterator[Text]:
+    finite = values[np.isfinite(values)]
+    if len(finite) < len(values):
+        yield Text(f"{len(values) - len(finite)} values are NaN or infinite", f"bold {palette.BAD}")
+    if not len(finite):
+        return
+    zeros = np.count_nonzero(finite == 0) / len(finite)
+    yield Text(
+        f"mean {finite.mean():.3g} · deviation {finite.std():.3g} · {zeros:.0%} zeros" + " · of a sample" * sampled
+    )
+    low, high = finite.min(), finite.max()
+    if low < high:
+        counts = np.bincount(np.minimum(((finite - low) / (high - low) * BINS).astype(int), BINS - 1), minlength=BINS)
+        bars = "".join(BARS[height] for height in np.ceil(counts / counts.max() * (len(BARS) - 1)).astype(int))
+        yield Text.assemble((f"{low:.3g} ", palette.QUIET), (bars, palette.ACCENT), (f" {high:.3g}", palette.QUIET))
+
+
+def _documentation(schema: onnx.defs.OpSchema) -> Iterator[RenderableType]:
+    for paragraph in inspect.cleandoc(schema.doc).split("\n\n"):
+        yield Text(paragraph if "```" in paragraph or "\n " in paragraph else " ".join(paragraph.split()))
+        yield Text()
+    yield _rows([(name, Text(" ".join(known.description.split()))) for name, known in schema.attributes.items()])

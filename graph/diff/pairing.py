@@ -1,0 +1,88 @@
+"""Which node of one model is which of the other: the surest evidence first."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+
+from ..parts import Node
+from .wiring import Wiring, node_of
+
+Clue = Callable[[Wiring, Node], Hashable]
+
+
+def paired(old: Wiring, new: Wiring) -> dict[Node, Node]:
+    pairing = _Pairing(old, new)
+    # Equal all the way up, told apart by what follows; then each of the two on its own; then equal in themselves.
+    above, below = _lineages(old, new, upstream=True), _lineages(old, new, upstream=False)
+    pairing.by(lambda _, node: (above[node], below[node]), repeats=True)
+    for clue in (lambda _, node: above[node], lambda _, node: below[node], Wiring.content):
+        pairing.by(clue)
+    pairing.spread()
+    pairing.by(lambda _, node: (node.op, node.label))
+    pairing.spread()
+    return pairing.pairs
+
+
+def _lineages(old: Wiring, new: Wiring, upstream: bool) -> dict[Node, int]:
+    """The same number for nodes that are equal in themselves and in all before them, or all after."""
+    numbers: dict[Hashable, int] = {}
+    found: dict[Node, int] = {}
+    for side in (old, new):
+        results = [node_of(origin) for origin in side.outputs]
+        for node in side.operands if upstream else reversed(side.operands):
+            if upstream:
+                around = [
+                    (found[n], o[1]) if (n := node_of(o)) and isinstance(o, tuple) else o for o in side.operands[node]
+                ]
+            else:
+                around = sorted((found[user], _reading(side, user, node)) for user in side.users[node])
+                around += [(-1, (place,)) for place, result in enumerate(results) if result is node]
+            found[node] = numbers.setdefault((side.content(node), tuple(around)), len(numbers))
+    return found
+
+
+def _reading(side: Wiring, user: Node, source: Node) -> tuple[int, ...]:
+    return tuple(place for place, origin in enumerate(side.operands[user]) if node_of(origin) is source)
+
+
+class _Pairing:
+    def __init__(self, old: Wiring, new: Wiring) -> None:
+        self.old, self.new = old, new
+        self.pairs: dict[Node, Node] = {}
+        self._taken: set[Node] = set()
+
+    def by(self, clue: Clue, repeats: bool = False) -> None:
+        self._among(self.old.operands, self.new.operands, clue, repeats)
+
+    def spread(self) -> None:
+        """Pair the neighbours of pairs, and of the model's inputs and outputs, where they are the same op."""
+        old, new = self.old, self.new
+        waiting = list(self.pairs.items())
+        for a, b in zip(old.outputs, new.outputs, strict=False):
+            waiting += self._among(filter(None, [node_of(a)]), filter(None, [node_of(b)]), _op)
+        first = ([n for n, origins in side.operands.items() if not any(map(node_of, origins))] for side in (old, new))
+        waiting += self._among(*first, _op)
+        for a, b in waiting:
+            for x, y in zip(old.operands[a], new.operands[b], strict=False):
+                waiting += self._among(filter(None, [node_of(x)]), filter(None, [node_of(y)]), _op)
+            for clue in (Wiring.content, lambda side, node: side.looks[node], _op):
+                waiting += self._among(old.users[a], new.users[b], clue, repeats=clue is Wiring.content)
+
+    def _among(
+        self, old: Iterable[Node], new: Iterable[Node], clue: Clue, repeats: bool = False
+    ) -> list[tuple[Node, Node]]:
+        """Pair those that the clue singles out, or with `repeats` also those that it cannot tell apart, in order."""
+        groups: defaultdict[Hashable, tuple[list[Node], list[Node]]] = defaultdict(lambda: ([], []))
+        for index, (side, nodes) in enumerate(((self.old, old), (self.new, new))):
+            for node in dict.fromkeys(nodes):
+                if node not in self._taken:
+                    groups[clue(side, node)][index].append(node)
+        found = [
+            pair for a, b in groups.values() if repeats or len(a) == len(b) == 1 for pair in zip(a, b, strict=False)
+        ]
+        self.pairs.update(found)
+        self._taken.update(node for pair in found for node in pair)
+        return found
+
+
+def _op(_: Wiring, node: Node) -> Hashable:
+    return node.op

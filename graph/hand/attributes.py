@@ -1,0 +1,47 @@
+"""Attribute values, from and to the way that people type them."""
+
+import re
+from typing import Any
+
+import onnx
+from onnx import AttributeProto
+
+from ..errors import UserError
+
+_KINDS: dict[int, tuple[type[Any], bool, str]] = {
+    AttributeProto.INT: (int, False, "a whole number"),
+    AttributeProto.INTS: (int, True, "whole numbers, such as 1, 1"),
+    AttributeProto.FLOAT: (float, False, "a number"),
+    AttributeProto.FLOATS: (float, True, "numbers, such as 0.5, 2"),
+    AttributeProto.STRING: (str, False, "a word"),
+    AttributeProto.STRINGS: (str, True, "words"),
+}
+
+
+def is_typable(kind: int) -> bool:
+    return kind in _KINDS
+
+
+def attribute_text(attribute: AttributeProto) -> str:
+    value = onnx.helper.get_attribute_value(attribute)
+    cells: list[Any] = value if _KINDS[attribute.type][1] else [value]
+    return ", ".join(
+        c.decode(errors="replace") if isinstance(c, bytes) else f"{c:.7g}" if isinstance(c, float) else str(c)
+        for c in cells
+    )
+
+
+def parse_attribute(node: onnx.NodeProto, schema: onnx.defs.OpSchema | None, name: str, text: str) -> AttributeProto:
+    kinds = {attribute.name: int(attribute.type) for attribute in node.attribute}
+    kinds |= {key: int(known.type) for key, known in (schema.attributes.items() if schema else ())}
+    if name not in kinds:
+        raise UserError(f'{node.op_type} has no attribute "{name}"; it has {", ".join(sorted(kinds)) or "none"}.')
+    if not is_typable(kinds[name]):
+        raise UserError(f"{name} holds a tensor or a graph, which cannot be typed.")
+    cell, many, expected = _KINDS[kinds[name]]
+    try:
+        words = re.split(r"[\s,]+", text.strip(" []()").strip(" ,")) if many else [text.strip()]
+        values = [cell(word.strip("\"'")) for word in words]
+        return onnx.helper.make_attribute(name, values if many else values[0])
+    except ValueError:
+        raise UserError(f'{name} takes {expected}, not "{text}".') from None

@@ -1,0 +1,81 @@
+"""Whether one node is valid on the inputs that it has."""
+
+import re
+
+import onnx
+
+from .. import ops
+from ..errors import Undecided
+from ..facts import Facts
+from ..parts import Node, Tensor
+from ..reader import Reader
+from ..shapes import infer
+from ..sizes import Source, shape_text
+from ..views.conv import Conv
+
+
+def fault(facts: Facts, node: Node) -> str | None:
+    """None also where it cannot be told, as for an op that we do not know."""
+    if node.bodies or any(attribute.ref_attr_name for attribute in node.proto.attribute):
+        return None
+    return _conv_fault(facts, node) or _schema_fault(facts, node) or _shape_fault(facts, node)
+
+
+def _conv_fault(facts: Facts, node: Node) -> str | None:
+    if node.op not in ops.CONVS or len(list(filter(None, node.inputs))) < 2:
+        return None
+    conv = Conv(Reader(facts, node.scope), node)
+    data, weight, bias = (conv.reader.fact(conv.operand(role)) for role in ("data", "weight", "bias"))
+    try:
+        (inputs, outputs), kernel = conv.channels, tuple(window.kernel for window in conv.written)
+    except Undecided as unknown:
+        return str(unknown) if weight.static else None
+    if weight.static and weight.static[2:] != kernel:
+        return f"kernel_shape says {shape_text(kernel)}, but the weights are {shape_text(weight.static)}"
+    if min(min(window.begin, window.end) for window in conv.written) < 0:
+        return "its pads cannot be negative"
+    if conv.auto_pad not in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"):
+        return "auto_pad is NOTSET, VALID, SAME_UPPER or SAME_LOWER"
+    if conv.auto_pad != "NOTSET" and node.attribute("pads"):
+        return "it cannot have both auto_pad and pads"
+    given = data.shape[1] if data.shape and len(data.shape) > 1 else None
+    if isinstance(given, int) and isinstance(inputs, int) and given != inputs * conv.groups:
+        return f"its weights take {inputs * conv.groups} channels, but it gets {given}"
+    if isinstance(outputs, int) and bias.count not in (None, outputs * conv.groups):
+        return f"it has {outputs * conv.groups} outputs, but {bias.count} biases"
+    return None
+
+
+def _schema_fault(facts: Facts, node: Node) -> str | None:
+    known = dict(zip(node.inputs, facts.operands(node).facts, strict=True))
+    if (schema := node.schema) is None or not all(fact.dtype for name, fact in known.items() if name):
+        return None
+    types = {"": onnx.TypeProto()}
+    for name, fact in known.items():
+        dims = fact.shape and [dim if isinstance(dim, int) else None for dim in fact.shape]
+        types.setdefault(name, onnx.helper.make_tensor_type_proto(fact.dtype, dims))
+    values = {
+        n: onnx.numpy_helper.from_array(f.value)
+        for n, f in known.items()
+        if f.source == Source.CONSTANT and f.value is not None
+    }
+    try:
+        onnx.shape_inference.infer_node_outputs(schema, node.proto, types, values)
+    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, RuntimeError, ValueError) as error:
+        return re.sub(r"\[\w+Error\] |\(op_type:[^)]*\): ", "", str(error)).strip().partition("\n")[0].rstrip(".")
+    return None
+
+
+def _shape_fault(facts: Facts, node: Node) -> str | None:
+    """onnx's inference lets a kernel that does not fit through, and a Reshape that loses cells."""
+    operands = facts.operands(node)
+    shapes = [fact.shape for name, fact in zip(node.inputs, operands.facts, strict=True) if name]
+    ours = node.op in ops.CONVS | ops.BROADCASTING | {"Reshape", "SpaceToDepth"}
+    if (
+        ours
+        and None not in shapes
+        and infer(operands)[0].shape is None
+        and facts[Tensor(node.scope, node.outputs[0])].shape is None
+    ):
+        return f"its settings do not fit an input of {shape_text(shapes[0])}"
+    return None

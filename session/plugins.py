@@ -1,0 +1,61 @@
+"""Rules from a user's own file."""
+
+import runpy
+import traceback
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from ..graph.draft import Draft
+from ..graph.errors import InvalidGraph, Undecided, UserError
+from ..passes.catalogue import RULES
+from ..passes.kit.rule import Build, Rule
+from ..passes.kit.site import Site, Unmet
+
+
+def with_plugins(paths: Iterable[Path]) -> list[Rule]:
+    """Our rules, then those of each file. A plugin is Python, and runs with the user's rights."""
+    rules = list(RULES)
+    for path in paths:
+        if not path.is_file():
+            raise UserError(f"The plugin {path} is not a file; check the path.")
+        with _blaming(path):
+            names = runpy.run_path(str(path))
+        if not (found := [value for value in names.values() if isinstance(value, Rule) and value not in RULES]):
+            raise UserError(f"The plugin {path} has no rule; mark a function with @rewrite.")
+        for rule in found:
+            if rule.name == "tidy" or any(rule.name == other.name for other in rules):
+                raise UserError(f'The plugin {path} has a rule "{rule.name}", and so has graphedit; rename it.')
+            rules.append(_guarded(rule, path))
+    return rules
+
+
+def _guarded(rule: Rule, path: Path) -> Rule:
+    def body(site: Site) -> Build | None:
+        with _blaming(path):
+            build = rule.body(site)
+        if build and not site.nodes:
+            site.involve(site.root)
+
+        def guarded_build(draft: Draft) -> None:
+            with _blaming(path):
+                build(draft)  # pyright: ignore[reportOptionalCall]
+
+        return guarded_build if build else None
+
+    body.__doc__ = rule.body.__doc__
+    return replace(rule, body=body)
+
+
+@contextmanager
+def _blaming(path: Path) -> Generator[None]:
+    """A fault in a plugin is its author's to mend, so it is reported by file and line."""
+    try:
+        yield
+    except (Unmet, Undecided, InvalidGraph, UserError):
+        raise
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        line = lines[-1] if lines else getattr(error, "lineno", "?")
+        raise UserError(f"The plugin {path} failed at line {line}: {type(error).__name__}: {error}.") from None

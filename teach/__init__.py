@@ -1,0 +1,1 @@
+"""Taps, counterexamples, the playground and lessons."""

@@ -1,0 +1,96 @@
+"""The maths of one conv on its own: sizes, work, and how much of the model's input one output cell sees."""
+
+import math
+from fractions import Fraction
+
+from ..graph import ops
+from ..graph.errors import Undecided
+from ..graph.facts import Facts
+from ..graph.geometry import Window
+from ..graph.operands import permutation
+from ..graph.parts import Node
+from ..graph.reader import Reader
+from ..graph.sizes import Source
+from ..graph.views.conv import Conv
+from ..passes.kit.formula import symbol
+from ..passes.kit.maths import show_axes
+from ..passes.kit.notes import Note
+from ..passes.kit.site import Site
+
+Field = list[tuple[Fraction, Fraction]]
+"""For each axis of a tensor: how many cells of the model's input one cell sees, and how far apart neighbours are."""
+
+_IN_PLACE = (
+    ops.POINTWISE
+    | ops.QDQ
+    | {"Pad", "Concat", "Split", "BatchNormalization", "LRN", "Dropout", "DynamicQuantizeLinear"}
+)
+
+
+def conv_notes(facts: Facts, node: Node) -> list[Note]:
+    site = Site(facts, facts, node)
+    conv = site.conv()
+    try:
+        show_axes(site, conv)
+        _show_work(site, conv)
+    except Undecided as unknown:
+        site.remark("conv", "", str(unknown))
+        return site.notes
+    try:
+        field = _receptive_field(site, conv.output)[2:]
+        site.remark(
+            "sees", "field", "×".join(str(math.ceil(size)) for size, _ in field) + " cells of the model's input"
+        )
+    except Undecided as unknown:
+        site.remark("sees", "field", f"not worked out: {unknown}")
+    return site.notes
+
+
+def _show_work(site: Site, conv: Conv) -> None:
+    inputs, outputs = conv.channels
+    if not (isinstance(inputs, int) and isinstance(outputs, int)):
+        return
+    weights = symbol("M", outputs * conv.groups) * (symbol("C", inputs * conv.groups) / symbol("g", conv.groups))
+    for window in conv.written:
+        weights *= symbol("k", window.kernel)
+    macs = site.derive("work", "weights", "w", weights)
+    # Every weight is used once for each output cell; in a ConvTranspose, once for each input cell.
+    name, letter = (conv.data, "i") if conv.transposed else (conv.output, "o")
+    for size in (site.fact(name).shape or ())[2:]:
+        macs *= symbol(letter, size)
+    site.derive("work", "MACs", "n", macs, "per image")
+
+
+def _receptive_field(reader: Reader, name: str) -> Field:
+    fields: dict[str, Field] = {}
+    waiting = [name]
+    while waiting:
+        node = reader.producer(top := waiting[-1])
+        inputs = [each for each in (node.inputs if node else ()) if each and reader.fact(each).source == Source.DATA]
+        inputs = inputs[:1] if node and node.op in ops.CONVS else [e for e in inputs if reader.fact(e).rank != 0]
+        if missing := [each for each in inputs if each not in fields]:
+            waiting += missing
+            continue
+        if not (rank := reader.fact(waiting.pop()).rank):
+            raise Undecided("a shape on the way is not known")
+        fields[top] = (
+            _after(reader, node, [fields[each] for each in inputs]) if node and inputs else [(Fraction(1),) * 2] * rank
+        )
+    return fields[name]
+
+
+def _after(reader: Reader, node: Node, fields: list[Field]) -> Field:
+    if node.op == "Transpose":
+        return [fields[0][axis] for axis in permutation(node, len(fields[0]))]
+    if node.op in _IN_PLACE and len({len(field) for field in fields}) == 1:
+        return [max(column) for column in zip(*fields, strict=True)]
+    if node.op not in ops.CONVS | ops.POOLS or node.op.startswith("Global"):
+        raise Undecided(f"a {node.proto.op_type} comes before it")
+    windows = Conv(reader, node).written  # a pool spells its window as a conv does
+    return [*fields[0][:2], *(_widened(window, *field) for window, field in zip(windows, fields[0][2:], strict=True))]
+
+
+def _widened(window: Window, size: Fraction, jump: Fraction) -> tuple[Fraction, Fraction]:
+    if window.transposed:
+        return size + (window.span - 1) // window.stride * jump, jump / window.stride
+    return size + (window.span - 1) * jump, jump * window.stride

@@ -1,0 +1,107 @@
+"""Rules that are wrong on purpose. Three are what real compilers did; lessons show each of them failing."""
+
+import copy
+from dataclasses import replace
+
+import onnx
+
+from ..graph import spelling
+from ..graph.draft import Draft
+from ..graph.ops import CONVS
+from ..graph.parts import Node
+from ..graph.views.atrous import Atrous
+from ..graph.views.conv import Conv
+from ..passes.depthwise_to_mul import depthwise_to_mul
+from ..passes.flatten_atrous import flatten_atrous
+from ..passes.infer_layout import infer_layout
+from ..passes.kit.rule import Build, Rule, rewrite
+from ..passes.kit.site import Site
+from ..passes.split_grouped import split_grouped
+
+
+@rewrite("assume-same", roots=CONVS)
+def assume_same(site: Site) -> Build | None:
+    """TVM's FlattenAtrousConv: dilate by the block, and pad as SAME whatever the pair did"""
+    if flatten_atrous.body(site) is None or (atrous := Atrous.around(site, site.root)) is None:
+        return None
+    conv, pair = site.conv(), atrous.pair
+    dilated = [replace(window, dilation=block) for window, block in zip(conv.written, pair.blocks.sizes, strict=True)]
+    same = [window.sharing(window.span - 1, "SAME_UPPER") for window in dilated]
+    wanted = [
+        (w.begin + p[0] - c[0], w.end + p[1] - c[1])
+        for w, p, c in zip(conv.windows, atrous.samples[0].pads, atrous.samples[0].crops, strict=True)
+    ]
+    holds = wanted == [(window.begin, window.end) for window in same]
+    why = "The pass throws the pair's pads and crops away, and computes SAME padding from the kernel."
+    site.require(
+        "pad minus crop is SAME padding",
+        holds,
+        f"it is {wanted[0][0]}+{wanted[0][1]}, and SAME is {same[0].begin}+{same[0].end}",
+        why,
+    )
+
+    def build(draft: Draft) -> None:
+        rank = conv.rank + 2
+        source = spelling.rearrange(
+            draft, "enter", atrous.source, site.fact(atrous.source).rank or 0, pair.blocks.source
+        )
+        [result] = draft.copy(conv.node, {0: source}, **conv.settings(same))
+        draft.replace(pair.exits[0].tensor, spelling.rearrange(draft, "leave", result, rank, pair.exits[0].axes))
+
+    return build
+
+
+@rewrite("read-output-0", roots=CONVS)
+def read_output_0(site: Site) -> Build | None:
+    """Arm Compute Library's GroupedConvolutionMutator: split output 0 of whatever feeds the conv"""
+    if (producer := site.producer(data := site.root.inputs[0])) is None:
+        return None
+    index = producer.outputs.index(data)
+    misread = copy.deepcopy(site.root.proto)
+    misread.input[0] = producer.outputs[0]
+    site.involve(producer)
+    why = "The pass keeps the producer of the conv's input, and forgets which of its outputs that was."
+    site.require("the conv reads its producer's output 0", index == 0, f"it reads output {index}", why)
+    return _misled(site, misread, split_grouped)
+
+
+@rewrite("copy-output-padding", roots={"Transpose"})
+def copy_output_padding(site: Site) -> Build | None:
+    """TIM-VX's DeConv2dLayoutInfer: rebuild the ConvTranspose with the width's output_padding on both axes"""
+    node = site.producer(site.root.inputs[0])
+    if node is None or node.op != "ConvTranspose" or (real := infer_layout.body(site)) is None:
+        return None
+    *others, width = [window.output_padding for window in Conv(site, node).written]
+    site.involve(node)
+    why = "The pass copies element 0 of output_padding, which in its order of axes is the width, into both places."
+    site.require(
+        "both axes have the same output_padding", {*others} <= {width}, f"they have {others[0]} and {width}", why
+    )
+
+    def build(draft: Draft) -> None:
+        draft.place = node
+        draft.replace(node.outputs[0], draft.copy(node, {}, output_padding=[width] * (len(others) + 1))[0])
+        real(draft)
+
+    return build
+
+
+@rewrite("ignore-stride", roots={"Conv"})
+def ignore_stride(site: Site) -> Build | None:
+    """A tempting shortcut: if the output has the input's shape, a plain Mul will do"""
+    misread = copy.deepcopy(site.root.proto)
+    del misread.attribute[:]
+    misread.attribute.extend(each for each in site.root.proto.attribute if each.name not in ("strides", "pads"))
+    stride = max(window.stride for window in site.conv().written)
+    why = "Pads and a stride can cancel in the size and still move every cell. Equal shapes prove nothing."
+    site.require("the stride is 1", stride == 1, f"the stride is {stride}", why)
+    return _misled(site, misread, depthwise_to_mul)
+
+
+def _misled(site: Site, misread: onnx.NodeProto, rule: Rule) -> Build | None:
+    """Run a sound rule on a node as the faulty pass sees it."""
+    site.involve(site.root)
+    return rule.body(Site(site.facts, site.shown.facts, Node(site.scope, site.root.order, misread)))
+
+
+MISTAKES = {rule.name: rule for rule in (assume_same, read_output_0, copy_output_padding, ignore_stride)}

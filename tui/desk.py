@@ -1,0 +1,282 @@
+"""What is on screen and what the keys do to it. It lives on the session's thread, and knows nothing of Textual."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..draw.graph.changes import picture_of_changes
+from ..draw.graph.outline import Detail, View, folded_into, is_folded, outline_scope
+from ..draw.graph.picture import Mark, Picture
+from ..draw.preview import closing_lines, explanation
+from ..draw.summary import summary
+from ..graph.diff.report import Diff
+from ..graph.errors import UserError
+from ..graph.parts import Node
+from ..graph.scope import Scope
+from ..passes.kit.rule import Match, Rule
+from ..passes.targets import load_target
+from ..session.history import Step
+from ..session.index import Progress, no_progress
+from ..session.journal import Journal
+from ..session.repair import Violation, violations
+from ..session.session import Session
+from . import sheets
+from .selection import Selection
+from .snapshot import Sheet, Snapshot, notice
+
+T = TypeVar("T")
+_serials = itertools.count()
+
+
+class Desk:
+    def __init__(self, session: Session, source: Path | None = None) -> None:
+        """With a `source`, unsaved steps are journalled for that file."""
+        self.session = session
+        self.source = source
+        self.journal = Journal(source) if source else None
+        self.selection = Selection(session)
+        self.scope = session.model.main
+        self.view = View()
+        self.tab = "preview"
+        self.cursor: Hashable = None
+        self.concealed = False
+        """While a lesson waits for an answer, nothing may give it away."""
+        self.violations: tuple[object, list[Violation]] = (None, [])
+        self._follows_cursor = False
+        self._revealed: Match | None = None
+        self._reveal: tuple[Hashable, ...] = ()
+        self._forced: Match | None = None
+        self._compared: int | None = None
+        self._changed: list[Node] = []
+        self._origins: dict[Step, Match] = {}
+        self._memos: dict[str, tuple[object, Any]] = {}
+
+    def select(self, rule: Rule, root: Node | None = None) -> None:
+        self.selection.choose(rule, root)
+        self._show(self.selection.current(search=True))
+
+    def select_around(self, key: Hashable) -> bool:
+        """The match that a node belongs to: in the selected pass if it can."""
+        now = self.selection.current()
+        rules = sorted(self.selection.rules, key=lambda rule: not now or rule is not now.rule)
+        found = [match for rule in rules for match in self.selection.matches(rule) if key in match.site.nodes]
+        if match := min(found, key=lambda each: each.status, default=None):
+            self.selection.choose(match.rule, match.root)
+            self._revealed, self._follows_cursor = match, False
+        return bool(match)
+
+    def step(self, by: int) -> None:
+        """A step leaves the picture where it is, so the first `n` after it goes to the match that is previewed."""
+        match = self.selection.current(search=True)
+        if match and self._revealed and (match.rule, match.root) == (self._revealed.rule, self._revealed.root):
+            self.selection.step(by)
+        self._show(self.selection.current())
+
+    def point_at(self, key: Hashable) -> None:
+        self.cursor, self._follows_cursor = key, True
+
+    def go_to(self, node: Node) -> None:
+        """To any node. One that is folded away is unfolded."""
+        if is_folded(node, self.session.shown) and (user := self._user_of(node)):
+            self.view = replace(self.view, opened=self.view.opened | {user})
+            node = user if node.op == "Constant" else node
+        self.scope, self._reveal = node.scope, (node,)
+        self.point_at(node)
+
+    def enter(self, scope: Scope, key: Hashable = None) -> None:
+        self.scope, self._reveal = scope, (key,)
+
+    def leave(self) -> None:
+        """Out of a comparison or a counterexample, or else out of the body that is drawn."""
+        if self._compared is not None or self._forced:
+            self._compared = self._forced = None
+        elif self.scope is not self.session.model.main:
+            outer = self.scope.holder or next(iter(self.session.model.callers(self.scope)), None)
+            self.enter(outer.scope if outer else self.session.model.main, outer)
+
+    def toggle_fold(self, keys: tuple[Hashable, ...]) -> None:
+        facts, opened = self.session.shown, self.view.opened
+        closing = {key for key in opened if isinstance(key, Node) and {key, *folded_into(key, facts)} & {*keys}}
+        self.view = replace(self.view, opened=opened - closing if closing else opened | {*keys})
+
+    def change_detail(self, by: int) -> None:
+        self.view = replace(self.view, detail=Detail(max(min(self.view.detail + by, max(Detail)), 0)))
+
+    def apply(self, whole_pass: bool, progress: Progress = no_progress) -> None:
+        if (match := self.selection.current(search=True)) is None:
+            raise UserError("There is no match to apply.")
+        if (step := self.session.apply_all(match.rule, progress) if whole_pass else self.session.apply(match)) is None:
+            raise UserError(f"{match.rule.name} has only near misses here.")
+        self._origins[step] = match
+        self.stepped()
+
+    def jump(self, position: int) -> None:
+        history = self.session.history
+        before = history.position
+        history.jump(position)
+        if history.position == before:
+            return
+        step = history.steps[history.position - (history.position > before)]
+        if history.position < before and (match := self._origins.get(step)):
+            self.selection.choose(match.rule, match.root)
+        self.stepped(step)
+
+    def stepped(self, step: Step | None = None) -> None:
+        """After anything that changed the model."""
+        step = step or self.session.history.latest
+        edits = [change.edit for change in (step.changes if step else ())]
+        self._changed = [
+            node for edit in edits for node in (*edit.old_nodes, *edit.new_nodes) if node in node.scope.nodes
+        ]
+        self._forced = None
+        if self.scope not in set(self.session.model.scopes()):
+            self.scope = self.session.model.main
+        if self.journal:
+            self.journal.keep(self.session.history.applied if self.session.modified else [])
+
+    def force(self) -> None:
+        match = self.selection.current(search=True)
+        if match is None or match.is_sound:
+            raise UserError("Forcing is for a near miss that would be wrong: select one in Rewrites.")
+        self._forced = None if self._forced is match else match
+
+    def compare(self, position: int) -> None:
+        self._compared = position
+
+    def save(self, path: Path) -> None:
+        self.session.save(path)
+        if self.journal and self.source:
+            self.journal.keep([])
+            if path.resolve() == self.source.resolve():
+                self.journal = Journal(path, self.session.history.latest)
+
+    def search_more(self, progress: Progress) -> bool:
+        """Do one piece of what is left to find. False if nothing was."""
+        session = self.session
+        if stale := self.selection.stale:
+            self.selection.matches(stale[0], progress)
+        elif self.violations[0] != (state := (session.revision, session.target)):
+            self.violations = (
+                state,
+                violations(session, load_target(session.target), progress) if session.target else [],
+            )
+        else:
+            return False
+        return True
+
+    def snapshot(self) -> Snapshot:
+        session, selection = self.session, self.selection
+        match = selection.current()
+        if match and self._revealed is None:
+            self._show(match)
+        state = (session.revision, self.scope, replace(self.view, shapes=not self.concealed))
+        diff = None if self._compared is None else self._memo("diff", (session.revision, self._compared), self._diff)
+        if diff:
+            picture, marks = self._memo(
+                "changes",
+                (state, self._compared),
+                lambda: picture_of_changes(diff, self.scope, session.shown, self.view),
+            )
+        else:
+            picture = self._memo("picture", state, lambda: Picture(outline_scope(self.scope, session.shown, state[2])))
+            marks = self._marks(match)
+        comparing = f"changes since {f'step {self._compared}' if self._compared else 'opening'}" if diff else ""
+        subject = self._subject(match)
+        sheet, taps = None, None
+        if self.tab == "taps" and not self.concealed:
+            sheet, taps = self._memo("taps", (session.revision, subject), lambda: sheets.taps_sheet(session, subject))
+        return Snapshot(
+            serial=next(_serials),
+            summary=self._memo("summary", session.revision, lambda: summary(session.facts)),
+            modified=session.modified,
+            picture=picture,
+            path=tuple(self.scope.path),
+            marks=marks,
+            comparing=comparing,
+            reveal=self._reveal,
+            listing=selection.listing,
+            searching=bool(selection.stale),
+            selected=match,
+            forced=match is not None and self._forced is match,
+            violations=self.violations[1],
+            target=session.target,
+            steps=tuple(session.history.steps),
+            position=session.history.position,
+            sheet=sheets.diff_sheet(diff, comparing) if diff and self.tab == "preview" else sheet or self._sheet(match),
+            taps=taps,
+        )
+
+    def _show(self, match: Match | None) -> None:
+        if match:
+            self._revealed, self._follows_cursor, self._changed = match, False, []
+            self.scope, self.cursor = match.root.scope, match.root
+            visible = self._user_of(match.root) if is_folded(match.root, self.session.shown) else None
+            self._reveal = (*match.site.nodes, visible or match.root)
+
+    def _subject(self, match: Match | None) -> Match | Node | None:
+        """The conv under the cursor if that moved last, or if there is no match."""
+        cursor = self.cursor
+        if isinstance(cursor, Node) and cursor in cursor.scope.nodes and sheets.is_conv(cursor):
+            return cursor if match is None or (self._follows_cursor and cursor not in match.site.nodes) else match
+        return match or min(filter(sheets.is_conv, self.scope.nodes), default=None)
+
+    def _sheet(self, match: Match | None) -> Sheet:
+        session = self.session
+        if self.concealed:
+            return notice("Your turn", "This would give the answer away. It comes back once you have answered.")
+        if self.tab == "node":
+            gone = isinstance(self.cursor, Node) and self.cursor not in self.cursor.scope.nodes
+            key = self._subject(None) if gone or self.cursor is None else self.cursor
+            return self._memo("node", (session.revision, key), lambda: sheets.node_sheet(session, self.scope, key))
+        if self.tab == "pytorch":
+            subject = self._subject(match)
+            return self._memo("pytorch", (session.revision, subject), lambda: sheets.pytorch_sheet(session, subject))
+        if match is None:
+            return notice(
+                "Preview",
+                "Searching…"
+                if self.selection.stale
+                else "No rewrite matches here. Move through the graph, and see a node in the Node tab or a conv in Taps.",
+            )
+        if self._forced is match:
+            return self._memo("forced", match, lambda: sheets.forced_sheet(session, match))
+        preview = session.preview(match)
+        body, costs = self._memo("preview", preview, lambda: (explanation(preview), preview.costs()))
+        return Sheet(sheets.title_of(match), body, [*closing_lines(preview, costs), *sheets.hints(match)])
+
+    def _marks(self, selected: Match | None) -> dict[Hashable, Mark]:
+        marks: dict[Hashable, Mark] = {}
+
+        def mark(nodes: list[Node], kind: Mark) -> None:
+            for node in nodes:
+                shown = self.scope.beside(node)  # a match inside a body marks the node that holds it
+                marks[shown] = max(marks.get(shown, Mark.NONE), kind if shown is node else min(kind, Mark.MATCH))
+
+        for match in self.selection.matches(selected.rule) if selected else ():
+            mark(match.site.nodes, Mark.NEAR_MISS if match.failed else Mark.MATCH)
+        mark([violation.node for violation in self.violations[1]], Mark.VIOLATION)
+        mark(self._changed, Mark.CHANGED)
+        if selected:
+            mark(selected.site.nodes, Mark.SELECTED_NEAR_MISS if selected.failed else Mark.SELECTED)
+        return marks
+
+    def _user_of(self, node: Node) -> Node | None:
+        """The first box that a folded node is folded into."""
+        while is_folded(node, self.session.shown):
+            users = [user for name in node.outputs for user in node.scope.readers.get(name, ())]
+            if not users:
+                return None
+            node = node.scope.beside(min(users))
+        return node
+
+    def _diff(self) -> Diff:
+        return Diff.between(self.session.model_at(self._compared or 0), self.session.model)
+
+    def _memo(self, name: str, key: object, make: Callable[[], T]) -> T:
+        if name not in self._memos or self._memos[name][0] != key:
+            self._memos[name] = key, make()
+        return self._memos[name][1]

@@ -1,0 +1,166 @@
+"""The one thread that owns the session. The screen sends it requests and gets snapshots, so it never waits."""
+
+from __future__ import annotations
+
+import asyncio
+import queue
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from weakref import WeakSet
+
+from textual.message import Message
+
+from ..graph.errors import UserError
+from ..session.check.worker import Worker
+from ..session.recipe import Misfit
+from ..session.session import Rejected
+from .desk import Desk
+from .snapshot import Snapshot
+
+T = TypeVar("T")
+REDRAW_AFTER = 0.15
+"""Seconds of searching, after which what has been found so far is shown."""
+
+
+@dataclass
+class Drawn(Message):
+    snapshot: Snapshot
+
+
+@dataclass
+class Working(Message):
+    text: str
+
+
+@dataclass
+class Refused(Message):
+    text: str
+    opening: bool = False
+    """Whether it was the model that could not be opened."""
+
+
+class _Interrupted(Exception):
+    pass
+
+
+class Driver:
+    def __init__(self, post: Callable[[Message], object]) -> None:
+        self._post = post
+        self._worker = Worker()
+        self._desk: Desk | None = None
+        self._jobs: queue.Queue[Callable[[], object] | None] = queue.Queue()
+        self._watched: WeakSet[Future[Any]] = WeakSet()
+        self._cancelled = threading.Event()
+        self._reported = 0.0
+        threading.Thread(target=self._serve, name="graphedit-session", daemon=True).start()
+
+    def open(self, make: Callable[[Worker], Desk]) -> None:
+        """Put another model on the desk. The check's process stays."""
+
+        def job() -> None:
+            try:
+                self._desk = make(self._worker)
+            except UserError as error:
+                self._post(Refused(str(error), opening=True))
+
+        self._jobs.put(job)
+
+    def send(self, request: Callable[[Desk], object]) -> None:
+        self._jobs.put(lambda: self._desk and request(self._desk))
+
+    async def ask(self, question: Callable[[Desk], T]) -> T:
+        """Raises what the question raises."""
+        answer: Future[T] = Future()
+
+        def job() -> None:
+            if answer.set_running_or_notify_cancel():
+                try:
+                    if self._desk is None:
+                        raise UserError("No model is open.")
+                    answer.set_result(question(self._desk))
+                except Exception as error:
+                    answer.set_exception(error)
+
+        self._jobs.put(job)
+        return await asyncio.wrap_future(answer)
+
+    def progress(self, doing: str) -> Callable[[int, int], None]:
+        """For long work, which `cancel` then stops."""
+        self._cancelled.clear()
+
+        def report(done: int, total: int) -> None:
+            if self._cancelled.is_set():
+                raise UserError("Stopped; the model is as it was.")
+            if time.monotonic() > self._reported + REDRAW_AFTER:
+                self._reported = time.monotonic()
+                self._post(Working(f"{doing} {done}/{total} · escape stops"))
+
+        return report
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    @property
+    def idle(self) -> bool:
+        checks = self._desk.session.running_checks if self._desk else []
+        return all(check.done() for check in checks) and not self._jobs.unfinished_tasks
+
+    def close(self) -> None:
+        self.cancel()
+        self._desk = None
+        self._jobs.put(None)
+        self._worker.close()
+
+    def _serve(self) -> None:
+        while job := self._jobs.get():
+            self._guarded(job)
+            if self._jobs.empty():  # requests that came together are drawn once
+                self._guarded(self._take_verdicts)
+                self._guarded(self._catch_up)
+            self._jobs.task_done()
+
+    def _guarded(self, job: Callable[[], object]) -> None:
+        try:
+            job()
+        except _Interrupted:
+            pass
+        except (UserError, Rejected, Misfit) as error:
+            self._post(Refused(str(error)))
+        except Exception as error:  # a bug of ours must not take unsaved steps with it
+            self._post(Refused(f"Internal error, {type(error).__name__}: {error}"))
+
+    def _take_verdicts(self) -> None:
+        if desk := self._desk:
+            try:
+                desk.session.settle(wait=False)
+            except Rejected:
+                desk.stepped()
+                raise
+
+    def _catch_up(self) -> None:
+        """Draw at once, then search on for as long as nothing else is asked."""
+        if (desk := self._desk) is None:
+            return
+        snapshot, drawn, unseen = self._draw(desk), time.monotonic(), False
+        while self._jobs.empty() and desk.search_more(self._yield_to_requests):
+            unseen = True
+            if time.monotonic() > drawn + REDRAW_AFTER or (snapshot.selected is None and desk.selection.current()):
+                snapshot, drawn, unseen = self._draw(desk), time.monotonic(), False
+        if unseen:
+            self._draw(desk)
+
+    def _draw(self, desk: Desk) -> Snapshot:
+        self._post(Drawn(snapshot := desk.snapshot()))
+        for check in desk.session.running_checks:
+            if check not in self._watched:
+                self._watched.add(check)
+                check.add_done_callback(lambda _: self._jobs.put(lambda: None))
+        return snapshot
+
+    def _yield_to_requests(self, _done: int, _total: int) -> None:
+        if not self._jobs.empty():
+            raise _Interrupted

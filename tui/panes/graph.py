@@ -1,0 +1,232 @@
+"""The graph, with a cursor and an overview strip. Only the lines in view are drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Offset
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from ...draw import palette
+from ...draw.graph import moves
+from ...draw.graph.paint import Rectangle
+from ...draw.graph.picture import FRAMES, Mark, Marks, Picture
+from ...draw.text import plain
+from ..snapshot import Snapshot
+
+STRIP = 2
+"""Columns of the overview: the marks, and the viewport."""
+WHEEL = 3
+
+
+class GraphPane(Widget, can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "along(False)", show=False),
+        Binding("down,j", "along(True)", show=False),
+        Binding("left,h", "sideways(False)", show=False),
+        Binding("right,l", "sideways(True)", show=False),
+        Binding("shift+left,H", "pan(-16, 0)", show=False),
+        Binding("shift+right,L", "pan(16, 0)", show=False),
+        Binding("shift+up,K", "pan(0, -4)", show=False),
+        Binding("shift+down,J", "pan(0, 4)", show=False),
+        Binding("pageup", "page(-1)", show=False),
+        Binding("pagedown,space", "page(1)", show=False),
+        Binding("home", "page(-1000000)", show=False),
+        Binding("end", "page(1000000)", show=False),
+        Binding("g", "through_stub", show=False),
+        Binding("b,backspace", "back", show=False),
+        Binding("enter", "choose", show=False),
+    ]
+
+    @dataclass
+    class Pointed(Message):
+        key: Hashable
+
+    @dataclass
+    class Chosen(Message):
+        key: Hashable
+        clicked: bool
+
+    @dataclass
+    class Forked(Message):
+        """A stub has several far ends."""
+
+        keys: list[Hashable]
+
+    def __init__(self) -> None:
+        super().__init__(id="graph")
+        self.border_title = "Graph"
+        self.picture = Picture([])
+        self.cursor: Hashable = None
+        self.corner = Offset()
+        """The cell of the picture at the top left."""
+        self._marks: Marks = {}
+        self._overview: dict[int, Mark] | None = None
+        self._revealed: tuple[Hashable, ...] | None = None
+        self._unplaced = False
+        self._trail: list[Hashable] = []
+
+    @property
+    def keys(self) -> tuple[Hashable, ...]:
+        """All that the box under the cursor stands for."""
+        return self.picture.box(self.cursor).keys if self.picture.find(self.cursor) else ()
+
+    def show(self, snapshot: Snapshot) -> None:
+        if snapshot.picture is not self.picture:
+            self._keep_place(snapshot.picture, snapshot.marks)
+        self._marks, self._overview = snapshot.marks, None
+        trail = " › ".join(snapshot.path[snapshot.path[0] == "main" :])
+        self.border_title = plain(" › ".join(filter(None, ["Graph", trail, snapshot.comparing])))
+        if snapshot.reveal is not self._revealed:
+            self._revealed = snapshot.reveal
+            self._reveal()
+        self.refresh()
+
+    def on_resize(self) -> None:
+        self._overview = None
+        if self._unplaced:
+            self._reveal()
+        elif here := self.picture.find(self.cursor):
+            self._bring_in(here, 1)
+
+    def render_line(self, y: int) -> Strip:
+        width, picture = self.size.width - STRIP, self.picture
+        line = Strip(picture.line(self.corner.y + y, self._marks, self.cursor))
+        margin = max(-self.corner.x, 0)
+        body = Strip.join([Strip.blank(margin), line.crop_extend(self.corner.x + margin, self.corner.x + width, None)])
+        return Strip.join([body, Strip(self._strip(y))]).apply_style(self.rich_style)
+
+    def go(self, key: Hashable, remember: bool = False) -> None:
+        if here := self.picture.find(key):
+            self._trail += [self.cursor] * remember
+            self.cursor = key
+            self._bring_in(here, 3)
+            self.post_message(self.Pointed(key))
+
+    def action_along(self, down: bool) -> None:
+        if self.keys:
+            target = moves.along_wire(self.picture, self.cursor, down)
+            self.go(target, remember=target in moves.through_stubs(self.picture, self.cursor))
+
+    def action_sideways(self, right: bool) -> None:
+        self.go(moves.sideways(self.picture, self.cursor, right))
+
+    def action_through_stub(self) -> None:
+        ends = moves.through_stubs(self.picture, self.cursor) if self.keys else []
+        if len(ends) > 1:
+            self.post_message(self.Forked(ends))
+        elif ends:
+            self.go(ends[0], remember=True)
+
+    def action_back(self) -> None:
+        if self._trail:
+            self.go(self._trail.pop())
+
+    def action_pan(self, x: int, y: int) -> None:
+        self._place(self.corner.x + x, self.corner.y + y)
+
+    def action_page(self, pages: int) -> None:
+        self.action_pan(0, pages * (self.size.height - 2))
+        if in_view := list(self.picture.keys_between(self.corner.y + 3, self.corner.y + self.size.height - 3)):
+            self.cursor = in_view[0 if pages < 0 else -1]
+            self.post_message(self.Pointed(self.cursor))
+
+    def action_choose(self) -> None:
+        self.post_message(self.Chosen(self.cursor, clicked=False))
+
+    def on_click(self, event: events.Click) -> None:
+        if (offset := event.get_content_offset(self)) is None:
+            return
+        if offset.x >= self.size.width - STRIP:
+            row = (2 * offset.y + 1) * self.picture.height // (2 * self.size.height)
+            self._place(self.corner.x, row - self.size.height // 2)
+        elif (key := self.picture.key_at(*(offset + self.corner))) is not None:
+            self.go(key)
+            self.post_message(self.Chosen(key, clicked=event.chain == 1))
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self.action_pan(*((2 * WHEEL, 0) if event.shift or event.ctrl else (0, WHEEL)))
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self.action_pan(*((-2 * WHEEL, 0) if event.shift or event.ctrl else (0, -WHEEL)))
+
+    def on_mouse_scroll_left(self) -> None:
+        self.action_pan(-2 * WHEEL, 0)
+
+    def on_mouse_scroll_right(self) -> None:
+        self.action_pan(2 * WHEEL, 0)
+
+    def _keep_place(self, new: Picture, marks: Marks) -> None:
+        """Some box that is on both pictures stays where it is on the screen."""
+        old, self.picture = self.picture, new
+        top, height = self.corner.y, self.size.height
+        in_view, was = list(old.keys_between(top, top + height)), old.find(self.cursor)
+        anchors = [*[self.cursor] * (self.cursor in in_view), *in_view, *old.keys_between(top - 2 * height, top)]
+        for key in anchors:
+            if (before := old.find(key)) and (after := new.find(key)):
+                shift = Offset(after.x + after.width // 2 - before.x - before.width // 2, after.y - before.y)
+                self.corner += shift
+                was = was and was._replace(y=was.y + shift.y)
+                break
+        else:
+            self._unplaced = True
+        if new.find(self.cursor) is None:
+            near = list(new.keys_between(was.y, was.y + height)) if was else []
+            self.cursor = next((key for key in near if marks.get(key) == Mark.CHANGED), next(iter(near), None))
+            self.post_message(self.Pointed(self.cursor))
+        if self._unplaced:
+            self._revealed = None
+
+    def _reveal(self) -> None:
+        keys = [key for key in self._revealed or () if self.picture.find(key)] or list(self.picture.keys_between(0, 1))[
+            :1
+        ]
+        self._unplaced = not self.size.height
+        if not keys or self._unplaced:
+            return
+        self.cursor = keys[-1]
+        whole, last = self.picture.bounds(keys), self.picture.find(self.cursor)
+        assert whole and last
+        box = whole if whole.height <= self.size.height and whole.width <= self.size.width - STRIP else last
+        self._place(self.picture.trunk - (self.size.width - STRIP) // 3, self.corner.y)
+        if not self.corner.y <= box.y <= self.corner.y + self.size.height - box.height:
+            self._place(self.corner.x, box.y - (self.size.height - box.height) // 2)
+        self._bring_in(box, 0)
+
+    def _bring_in(self, box: Rectangle, margin: int) -> None:
+        width, height = self.size.width - STRIP, self.size.height
+        # The label of its wire reaches further right than a narrow box does.
+        right = max(box.x + box.width + 1, min(box.x + box.width // 2 + 20, self.picture.width))
+        x = min(max(self.corner.x, right - width), box.x - (box.width + 2 <= width))
+        self._place(x, min(max(self.corner.y, box.y + box.height + margin - height), box.y - margin))
+
+    def _place(self, x: int, y: int) -> None:
+        spare = self.picture.width - (self.size.width - STRIP)
+        x = spare // 2 if spare < 0 else max(-1, min(x, spare))
+        self.corner = Offset(x, max(0, min(y, self.picture.height - self.size.height)))
+        self.refresh()
+
+    def _strip(self, y: int) -> list[Segment]:
+        height, total = self.size.height, max(self.picture.height, 1)
+        if total <= height:
+            return [Segment(" " * STRIP)]
+        if self._overview is None:
+            self._overview = {}
+            for key, mark in self._marks.items():
+                if found := self.picture.find(key):
+                    row = found.y * height // total
+                    self._overview[row] = max(mark, self._overview.get(row, mark))
+        _, sign, colour = FRAMES[mark := self._overview.get(y, Mark.NONE)]
+        in_view = self.corner.y * height // total <= y <= (self.corner.y + height - 1) * height // total
+        return [
+            Segment("▸" if mark >= Mark.SELECTED_NEAR_MISS else sign or " ", Style.parse(colour)),
+            Segment("┃" if in_view else "┊", Style.parse(palette.ACCENT if in_view else palette.QUIET)),
+        ]

@@ -1,0 +1,131 @@
+"""The passes, each with its matches and near misses."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.message import Message
+
+from ...draw import palette
+from ...draw.text import plain, printable, tail
+from ...graph.parts import Node
+from ...passes.kit.rule import Match, Purpose, Rule
+from ...session.repair import Violation
+from ..snapshot import Snapshot
+from .rows import Row, Rows, fixed
+
+EMPTY, ON_REQUEST, VIOLATIONS = "empty", "on request", "violations"
+
+
+class Rewrites(Rows):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("left,h,right,l,space", "choose", show=False)]
+
+    @dataclass
+    class Selected(Message):
+        rule: Rule
+        root: Node | None
+
+    @dataclass
+    class Pointed(Message):
+        node: Node
+
+    def __init__(self) -> None:
+        super().__init__(id="rewrites")
+        self.border_title = "Rewrites"
+        self._snapshot: Snapshot | None = None
+        self._open: set[Rule | str] = set()
+        self._selected: tuple[Rule, Node] | None = None
+
+    def show(self, snapshot: Snapshot) -> None:
+        self._snapshot, match = snapshot, snapshot.selected
+        selected = match and (match.rule, match.root)
+        moved = selected and selected != self._selected and not (self.has_focus and self.key is selected[0])
+        if (
+            selected
+            and moved
+            and not (self._selected and self._selected[0] in self._open and self._selected[0] is selected[0])
+        ):
+            self._open = {each for each in self._open if isinstance(each, str)} | {selected[0]}
+        self._selected = selected or self._selected
+        self.border_subtitle = "searching…" if snapshot.searching else None
+        self.fill(list(self._rows(snapshot)), selected if moved else None)
+
+    def on_resize(self) -> None:
+        if self._snapshot:
+            self.fill(list(self._rows(self._snapshot)))
+
+    def on_rows_moved(self, event: Rows.Moved) -> None:
+        event.stop()
+        key: Any = event.key
+        if isinstance(key, Violation):
+            self.post_message(self.Pointed(key.node))
+        elif isinstance(key, Rule):
+            self.post_message(self.Selected(key, None))
+        elif not isinstance(key, str):
+            self.post_message(self.Selected(*key))
+
+    def on_rows_chosen(self, event: Rows.Chosen) -> None:
+        event.stop()
+        if isinstance(event.key, Rule | str):
+            self._open ^= {event.key}
+            self.on_resize()
+
+    def _rows(self, snapshot: Snapshot) -> Iterator[Row]:
+        if snapshot.target:
+            count = Text(f" {len(snapshot.violations)}", f"bold {palette.BAD}" if snapshot.violations else palette.GOOD)
+            yield fixed(VIOLATIONS, Text.assemble(self._arrow(VIOLATIONS), ("violations", palette.STRONG), count))
+            for violation in snapshot.violations if VIOLATIONS in self._open else ():
+                yield Row(
+                    violation, partial(_place, Text(f"  {palette.VIOLATION} ", palette.BAD), violation.node.label)
+                )
+                yield from self._reason(f"{violation.limit}: {violation.found}", self.key == violation)
+        purpose = Purpose.CORE
+        waiting = [rule for rule, found in snapshot.listing.items() if rule.on_request and not found]
+        for rule, found in snapshot.listing.items():
+            if not found:
+                continue
+            if rule.purpose != purpose:
+                yield fixed(None, Text(f"  {(purpose := rule.purpose)}", f"italic {palette.QUIET}"))
+            yield Row(rule, partial(_heading, self._arrow(rule), rule, found))
+            for match in found if rule in self._open else ():
+                chosen = match is snapshot.selected
+                sign = Text(palette.NEAR_MISS, palette.CAUTION) if match.failed else Text(palette.MATCH, palette.ACCENT)
+                yield Row(
+                    (rule, match.root), partial(_place, Text.assemble(" ▸" if chosen else "  ", sign, " "), match.at)
+                )
+                if match.failed:
+                    yield from self._reason(match.reason, chosen)
+        empty = [rule for rule, found in snapshot.listing.items() if found == [] and rule not in waiting]
+        for key, rules, words in ((ON_REQUEST, waiting, "on request"), (EMPTY, empty, "with no match")):
+            if rules:
+                yield fixed(key, Text(f"{self._arrow(key)}{len(rules)} {words}", palette.QUIET))
+            for rule in rules if key in self._open else ():
+                yield fixed(rule if key == ON_REQUEST else None, plain(f"   {rule.name}", palette.QUIET))
+
+    def _arrow(self, key: Rule | str) -> str:
+        return "▾ " if key in self._open else "▸ "
+
+    def _reason(self, reason: str, whole: bool) -> Iterator[Row]:
+        lines = textwrap.wrap(printable(reason), max(self.size.width - 5, 10))[:3] if whole else [printable(reason)]
+        return (fixed(None, Text(f"    {line}", palette.QUIET)) for line in lines)
+
+
+def _heading(arrow: str, rule: Rule, found: Sequence[Match], width: int) -> Text:
+    near = sum(bool(match.failed) for match in found)
+    counts = Text.assemble(
+        (f" {len(found) - near or ''}", f"bold {palette.ACCENT}"),
+        (f" {palette.NEAR_MISS}{near}" * bool(near), palette.CAUTION),
+    )
+    name = plain(arrow + rule.name, palette.STRONG if near < len(found) else "")
+    name.truncate(width - counts.cell_len, overflow="ellipsis", pad=True)
+    return Text.assemble(name, counts)
+
+
+def _place(lead: Text, name: str, width: int) -> Text:
+    return Text.assemble(lead, tail(name, max(width - lead.cell_len, 4)))

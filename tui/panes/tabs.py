@@ -1,0 +1,40 @@
+"""One line of tabs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.message import Message
+from textual.widget import Widget
+
+from ...draw import palette
+
+TITLES = {"pytorch": "PyTorch"}
+
+
+class TabBar(Widget):
+    @dataclass
+    class Picked(Message):
+        name: str
+
+    def __init__(self, names: Sequence[str]) -> None:
+        super().__init__()
+        self.names = names
+        self.active = names[0]
+
+    def render(self) -> Text:
+        titles = [TITLES.get(name, name.title()) for name in self.names]
+        numbered = sum(len(title) + 4 for title in titles) <= self.size.width + 2
+        tabs: list[Text] = []
+        for number, (name, title) in enumerate(zip(self.names, titles, strict=True), 1):
+            style = Style.parse(f"bold underline {palette.ACCENT}" if name == self.active else "")
+            tabs.append(
+                Text.assemble((f"{number} " * numbered, palette.QUIET), (title, style + Style(meta={"tab": name})))
+            )
+        return Text("  " if numbered else " ", no_wrap=True).join(tabs)
+
+    def on_click(self, event: events.Click) -> None:
+        if name := event.style.meta.get("tab"):
+            self.post_message(self.Picked(name))

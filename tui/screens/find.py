@@ -1,0 +1,84 @@
+"""Finding a node by its name, its op or a tensor of its own, as you type."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import ClassVar, NamedTuple
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Input
+
+from ...draw import palette
+from ...draw.text import clipped, counted, tail
+from ...graph.model import Model
+from ...graph.parts import Node
+from ..panes.rows import Row, Rows
+from .dialogs import Dialog
+
+
+class Candidate(NamedTuple):
+    node: Node
+    names: tuple[str, ...]
+    """Its op, its own name, and its tensors', in lower case."""
+
+
+def candidates(model: Model) -> list[Candidate]:
+    """A weight or an input of the model is found at the nodes that read it."""
+    return [
+        Candidate(node, tuple(name.lower() for name in (node.proto.op_type, node.label, *node.outputs, *loose)))
+        for scope in model.scopes()
+        for node in sorted(scope.nodes)
+        for loose in [[name for name in node.inputs if name and name not in scope.producers]]
+    ]
+
+
+def search(everything: Sequence[Candidate], query: str) -> list[Node]:
+    """Every word must occur. Whole names come first, and constants last."""
+    words = query.lower().split()
+    hits = [each for each in everything if all(any(word in name for name in each.names) for word in words)]
+    return [
+        each.node
+        for each in sorted(hits, key=lambda e: (query.lower().strip() not in e.names, e.node.op == "Constant"))
+    ]
+
+
+class Find(Dialog[Node]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "move(-1)", show=False),
+        Binding("down", "move(1)", show=False),
+    ]
+
+    def __init__(self, everything: Sequence[Candidate]) -> None:
+        super().__init__()
+        self._everything = everything
+        self._rows = Rows()
+        self._rows.always_lit, self._rows.can_focus = True, False
+        self._frame = self.framed("Find", "", Input(placeholder="name, op or tensor", compact=True), self._rows)
+
+    def compose(self) -> ComposeResult:
+        yield self._frame
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        found = search(self._everything, event.value) if event.value.strip() else []
+        self._rows.fill([Row(node, partial(_line, node)) for node in found], found[0] if found else None)
+        self._frame.border_subtitle = f"{counted(len(found), 'node')} · enter goes there"
+
+    def action_move(self, by: int) -> None:
+        self._rows.action_move(by)
+
+    def on_input_submitted(self) -> None:
+        self.dismiss(self._rows.key)
+
+    def on_rows_chosen(self, event: Rows.Chosen) -> None:
+        self.dismiss(event.key)
+
+
+def _line(node: Node, width: int) -> Text:
+    inside = "" if node.scope.title == "main" else f"  in {clipped(node.scope.title, 24)}"
+    op = clipped(node.proto.op_type, 18).ljust(19)
+    return Text.assemble(
+        (op, palette.STRONG), tail(node.label, max(width - 19 - len(inside), 8)), (inside, palette.QUIET)
+    )

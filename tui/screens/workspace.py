@@ -1,0 +1,221 @@
+"""The graph and its tabs around one model. The editor, the playground and lessons each add a pane of their own."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from typing import ClassVar
+
+from rich.text import Text
+from textual import events, work
+from textual.app import ComposeResult, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.screen import Screen
+from textual.widget import Widget
+from textual.widgets import Footer, Static
+
+from ...draw import palette
+from ...draw.text import plain, printable
+from ...graph.parts import Node
+from ..desk import Desk
+from ..driver import Drawn, Driver, Refused, Working
+from ..panes.graph import GraphPane
+from ..panes.rows import fixed
+from ..panes.sheet import SheetPane
+from ..panes.tabs import TabBar
+from ..panes.taps import TapsPane
+from ..snapshot import Snapshot
+from .dialogs import Choose
+from .help import Help
+
+WIDE = 120
+"""Columns. Below this, side panes become tabs."""
+SHEETS = ("preview", "taps", "node", "pytorch")
+
+
+class Workspace(Screen[str | None]):
+    """It is dismissed with a sentence if its model could not be opened."""
+
+    AUTO_FOCUS = None
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(Binding(str(number + 1), f"tab({number})", show=False) for number in range(6)),
+        Binding("f", "force", show=False),
+        Binding("o", "fold", show=False),
+        Binding("plus,equals_sign", "detail(1)", show=False),
+        Binding("minus", "detail(-1)", show=False),
+        Binding("z", "zoom", show=False),
+        Binding("escape", "leave", show=False),
+    ]
+    FOLDS_INTO_TABS: ClassVar[tuple[str, ...]] = ("graph",)
+    """The ids of the panes that become tabs on a narrow screen."""
+    FIRST_FOCUS: ClassVar[str] = "graph"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.driver = Driver(self.post_message)
+        self.snapshot: Snapshot | None = None
+        self.tab = "preview"
+        self.narrow = self.app.size.width < WIDE
+        self._wants_focus = False
+
+    def own_panes(self) -> list[Widget]:
+        raise NotImplementedError
+
+    def heading(self) -> Text:
+        raise NotImplementedError
+
+    def commands(self) -> Iterator[SystemCommand]:
+        """For the palette."""
+        yield from ()
+
+    def action_close(self) -> object:
+        return self.dismiss()
+
+    def compose(self) -> ComposeResult:
+        self.set_class(self.narrow, "narrow")
+        self.graph, self.sheet, self.taps, self._header = GraphPane(), SheetPane(), TapsPane(), Static(id="header")
+        own = self.own_panes()
+        self._tabbed = {
+            pane.id or "": pane for pane in (*own, self.graph) if self.narrow and pane.id in self.FOLDS_INTO_TABS
+        }
+        self.tabs = TabBar([*SHEETS, *self._tabbed])
+        yield self._header
+        with Horizontal():
+            if left := [pane for pane in own if pane.id not in self._tabbed]:
+                yield Vertical(*left, id="left")
+            if "graph" not in self._tabbed:
+                yield self.graph
+            yield Vertical(self.tabs, self.sheet, self.taps, *self._tabbed.values(), id="side")
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self._settle_in()
+
+    def on_unmount(self) -> None:
+        self.driver.close()
+
+    async def on_resize(self, event: events.Resize) -> None:
+        if self.narrow != (event.size.width < WIDE):
+            self.narrow = not self.narrow
+            await self.recompose()
+            self._settle_in()
+
+    def on_drawn(self, event: Drawn) -> None:
+        if self.snapshot is None or event.snapshot.serial > self.snapshot.serial:
+            self.snapshot = event.snapshot
+            self.show(event.snapshot)
+
+    def on_working(self, event: Working) -> None:
+        self._header.update(Text.assemble(self.heading(), (f" · {event.text}", palette.CAUTION)))
+
+    def on_refused(self, event: Refused) -> None:
+        self.notify(printable(event.text), severity="warning", markup=False, timeout=8)
+
+    def show(self, snapshot: Snapshot) -> None:
+        self._header.update(self.heading())
+        self.graph.show(snapshot)
+        self.sheet.show(snapshot.sheet)
+        self.taps.show(snapshot.taps)
+        self._arrange()
+
+    def open_tab(self, name: str, focus: bool = False) -> None:
+        if name in self.tabs.names:
+            self.tab = name
+            if name in SHEETS:
+                self.driver.send(lambda desk: setattr(desk, "tab", name))
+            self._wants_focus = focus
+            self._arrange()
+
+    def action_tab(self, index: int) -> None:
+        if index < len(self.tabs.names):
+            name = self.tabs.names[index]
+            # The Node tab follows the graph's cursor, so the keys stay with the graph.
+            self.open_tab(name, focus=name not in ("node", "preview", "pytorch") or name == self.tab)
+
+    def on_tab_bar_picked(self, event: TabBar.Picked) -> None:
+        self.open_tab(event.name, focus=True)
+
+    def action_apply(self, whole_pass: bool) -> None:
+        self.driver.send(lambda desk: desk.apply(whole_pass, self.driver.progress("applying")))
+
+    def action_travel(self, by: int) -> None:
+        self.driver.send(lambda desk: desk.jump(desk.session.history.position + by))
+
+    def action_force(self) -> None:
+        self.open_tab("preview")
+        self.driver.send(Desk.force)
+
+    def action_fold(self) -> None:
+        keys = self.graph.keys
+        self.driver.send(lambda desk: desk.toggle_fold(keys))
+
+    def action_detail(self, by: int) -> None:
+        self.driver.send(lambda desk: desk.change_detail(by))
+
+    def action_zoom(self) -> None:
+        if self.has_class("zoomed"):
+            self.query(".chosen").remove_class("chosen")
+        elif self.focused:
+            for widget in self.focused.ancestors_with_self:
+                widget.add_class("chosen")
+        self.set_class(self.has_class("chosen") and not self.has_class("zoomed"), "zoomed")
+
+    def action_leave(self) -> None:
+        self.driver.cancel()
+        if self.has_class("zoomed"):
+            self.action_zoom()
+        else:
+            self.driver.send(Desk.leave)
+
+    def action_help(self) -> None:
+        self.app.push_screen(Help(symbols_first=self.tab != "graph" and not self.graph.has_focus))
+
+    def on_graph_pane_pointed(self, event: GraphPane.Pointed) -> None:
+        self.driver.send(lambda desk: desk.point_at(event.key))
+
+    @work(group="dialog", exclusive=True)
+    async def on_graph_pane_chosen(self, event: GraphPane.Chosen) -> None:
+        """Into the node's body if it has one, or else to its match, or else to its details."""
+        key = event.key
+        callee = await self.driver.ask(lambda desk: isinstance(key, Node) and desk.session.model.callee(key))
+        bodies = [callee] if callee else list(key.bodies) if isinstance(key, Node) else []
+        if bodies and not event.clicked:
+            rows = [fixed(body, plain(body.title)) for body in bodies]
+            if body := bodies[0] if len(bodies) == 1 else await self.app.push_screen_wait(Choose("Which body?", rows)):
+                self.driver.send(lambda desk: desk.enter(body))
+        elif self.tab != "taps" and not (event.clicked and self.tab == "node"):
+            self.open_tab("preview" if await self.driver.ask(lambda desk: desk.select_around(key)) else "node")
+
+    @work(group="dialog", exclusive=True)
+    async def on_graph_pane_forked(self, event: GraphPane.Forked) -> None:
+        def described(key: Hashable) -> Text:
+            name = key.label if isinstance(key, Node) else ""
+            return Text.assemble(self.graph.picture.box(key).look.title, plain(f"  {name}", palette.QUIET))
+
+        if key := await self.app.push_screen_wait(Choose("Which end?", [fixed(k, described(k)) for k in event.keys])):
+            self.graph.go(key, remember=True)
+
+    def _settle_in(self) -> None:
+        self._header.update(self.heading())
+        self.open_tab(self.tab if self.tab in self.tabs.names else "preview")
+        if self.snapshot:
+            self.show(self.snapshot)
+        self.query_one(f"#{self.FIRST_FOCUS}").focus()
+
+    def _arrange(self) -> None:
+        """Show the pane of the open tab, and only that."""
+        snapshot = self.snapshot
+        has_taps = self.tab == "taps" and snapshot is not None and snapshot.taps is not None
+        active = self._tabbed.get(self.tab) or (self.taps if has_taps else self.sheet)
+        hidden = [pane for pane in (self.sheet, self.taps, *self._tabbed.values()) if pane is not active]
+        loses_focus = any(pane.has_focus_within for pane in hidden)
+        for pane in (active, *hidden):
+            pane.display = pane is active
+        if self._wants_focus:
+            (self.sheet.scroller if active is self.sheet else active).focus()
+            self._wants_focus = self.tab == "taps" and not has_taps
+        elif loses_focus:
+            self.query_one(f"#{self.FIRST_FOCUS}").focus()
+        self.tabs.active = self.tab
+        self.tabs.refresh()
+        self.query_one("#side").border_title = plain(snapshot.sheet.title) if snapshot and self.tab in SHEETS else None

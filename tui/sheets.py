@@ -1,0 +1,94 @@
+"""The content of each tab, made on the session's thread when the tab is open."""
+
+from collections.abc import Hashable, Sequence
+
+from rich.console import Group
+from rich.text import Text
+
+from ..draw import palette
+from ..draw.counterexample import counterexample, forced_line
+from ..draw.differences import diff_tally, difference_line
+from ..draw.node import node_card, tensor_card
+from ..draw.text import plain
+from ..graph import ops
+from ..graph.diff.report import Diff
+from ..graph.edit import Edit
+from ..graph.errors import InvalidGraph, Undecided, UserError
+from ..graph.facts import Foreseen
+from ..graph.parts import Node
+from ..graph.scope import Scope
+from ..passes.kit.rule import Match
+from ..session.session import Session
+from ..teach.counterexample import force
+from ..teach.pytorch import in_pytorch
+from ..teach.taps import Taps
+from .snapshot import Sheet, notice
+
+MOST_DIFFERENCES = 200
+
+
+def title_of(match: Match) -> str:
+    return f"{match.rule.name} at {match.at}"
+
+
+def is_conv(key: Hashable) -> bool:
+    return isinstance(key, Node) and (key.op in ops.CONVS or key.domain == ops.OUR_DOMAIN)
+
+
+def forced_sheet(session: Session, match: Match) -> Sheet:
+    forced = force(match, session.worker)
+    return Sheet(f"{title_of(match)}, forced", counterexample(match, forced), [forced_line(forced)])
+
+
+def node_sheet(session: Session, scope: Scope, key: Hashable) -> Sheet:
+    if isinstance(key, Node):
+        return Sheet(key.label, node_card(key, session.shown))
+    name: str | None = key[1] if isinstance(key, tuple) else key  # pyright: ignore[reportAssignmentType, reportUnknownVariableType]
+    if name is None:
+        return notice("Node", "Move to a node in the graph.")
+    return Sheet(name, tensor_card(scope.find(name), session.shown))
+
+
+def taps_sheet(session: Session, subject: Match | Node | None) -> tuple[Sheet, Taps | None]:
+    if subject is None:
+        return notice("Taps", "Select a match, or move to a conv in the graph."), None
+    title = title_of(subject) if isinstance(subject, Match) else subject.label
+    try:
+        nodes, edit = _sides(subject)
+        return notice(title, ""), Taps.of(session.facts, session.shown, nodes, edit)
+    except (Undecided, InvalidGraph, UserError) as error:
+        return notice(title, f"There are no taps to show: {error}"), None
+
+
+def pytorch_sheet(session: Session, subject: Match | Node | None) -> Sheet:
+    if subject is None:
+        return notice("PyTorch", "Select a match, or move to a conv in the graph.")
+    nodes, edit = _sides(subject)
+    sides = [("before" if edit else "as it is", in_pytorch(sorted(nodes), session.shown))]
+    if edit:
+        sides.append(
+            ("after", in_pytorch(edit.new_nodes, Foreseen(session.shown, edit)) or ["# nothing is left to do"])
+        )
+    lines = [line for name, code in sides for line in (Text(f"# {name}", palette.QUIET), *map(plain, code), Text())]
+    lines.append(Text("w[…] stands for a weight of that shape. F.pad lists the last axis first.", palette.QUIET))
+    return Sheet(title_of(subject) if isinstance(subject, Match) else subject.label, Group(*lines))
+
+
+def diff_sheet(diff: Diff, title: str) -> Sheet:
+    lines = [difference_line(each) for each in diff.differences[:MOST_DIFFERENCES]]
+    if len(diff.differences) > MOST_DIFFERENCES:
+        lines.append(Text(f"and {len(diff.differences) - MOST_DIFFERENCES} more", palette.QUIET))
+    return Sheet(title, Group(*lines), [diff_tally(diff), Text("escape ends the comparison", palette.QUIET)])
+
+
+def _sides(subject: Match | Node) -> tuple[Sequence[Node], Edit | None]:
+    if isinstance(subject, Node):
+        return [subject], None
+    return subject.site.nodes, subject.edit() if subject.is_sound else None
+
+
+def hints(match: Match) -> list[Text]:
+    if not match.failed:
+        return []
+    key = "a applies it anyway" if match.is_sound else "f forces it, to see what breaks" if match.build else ""
+    return [Text(key, palette.ACCENT)] * bool(key)

@@ -1,0 +1,59 @@
+"""What an edit's form starts with, given the box under the cursor."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from ..graph.hand.attributes import attribute_text, is_typable
+from ..graph.hand.base import scope_name, unique_name
+from ..graph.parts import Node
+from ..graph.sizes import Source
+from .desk import Desk
+
+_CONV_ORDER = ("strides", "pads", "dilations")
+
+
+@dataclass(frozen=True)
+class Suggestions:
+    inside: str
+    values: dict[str, str]
+    """By "field", or by "kind.field" where edits differ."""
+    attributes: dict[str, str] = field(default_factory=dict[str, str])
+    """Each that the node has or could have, with its value."""
+    names: tuple[str, ...] = ()
+    """Of tensors, to complete from."""
+
+    def value(self, kind: str, name: str) -> str | None:
+        return self.values.get(f"{kind}.{name}", self.values.get(name))
+
+
+def suggestions(desk: Desk, key: Hashable) -> Suggestions:
+    scope, model, facts = desk.scope, desk.session.model, desk.session.facts
+    names = tuple(sorted({*scope.producers, *scope.readers}))
+    inputs = [entry.name for entry in model.inputs()] or [""]
+    tensor: str = key.outputs[0] if isinstance(key, Node) else key[1] if isinstance(key, tuple) else key or ""  # pyright: ignore
+    source = tensor if tensor in inputs else inputs[0]
+    values = {
+        "tensor": tensor,
+        "rename-tensor.to": tensor,
+        "cut.outputs": tensor,
+        "output": tensor if scope.is_output(tensor) else model.main.entries("output")[-1].name,
+        "set-input.input": source,
+        "shape": ", ".join(map(str, facts[model.main.find(source)].shape or ())),
+        "op": "Relu",
+    }
+    if not isinstance(key, Node) or key not in scope.nodes:
+        return Suggestions(scope_name(scope), values, {}, names)
+    known = key.schema.attributes.items() if key.schema else ()
+    attributes = {a.name: attribute_text(a) for a in key.proto.attribute if is_typable(a.type) and not a.ref_attr_name}
+    attributes |= {name: "" for name, each in known if name not in attributes and is_typable(int(each.type))}
+    first = next((name for name in (*_CONV_ORDER, *attributes) if attributes.get(name)), next(iter(attributes), ""))
+    weights = [name for name in key.inputs if name and facts[scope.find(name)].source == Source.CONSTANT]
+    values |= {
+        "node": unique_name(key),
+        "rename-node.to": key.proto.name,
+        "reconnect.input": "0",
+        "reconnect.tensor": key.input(0),
+    }
+    values |= {"name": first, "value": attributes.get(first, "")} if first else {}
+    values |= {"weight": weights[0]} if weights else {}
+    return Suggestions(scope_name(scope), values, attributes, names)
