@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from . import ops
+from .errors import Undecided
 from .facts import Facts, Probe
 from .operands import Operands
 from .parts import Key, Node, Readers, Tensor
@@ -42,6 +43,8 @@ class Reader:
         return self.fact(name).source == Source.CONSTANT
 
     def constant(self, name: str) -> Array:
+        if not name:
+            raise Undecided("an input is left out")
         return self.facts.constant(self._tensor(name), self.replaced)
 
     def producer(self, name: str) -> Node | None:

@@ -44,14 +44,14 @@ def _store(site: Site, results: list[str]) -> Build | None:
     if onward and not any(map(site.is_output, results)) and all(_evaluates(site, reader) for reader in readers):
         return None
     site.involve(site.root)
-    values = {name: site.constant(name).astype(numpy_type(site.fact(name).dtype)) for name in results}
-    shapes = ", ".join(shape_text(value.shape) for value in values.values())
+    shapes = ", ".join(shape_text(site.constant(name).shape) for name in results)
     site.require("its result is a constant", True, f"its shape is {shapes}", SAME_EVERY_RUN)
     stored, freed = symbol("stored", _result_bytes(site, site.root)), symbol("freed", _freed_bytes(site, site.root))
     site.derive("file", "bytes", "Δ", stored - freed)
 
     def build(draft: Draft) -> None:
-        for name, value in values.items():
+        for name in results:
+            value = site.constant(name).astype(numpy_type(site.fact(name).dtype))
             if site.is_output(name):  # a graph's output is written by a node
                 draft.replace(name, draft.add("Constant", name, [], value=onnx.numpy_helper.from_array(value)))
             else:

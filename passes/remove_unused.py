@@ -5,6 +5,7 @@ from .kit.site import Site
 
 NO_EFFECT = "An op does nothing but write its outputs, so one that nobody reads cannot be missed."
 HOLDS_GRAPHS = "Its bodies read tensors of this graph, and an edit changes one graph at a time."
+MAY_ACT = "A custom op may log or assert as well as compute. Ask for it at this node."
 SHOWN = 3
 
 
@@ -16,6 +17,8 @@ def remove_unused(site: Site) -> Build | None:
         return _unused_weights(site)
     site.involve(node)
     site.require("nothing reads its results", True, "what only it needed goes with it", NO_EFFECT)
+    if node.schema is None and site.facts.model.callee(node) is None:
+        site.prefer("it is a known op", False, f"{node.op} is not one", MAY_ACT)
     if node.bodies:
         site.need("it holds no graph", False, f"this {node.op} has bodies", HOLDS_GRAPHS)
     return lambda draft: draft.discard(node)

@@ -14,6 +14,7 @@ from ..graph.ops import CONVS
 from ..graph.padded_conv import PADDED_CONVS
 from ..graph.parts import Node
 from ..graph.reader import Reader
+from ..graph.views.flaws import first_flaw
 from ..passes.catalogue import REPAIRS
 from ..passes.kit.rule import Rule
 from ..passes.kit.site import Site
@@ -58,7 +59,7 @@ class Planner:
         broken = self.target.breaches(site.shown, node)
         measures = frozenset(limit.measure for limit in broken)
         try:
-            if broken and node.op in REPAIRABLE:
+            if broken and node.op in REPAIRABLE and not first_flaw(site, [node]):
                 if (key := (bench.signature(site), *broken.items())) not in self._plans:
                     self._plans[key] = self._search(bench, node, broken, measures)
                 return self._plans[key]

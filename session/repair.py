@@ -69,8 +69,8 @@ def fix(session: Session, target: Target, progress: Progress = no_progress) -> F
     repairs: list[Repair] = []
     for done, node in enumerate(nodes, 1):
         plan, open_sizes = _plan(session, planner, node), session.shown[node.scope.find(node.inputs[0])].static is None
-        changes = _repair(session, planner, node)
-        repairs.append(Repair(node.label, changes, plan.untouched.macs, plan.best.macs, open_sizes))
+        if changes := _repair(session, planner, node):
+            repairs.append(Repair(node.label, changes, plan.untouched.macs, plan.best.macs, open_sizes))
         session.settle(wait=done % CHECKS_AHEAD == 0)
         progress(done, len(nodes))
     session.settle()
@@ -109,8 +109,9 @@ def _repair(session: Session, planner: Planner, conv: Node) -> tuple[Change, ...
     for node in waiting:
         if node in node.scope.nodes and (passes := _plan(session, planner, node).best.passes):
             match = session.match_at(by_name[passes[0]], node.outputs[0], scope_name(node.scope))
-            changes += session.apply(match).changes
-            waiting += changes[-1].edit.new_nodes
+            if match.is_sound:  # or else the conv stays, and is reported
+                changes += session.apply(match).changes
+                waiting += changes[-1].edit.new_nodes
     return tuple(changes)
 
 

@@ -81,7 +81,7 @@ def _phases(reader: Reader, node: Node, rank: int) -> dict[int, tuple[int, int]]
     for axis, (start, end, step) in slice_bounds(reader.operands(node), rank).items():
         if not (isinstance(start, int) and isinstance(end, int) and isinstance(step, int)):
             return None
-        size = shape[axis] if shape else None
+        size = shape[axis] if shape and len(shape) == rank else None
         if end < (size if isinstance(size, int) else NO_END) or start < 0 or step < 1:
             return None
         if (start, step) != (0, 1):

@@ -60,11 +60,13 @@ class Groups:
         if same_value(reader, names) and reader.fact(names[0]).count == 1:
             return lambda _: names[0]
         rows = (reader.fact(first.operand("weight")).static or [0])[0]
-        # onnxruntime has no ConvInteger with a zero point for each channel, so none is made that was not there.
-        by_channel = first.node.op == "QLinearConv" or reader.fact(names[0]).count == rows > 1
-        if role.startswith("weight") and by_channel and rows and all(map(reader.is_constant, names)):
-            return lambda draft: draft.constant(name, per_row([*map(reader.constant, names)], rows))
-        return None
+        if not (role.startswith("weight") and rows and all(map(reader.is_constant, names))):
+            return None
+        values = per_row([*map(reader.constant, names)], rows)
+        # onnxruntime wants one zero point for all channels, so none is made to vary that did not already.
+        if role == "weight_zero" and len(set(values)) > 1 and len(set(values[:rows])) == 1:
+            return None
+        return lambda draft: draft.constant(name, values)
 
     @property
     def quantizers_agree(self) -> bool:

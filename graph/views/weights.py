@@ -87,7 +87,9 @@ def stacked_scales(parts: Sequence[Stored]) -> list[Scales] | None:
     first = parts[0]
 
     def form(part: Stored) -> object:
-        layers = [(node.op, part.reader.fact(node.outputs[0]).dtype, len(node.inputs)) for node, _ in part.layers]
+        layers = [
+            (node.op, part.reader.fact(node.outputs[0]).dtype, [*map(bool, node.inputs)]) for node, _ in part.layers
+        ]
         return part.reader.fact(part.leaf).dtype, part.shape, layers
 
     if any(form(part) != form(first) for part in parts):

@@ -10,8 +10,9 @@ from typing import Literal
 
 from ...graph.draft import Draft
 from ...graph.edit import Edit
-from ...graph.errors import Undecided
-from ...graph.parts import Node
+from ...graph.errors import Undecided, UserError
+from ...graph.parts import Node, Tensor
+from ...graph.views.flaws import first_flaw
 from .notes import Condition
 from .site import Site, Unmet
 
@@ -19,6 +20,7 @@ Build = Callable[[Draft], None]
 """Writes the rewrite. It runs only when a preview or a step is wanted."""
 
 _MUST_BE_KNOWN = "A rewrite is made once and has to be right on every run, so it cannot rest on what a run decides."
+_VALID = "What cannot run has no result that a rewrite could keep."
 
 
 class _EveryOp:
@@ -63,6 +65,16 @@ class Rule:
             pass
         except Undecided as unknown:
             site.require("all that it depends on is known in advance", False, str(unknown), _MUST_BE_KNOWN)
+        except UserError as unreadable:
+            site.require("its constants can be read", False, str(unreadable).rstrip("."), _VALID)
+        except (IndexError, ValueError, TypeError):
+            # Rules take ONNX's own rules for granted. If nothing that was read breaks them, this is a bug.
+            read = (key.scope.producers.get(key.name) for key in list(site.reads) if isinstance(key, Tensor))
+            if not (flaw := first_flaw(site, [site.root, *site.nodes, *filter(None, read)])):
+                raise
+            site.require("its nodes are valid", False, flaw, _VALID)
+        if build and (flaw := first_flaw(site, site.nodes)):
+            site.require("its nodes are valid", False, flaw, _VALID)
         return Match(self, site, build) if site.nodes else None
 
 

@@ -80,3 +80,12 @@ def test_results_with_different_scales_are_refused():
         net.add("QuantizeLinear", conv, np.float32(scale)) for conv, scale in zip(convs, (0.1, 0.2), strict=True)
     ]
     assert "different scales" in refusal(merge_grouped, net.finish(net.add("Concat", *rounded, axis=1)))
+
+
+def test_integer_weights_with_different_zero_points_are_refused():
+    net, x = plain(form="integer")
+    convs = [
+        net.add("ConvInteger", half, np.ones((3, 2, 1, 1), np.uint8), net.zero, np.uint8(zero))
+        for half, zero in zip(halves(net, x), (3, 5), strict=True)
+    ]
+    assert refusal(merge_grouped, net.finish(net.add("Concat", *convs, axis=1))) == "each weight zero is its own kind"

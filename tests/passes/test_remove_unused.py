@@ -3,7 +3,7 @@ from oracle import census, unused
 from graphedit.passes.catalogue import remove_unused
 from graphedit.samples.more_rewrites import BUILDERS
 from tests.passes.lowered import plain
-from tests.passes.sketch import Sketch, matches, seeds
+from tests.passes.sketch import Sketch, matches, refusal, seeds
 
 
 @seeds(20)
@@ -33,3 +33,9 @@ def test_inputs_and_their_defaults_stay():
 def test_a_node_with_bodies_is_refused(rewrite):
     result = rewrite(remove_unused, BUILDERS["remove-unused"]())
     assert (census(result.model)["Conv"], result.refusals) == (2, ["this If has bodies"])
+
+
+def test_an_unknown_op_has_to_be_asked_for():
+    net, x = plain()
+    net.add("custom:Log", x)
+    assert refusal(remove_unused, net.model(net.add("Relu", x))) == "custom:Log is not one"
