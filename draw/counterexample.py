@@ -40,7 +40,7 @@ def forced_line(forced: Counterexample) -> Text:
         found = (
             shapes if result.differs is None else f"{int(result.differs.sum())} of {result.before.size} cells differ"
         )
-        return Text.assemble(("✗ forced: ", f"bold {palette.BAD}"), found, (". The model is untouched.", palette.QUIET))
+        return Text.assemble(("✗ forced: ", f"bold {palette.BAD}"), found, (". Nothing is applied.", palette.QUIET))
     if isinstance(result, Verdict):
         found = "no difference on the inputs tried" if result.passed else result.detail
         return Text.assemble(("? forced: ", f"bold {palette.CAUTION}"), plain(found))
@@ -85,7 +85,8 @@ def _grid(title: str, values: Array, at: tuple[int, ...], differs: Array | None,
         range(size)[max(0, min(near - 1, size - most)) :][:most]
         for size, near, most in zip(plane.shape, (row, column), (MOST_ROWS, max(2, width // cell)), strict=True)
     )
-    part = ", in part" * (len(rows) * len(columns) < values.size)
+    part = f", at [{','.join(map(str, lead))}]" * (plane.size < values.size)
+    part += ", in part" * (len(rows) * len(columns) < plane.size)
     lines = [Text.assemble((title, palette.STRONG), (f" {shape_text(values.shape)}{part}", palette.QUIET))]
     for y in rows:
         line = Text()

@@ -1,7 +1,8 @@
 """A rule's notes: formulas with this node's numbers, and a row of cells for each axis."""
 
+import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -28,19 +29,36 @@ class Maths:
         if not self.notes or not self.labels:
             yield from (_written(note, options.max_width) for note in self.notes)
             return
-        topics, whats = (max(cell_len(getattr(note, field)) for note in self.notes) for field in ("topic", "what"))
+        notes = _without_repeats(self.notes)
+        topics, whats = (max(cell_len(getattr(note, field)) for note in notes) for field in ("topic", "what"))
         room = max(options.max_width - topics - whats - 2, 12)
         table = Table.grid(padding=(0, 1))
         table.add_column(style=palette.STRONG, width=topics, no_wrap=True)
         table.add_column(style=palette.QUIET, width=whats, no_wrap=True)
         table.add_column(width=room, overflow="fold")
-        for previous, note in zip([None, *self.notes], self.notes, strict=False):
+        for previous, note in zip([None, *notes], notes, strict=False):
             first = previous is None or previous.topic != note.topic
             table.add_row(plain(note.topic * first), plain(note.what), _written(note, room))
         yield table
         if strips := [note for note in self.notes if isinstance(note, Strip)]:
             yield Text()
             yield _legend(strips)
+
+
+def _without_repeats(notes: Sequence[Note]) -> list[Note]:
+    """Axes with the very same working are shown once, under both names."""
+    groups: list[tuple[list[str], list[Note]]] = []
+    for topic, members in itertools.groupby(notes, lambda note: note.topic):
+        nameless = [replace(note, topic="") for note in members]
+        if groups and list(map(_essence, groups[-1][1])) == list(map(_essence, nameless)):
+            groups[-1][0].append(topic)
+        else:
+            groups.append(([topic], nameless))
+    return [replace(note, topic=",".join(topics)) for topics, members in groups for note in members]
+
+
+def _essence(note: Note) -> tuple[str, str]:
+    return note.what, _written(note, 1000).plain
 
 
 def _written(note: Note, width: int) -> Text:

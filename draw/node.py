@@ -20,7 +20,8 @@ from ..teach.arithmetic import conv_notes
 from . import palette
 from .graph.labels import type_text, value_text
 from .maths import Maths
-from .text import plain, printable
+from .prose import Prose
+from .text import plain, printable, tail
 
 BARS = " ▁▂▃▄▅▆▇█"
 BINS = 32
@@ -50,9 +51,9 @@ def node_card(node: Node, facts: Facts) -> RenderableType:
             if name
         ]
         parts += _section(heading, _rows(rows)) if rows else []
-    for name in dict.fromkeys(filter(None, node.inputs)):
+    for name in dict.fromkeys(name for name in node.inputs if name and facts[node.scope.find(name)].count != 0):
         if facts[tensor := node.scope.find(name)].source == Source.CONSTANT or tensor.scope.entry("initializer", name):
-            parts += _section(printable(name), _weight(facts, tensor))
+            parts += _section(tail(name, 56), _weight(facts, tensor))
     if schema and schema.doc:
         heading = f"{node.proto.op_type}, as of opset {schema.since_version}"
         parts += _section(heading, Group(*_documentation(schema)))
@@ -132,7 +133,6 @@ def _statistics(values: Array, sampled: bool) -> Iterator[Text]:
 
 
 def _documentation(schema: onnx.defs.OpSchema) -> Iterator[RenderableType]:
-    for paragraph in inspect.cleandoc(schema.doc).split("\n\n"):
-        yield Text(paragraph if "```" in paragraph or "\n " in paragraph else " ".join(paragraph.split()))
-        yield Text()
-    yield _rows([(name, Text(" ".join(known.description.split()))) for name, known in schema.attributes.items()])
+    yield Prose(inspect.cleandoc(schema.doc))
+    for name, known in schema.attributes.items():
+        yield Text.assemble("\n", (f"{name}: ", palette.STRONG), " ".join(known.description.split()))

@@ -28,20 +28,20 @@ def explanation(preview: Preview, reasons: bool = False) -> RenderableType:
 
 
 def conditions(listed: Sequence[Condition], reasons: bool) -> Table:
-    table = Table.grid(padding=(0, 1))
-    table.add_column(no_wrap=True)
-    table.add_column(overflow="fold")
+    table = Table.grid(padding=(0, 1), expand=True)
+    table.add_column(width=1)
+    table.add_column(overflow="fold", ratio=1)
     for condition in listed:
         sign, colour = (
             ("✓", palette.GOOD) if condition.holds else ("✗", palette.CAUTION if condition.waivable else palette.BAD)
         )
-        text = plain(condition.claim)
-        text.append(f" · {printable(condition.found)}", palette.QUIET if condition.holds else f"bold {colour}")
+        found = plain(condition.found, palette.QUIET if condition.holds else f"bold {colour}")
+        lines: list[RenderableType] = [Flow([plain(condition.claim), found], " · ")]
         if reasons or not condition.holds:
-            text.append(f"\n{condition.why}", "italic")
+            lines.append(plain(condition.why, "italic"))
         if condition.unblock and not condition.holds:
-            text.append(f"\n→ {printable(condition.unblock)}", palette.ACCENT)
-        table.add_row(Text(sign, colour), text)
+            lines.append(plain(f"→ {condition.unblock}", palette.ACCENT))
+        table.add_row(Text(sign, colour), Group(*lines))
     return table
 
 

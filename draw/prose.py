@@ -1,5 +1,6 @@
 """A lesson's Markdown, in our colours."""
 
+import re
 from dataclasses import dataclass
 
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -12,6 +13,7 @@ from .text import printable
 _THEME = Theme(
     {"markdown.code": palette.ACCENT, "markdown.block_quote": palette.ACCENT, "markdown.item.bullet": palette.ACCENT}
 )
+_GLUE = "\ue000"
 
 
 @dataclass(frozen=True)
@@ -20,5 +22,12 @@ class Prose:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         safe = "\n".join(map(printable, self.text.expandtabs(4).replace("\u00a0", " ").splitlines()))
+        # A formula in backticks stays on one line: its spaces are another character until the lines are broken.
+        safe = re.sub(r"`[^`\n]+`", lambda code: _glued(code[0], options.max_width), safe)
         with console.use_theme(_THEME):
-            yield from list(console.render(Markdown(safe, code_theme="ansi_dark", hyperlinks=False), options))
+            segments = list(console.render(Markdown(safe, code_theme="ansi_dark", hyperlinks=False), options))
+        yield from (segment._replace(text=segment.text.replace(_GLUE, " ")) for segment in segments)
+
+
+def _glued(code: str, width: int) -> str:
+    return code.replace(" ", _GLUE) if len(code) <= width else code

@@ -6,7 +6,7 @@ import itertools
 import math
 from dataclasses import dataclass
 
-from rich.console import Console, ConsoleOptions, RenderResult
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.style import Style
 from rich.table import Table
 from rich.text import Text
@@ -46,7 +46,7 @@ class TapsPicture:
         for side in taps.sides:
             terms = side.terms(taps.output.index(self.channel, *self.position))
             grids = Table.grid(padding=(0, 2))
-            output_columns = min(taps.output.grid[1], max(3, options.max_width // 8))
+            output_columns = min(taps.output.grid[1], max(3, options.max_width // 7))
             output, shown = self._output(output_columns)
             grids.add_row(self._input(side, terms, shown, options.max_width - 2 * output_columns - 2, seen), output)
             if side.title:
@@ -166,9 +166,11 @@ class TapsPicture:
             f"{_signed(term.weight, f'w{term.taps[-1]}' if term.taps else 'w')}·", (value, _CELLS[term.kind][1])
         )
 
-    def _channels(self) -> Table:
+    def _channels(self) -> RenderableType:
         taps = self.taps
         inputs = min(taps.input.shape[taps.input.channel], MOST_CHANNELS)
+        if all(side.convs and all(conv.groups == 1 for conv in side.convs) for side in taps.sides):
+            return Text.assemble(("channels", palette.STRONG), (": no groups, so every output reads them all", palette.QUIET))
         table = Table.grid(padding=(0, 3))
         columns: list[Text] = []
         for side in taps.sides:

@@ -85,7 +85,7 @@ def _after(reader: Reader, node: Node, fields: list[Field]) -> Field:
     if node.op in _IN_PLACE and len({len(field) for field in fields}) == 1:
         return [max(column) for column in zip(*fields, strict=True)]
     if node.op not in ops.CONVS | ops.POOLS or node.op.startswith("Global"):
-        raise Undecided(f"a {node.proto.op_type} comes before it")
+        raise Undecided(f"the way there has {node.proto.op_type} on it")
     windows = Conv(reader, node).written  # a pool spells its window as a conv does
     return [*fields[0][:2], *(_widened(window, *field) for window, field in zip(windows, fields[0][2:], strict=True))]
 

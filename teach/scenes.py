@@ -80,7 +80,9 @@ class Scene:
                 raise UserError(f"{name} cannot be {value!r}; it is one of {', '.join(map(str, CHOICES[name]))}.")
         chosen = {name: CHOICES[name][CHOICES[name].index(value)] for name, value in {**self.defaults, **knobs}.items()}
         net = Net(self.name)
-        model = Model(net.model(self.write(net, SimpleNamespace(**chosen))))
+        self.write(net, SimpleNamespace(**chosen))
+        net.graph.node[-1].output[0] = "y"
+        model = Model(net.model("y"))
         facts = Facts(model)
         for node in model.main.sorted_nodes():
             shape = facts.operands(node).facts[0].static or (0,)

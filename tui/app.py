@@ -23,12 +23,12 @@ class GraphEdit(App[str]):
         super().__init__()
         self._first = first
         self.ansi_theme_dark, self.ansi_theme_light = theme.DARK_ANSI, theme.LIGHT_ANSI
-
-    def on_mount(self) -> None:
         self.register_theme(theme.DARK)
         self.register_theme(theme.LIGHT)
         wanted = os.environ.get("TEXTUAL_THEME", "")
         self.theme = wanted if wanted in self.available_themes else theme.DARK.name
+
+    def on_mount(self) -> None:
         self.push_screen(self._first(), self.exit)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:

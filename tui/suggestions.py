@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ..graph.hand.attributes import attribute_text, is_typable
 from ..graph.hand.base import scope_name, unique_name
+from ..graph.ops import CONVS
 from ..graph.parts import Node
 from ..graph.sizes import Source
 from .desk import Desk
@@ -46,6 +47,9 @@ def suggestions(desk: Desk, key: Hashable) -> Suggestions:
     known = key.schema.attributes.items() if key.schema else ()
     attributes = {a.name: attribute_text(a) for a in key.proto.attribute if is_typable(a.type) and not a.ref_attr_name}
     attributes |= {name: "" for name, each in known if name not in attributes and is_typable(int(each.type))}
+    if key.op in CONVS and (rank := (facts[scope.find(key.inputs[0])].rank or 2) - 2):
+        for name, default in (("strides", ["1"] * rank), ("dilations", ["1"] * rank), ("pads", ["0"] * 2 * rank)):
+            attributes[name] = attributes.get(name) or ", ".join(default)
     first = next((name for name in (*_CONV_ORDER, *attributes) if attributes.get(name)), next(iter(attributes), ""))
     weights = [name for name in key.inputs if name and facts[scope.find(name)].source == Source.CONSTANT]
     values |= {

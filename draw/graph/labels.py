@@ -1,6 +1,9 @@
 """What the box of a node says. Constants are folded into it as lines of text."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -31,12 +34,12 @@ _FAMILIES = {
 }
 
 
-def look_of(operands: Operands, full: bool) -> Look:
+def look_of(operands: Operands, full: bool, letters: str) -> Look:
     """With `full`, every attribute as the file spells it, and the name."""
     node = operands.node
     is_conv = node.op in ops.CONVS or node.domain == ops.OUR_DOMAIN
     try:
-        title, *lines = _conv(operands) if is_conv else _pad(operands) if node.op == "Pad" else _other(operands)
+        title, *lines = _conv(operands) if is_conv else _pad(operands, letters) if node.op == "Pad" else _other(operands)
     except (Undecided, ValueError, IndexError, TypeError):  # an odd node still shows
         title, *lines = _other(operands)
     if full:
@@ -55,9 +58,16 @@ def type_text(dtype: int) -> str:
     )
 
 
+@lru_cache(maxsize=1 << 17)
 def wire_label(fact: Fact) -> str:
     """float32 goes without saying."""
-    return f"{shape_text(fact.shape)} {type_text(fact.dtype) * (fact.dtype != onnx.TensorProto.FLOAT)}".strip()
+    shape = fact.shape and [dim if isinstance(dim, int) else replace(dim, label=_short(dim.label)) for dim in fact.shape]
+    return f"{shape_text(shape)} {type_text(fact.dtype) * (fact.dtype != onnx.TensorProto.FLOAT)}".strip()
+
+
+def _short(name: str) -> str:
+    """A name with a dot in it was made up by an exporter. The Node tab has names in full."""
+    return "?" if "." in name else clipped(re.sub(r"_(size|length|len|dim)\b", "", name), 12)
 
 
 def value_text(value: Any) -> str:
@@ -123,14 +133,17 @@ def _sides(pads: list[tuple[Any, Any]]) -> str:
     return " ".join(f"{axis} {begin}+{end}" for axis, (begin, end) in named) if any(map(any, pads)) else ""
 
 
-def _pad(operands: Operands) -> Iterator[str]:
+def _pad(operands: Operands, letters: str) -> Iterator[str]:
     operands.ints("pads")
     amounts = pad_amounts(operands, len(operands.shape()))
     mode = operands.node.attribute("mode", "constant")
     fill = operands.cells("constant_value", operands.cells("value", [0]))
     yield f"Pad {value_text(fill[0]) if mode == 'constant' else mode}"
-    # By number, since only a conv knows which axes are its H and W.
-    yield from (f"axis {axis}: {begin}+{end}" for axis, (begin, end) in enumerate(amounts) if begin or end)
+    padded = {axis: f"{begin}+{end}" for axis, (begin, end) in enumerate(amounts) if begin or end}
+    if len(letters) == len(amounts):
+        yield " ".join(f"{letters[axis]} {sides}" for axis, sides in padded.items())
+    else:
+        yield from (f"axis {axis}: {sides}" for axis, sides in padded.items())
 
 
 def _other(operands: Operands, full: bool = False) -> Iterator[str]:
@@ -148,22 +161,23 @@ def _other(operands: Operands, full: bool = False) -> Iterator[str]:
             elif full or not (
                 known and known.default_value.type and onnx.helper.get_attribute_value(known.default_value) == value
             ):
-                yield f"{attribute.name} {value_text(value)}"
+                long = isinstance(value, bytes) and len(attribute.name) > WIDEST // 2 and not full
+                yield value_text(value) if long else f"{attribute.name} {value_text(value)}"
     for body in node.bodies:
         yield f"{body.title.rpartition('.')[2]}: {counted(len(body.nodes), 'node')}"
-    folded = [(position, fact) for position, fact in enumerate(operands.facts) if fact.source != Source.DATA]
+    folded = [(position, fact) for position, fact in enumerate(operands.facts) if fact.source != Source.DATA and fact.count != 0]
     if node.op.endswith("Normalization") and folded and not full:
         yield f"{len(folded)} × {shape_text(folded[0][1].shape)} weights"
         return
     for position, fact in folded:
         role = schema.inputs[min(position, len(schema.inputs) - 1)].name if schema and schema.inputs else f"#{position}"
-        yield f"{role.removeprefix('x_').removeprefix('y_')} {_folded(fact)}"
+        yield f"{role.removeprefix('x_').removeprefix('y_')} {_folded(fact, role)}"
 
 
-def _folded(fact: Fact) -> str:
+def _folded(fact: Fact, role: str) -> str:
     if fact.source == Source.SIZES:
         return f"{FOLDED} from sizes"
-    is_setting = fact.dtype == onnx.TensorProto.INT64 or fact.count == 1
+    is_setting = fact.dtype == onnx.TensorProto.INT64 or fact.count == 1 or role in ("scales", "roi")
     if fact.value is not None and is_setting and 0 < fact.value.size <= LONGEST_LIST:
         return value_text(fact.value if fact.value.size > 1 else fact.value.ravel()[0])
     return f"({wire_label(fact)})"

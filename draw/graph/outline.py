@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -67,11 +68,15 @@ def outline_scope(scope: Scope, facts: Facts, view: View | None = None) -> list[
 def outline_part(nodes: Sequence[Node], facts: Facts, framed: bool) -> list[Box]:
     """Some nodes on their own, producers first. If they only compute a constant, that is what is shown."""
     shown = [node for node in nodes if not is_folded(node, facts)] or [node for node in nodes if node.op != "Constant"]
-    boxes = [replace(box, look=replace(box.look, name="")) for box in boxes_for(shown, facts, {})]
-    labels = {name: _label([name], shown[0].scope, facts, {}) or "input" for name in _loose_inputs(boxes)}
+    letters = layout_letters(shown, lambda node, name: facts[node.scope.find(name)])
+    boxes = [replace(box, look=replace(box.look, name="")) for box in boxes_for(shown, facts, letters)]
+    if not any(node.op == "Transpose" for node in shown):  # then the layout is the same throughout
+        boxes = [replace(box, label=re.sub(r" N[A-Z]+$", "", box.label)) for box in boxes]
+        letters = {}
+    labels = {name: _label([name], shown[0].scope, facts, letters) or "input" for name in _loose_inputs(boxes)}
     sources = [Box((name,), Look(text, "terminal"), (), (name,), frame=Frame.BARE) for name, text in labels.items()]
     boxes = fold_fans(fold_quantizer_pairs(sources + boxes, ()), 2)
-    return boxes if framed else [_one_line(box) for box in boxes]
+    return boxes if framed else [_bare(box) for box in boxes]
 
 
 def is_folded(node: Node, facts: Facts) -> bool:
@@ -105,14 +110,14 @@ def boxes_for(nodes: Sequence[Node], facts: Facts, letters: Mapping[str, str], f
         ordered = len(inputs) == len(numbers) > 1 and max(numbers) < 10 and node.op not in _ANY_ORDER
         label = _label(outputs, node.scope, facts, letters)
         sockets = "".join(map(str, numbers)) * ordered
-        boxes.append(Box((node,), _look(node, known, full), inputs, outputs, label, sockets=sockets))
+        boxes.append(Box((node,), _look(node, known, full, letters.get(node.input(0), "")), inputs, outputs, label, sockets=sockets))
     return boxes
 
 
 @lru_cache(maxsize=1 << 17)
-def _look(node: Node, facts: tuple[Fact, ...], full: bool) -> Look:
+def _look(node: Node, facts: tuple[Fact, ...], full: bool, letters: str) -> Look:
     """A fact that an edit did not reach is still the same object, so most boxes are not worded again."""
-    return look_of(Operands(node, facts), full)
+    return look_of(Operands(node, facts), full, letters)
 
 
 def _label(names: Sequence[str], scope: Scope, facts: Facts, letters: Mapping[str, str]) -> str:
@@ -146,8 +151,12 @@ def _terminal(name: str) -> Look:
     return Look(tail(name, WIDEST), "terminal")
 
 
-def _one_line(box: Box) -> Box:
-    """The title, and the first line too if it fits whole."""
-    title = " ".join([box.look.title, *box.look.lines[:1]]).replace(" perm ", " ")
-    fits = len(title) <= WIDEST - 2 and box.look.family != "conv" and not title.startswith("Slice")
-    return replace(box, look=Look(title if fits else box.look.title, box.look.family), frame=Frame.BARE)
+def _bare(box: Box) -> Box:
+    """The title, with the first line if that fits beside it. A conv's padding matters enough for a line of its own."""
+    look, first = box.look, box.look.lines[:1]
+    if look.family == "conv" or look.title.startswith("Pad"):
+        look = Look(look.title, look.family, tuple(line for line in first if "×" not in line))
+    else:
+        title = " ".join([look.title, *first]).replace(" perm ", " ").replace(" shape ", " ")
+        look = Look(title if len(title) <= WIDEST - 2 and look.title != "Slice" else look.title, look.family)
+    return replace(box, look=look, frame=Frame.BARE)

@@ -63,6 +63,8 @@ def segmented(boxes: Sequence[Box]) -> Iterator[tuple[Segment, list[Box]]]:
             stubs = [f"← {tail(name, STUB_WIDTH)}" for name in named]
             far = [f"→ {tail(name, STUB_WIDTH)}" for name in box.outputs if uses[name] and uses[name][-1] > reach[name]]
             wired = [name for name in box.outputs if reach[name] > place]
+            if box.frame is Frame.LINE:
+                stubs, far = [], [" ".join(stubs + far[:1])] * bool(stubs + far)
             pieces.append(
                 Piece(
                     replace(box.look, lines=(*box.look.lines, *stubs)) if stubs else box.look,

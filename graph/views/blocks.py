@@ -66,18 +66,16 @@ class Blocks:
         names = ["n", "c", *(name.lower() for name in axis_names(len(self.sizes)))]
         outer = ["n", "", *(f"b{name}" for name in names[2:])]
 
+        # An axis of size 1 has no digit to go by, so it takes the first name that is left.
+        spare = (axis for axis in range(rank) if axis not in self.source)
+        source = [next(spare, None) if axis is None else axis for axis in self.source]
+
         def before(axis: int) -> str:
-            if axis not in self.source:
-                return "n" if self.source[0] is None and axis == min(set(range(rank)) - {*self.source}) else "1"
-            plain = self.source.index(axis)
-            if plain == 0 or plain not in self.batch:
-                return names[plain]
+            plain = source.index(axis) if axis in source else None
+            if not plain or plain not in self.batch:
+                return "1" if plain is None else names[plain]
             return f"({outer[plain]} {names[plain]})" if self.tiles else f"({names[plain]} {outer[plain]})"
 
-        left = [before(axis) for axis in range(rank)]
-        batch = [outer[plain] for plain in self.batch] + ["n"] * (0 not in self.batch and "n" in left)
-        right = [
-            name if axis is not None or plain == 1 else "1"
-            for plain, (name, axis) in enumerate(zip(names, self.source, strict=True))
-        ]
-        return f"{' '.join(left)} → ({' '.join(batch)}) {' '.join(right[1:])}"
+        batch = [outer[plain] for plain in self.batch] + ["n"] * (0 not in self.batch and source[0] is not None)
+        right = ["1" if axis is None else name for name, axis in zip(names, source, strict=True)]
+        return f"{' '.join(map(before, range(rank)))} → ({' '.join(batch)}) {' '.join(right[1:])}"

@@ -83,8 +83,9 @@ def approach(reader: Reader, conv: Node) -> list[Node]:
         name = next((name for name in node.inputs if name and reader.fact(name).source == Source.DATA), "")
     while chain and chain[-1].op not in ops.REGROUPING | ops.QDQ and not _padded(reader, chain[-1]):
         chain.pop()
-    kinds = {node.op for node in chain}
-    return chain if "SpaceToDepth" in kinds or {"Reshape", "Transpose"} <= kinds else []
+    kinds = [node.op for node in chain]
+    cut_then_dealt = "Transpose" in kinds and "Reshape" in kinds[kinds.index("Transpose") :]
+    return chain if "SpaceToDepth" in kinds or cut_then_dealt else []
 
 
 def find_pair(reader: Reader, conv: Node, chain: list[Node]) -> Pair | None:

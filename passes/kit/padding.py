@@ -32,5 +32,5 @@ def describe(conv: Conv, amounts: Amounts) -> str:
 def show_notations(site: Site, spatial: Sequence[tuple[int, int]]) -> None:
     begins, ends = zip((0, 0), (0, 0), *spatial, strict=True)
     last_axis_first = tuple(amount for pair in reversed(spatial) for amount in pair)
-    site.remark("Pad", "ONNX", f"{[*begins, *ends]}: all beginnings, then all ends")
+    site.remark("Pad", "ONNX", f"{[*begins, *ends]}: beginnings, then ends")
     site.remark("Pad", "PyTorch", f"{last_axis_first}: last axis first")

@@ -84,7 +84,7 @@ def with_weight(op, shape, **settings):
 
 REFUSALS = {
     "a group has 2 input channels": lambda: grouped(channels=6),
-    "the kernel is 1×3": lambda: grouped(kernel=(1, 3)),
+    "the kernel has 1×3 taps": lambda: grouped(kernel=(1, 3)),
     "the opset is 9": lambda: grouped(opset=9, strides=[1, 2]),
     "the opset is 10": lambda: grouped("integer", 10, pads=[1, 0, 0, 0]),
     "it is Softsign": lambda: with_weight("com.microsoft:FusedConv", [3, 1, 1, 1], activation="Softsign"),

@@ -197,10 +197,10 @@ class Workspace(Screen[str | None]):
 
     def _settle_in(self) -> None:
         self._header.update(self.heading())
-        self.open_tab(self.tab if self.tab in self.tabs.names else "preview")
+        self.query_one(f"#{self.FIRST_FOCUS}").focus()
+        self.open_tab(self.tab if self.tab in self.tabs.names else "preview", self._wants_focus)
         if self.snapshot:
             self.show(self.snapshot)
-        self.query_one(f"#{self.FIRST_FOCUS}").focus()
 
     def _arrange(self) -> None:
         """Show the pane of the open tab, and only that."""
