@@ -17,6 +17,7 @@ from ..graph.sizes import Fact, Size, Source
 from ..graph.views.conv import Conv
 from ..graph.views.unit import Unit
 from ..graph.views.weights import Weights
+from ..passes.kit.lowering import channel_counts
 from ..passes.kit.rule import Match, Rule
 from ..passes.kit.site import Site
 from .cost import Cost
@@ -74,6 +75,8 @@ class Bench:
         model = Model(onnx.helper.make_model(graph, opset_imports=opsets, functions=functions), source.folder)
         shown = {Tensor(model.main, name): self.shown[t] for name, t in inputs.items() if self.shown[t].static}
         counted = {Tensor(model.main, name): self._counted(tensor) for name, tensor in inputs.items()}
+        if node.op in CONVS and (data := Tensor(model.main, unit[0].inputs[0])) in counted:
+            counted[data] = _with_a_shape(counted[data], Conv(Reader(self.facts, scope), node))
         return Bench(Facts(model), Facts(model, shown), Facts(model, counted)), model.main.producers[node.outputs[0]]
 
     def apply(self, match: Match) -> list[Node]:
@@ -91,6 +94,13 @@ class Bench:
 
 def _unit(reader: Reader, node: Node) -> list[Node]:
     return Unit.around(Conv(reader, node)).nodes if node.op in CONVS else [node]
+
+
+def _with_a_shape(fact: Fact, conv: Conv) -> Fact:
+    """Where not even the rank of its input is known, the conv itself is the clue."""
+    if fact.shape is not None:
+        return fact
+    return Fact(fact.dtype, (1, channel_counts(conv)[0], *[EXAMPLE_SIZE] * conv.rank))
 
 
 def _form(fact: Fact) -> tuple[int, tuple[int | None, ...] | None]:

@@ -18,7 +18,7 @@ from ..graph.views.flaws import first_flaw
 from ..passes.catalogue import REPAIRS
 from ..passes.kit.rule import Rule
 from ..passes.kit.site import Site
-from ..passes.targets.target import Breaches, Target, works_on_data
+from ..passes.targets.target import Breaches, Limit, Target, works_on_data
 from .bench import Bench
 
 REPAIRABLE = CONVS.union(PADDED_CONVS)
@@ -32,10 +32,12 @@ class Chain:
     misfits: frozenset[str]
     """The ops that it adds which do not meet the target themselves."""
     macs: int
+    waived: bool = False
+    """Whether a pass has to be asked for, as split-grouped has before it makes a conv of every channel."""
 
     @property
     def rank(self) -> tuple[int, ...]:
-        return len(self.remaining), len(self.misfits), self.macs, len(self.passes)
+        return len(self.remaining), len(self.misfits), self.waived, self.macs, len(self.passes)
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ class Planner:
             return None
         shown = Reader(bench.shown, node.scope)
         convs, others = [n for n in nodes if n.op in CONVS], [n for n in nodes if n.op not in CONVS]
-        if convs and broken.items() <= self.target.breaches(shown, convs[0]).items():
+        if convs and _minded(broken) <= _minded(self.target.breaches(shown, convs[0])):
             return None  # it changes nothing that the target minds
         onward = [self.plan(Site(bench.facts, bench.shown, conv), bench).best for conv in convs]
         data = [n for n in others if works_on_data(shown, n)]
@@ -99,4 +101,10 @@ class Planner:
             frozenset(moved.union(*(chain.remaining for chain in onward))),
             frozenset({n.op for n, each in added.items() if each}.union(*(chain.misfits for chain in onward))),
             bench.macs(*others) + sum(chain.macs for chain in onward),
+            bool(match.failed) or any(chain.waived for chain in onward),
         )
+
+
+def _minded(broken: Breaches) -> set[tuple[Limit, str]]:
+    """Nearly every pass changes some tensor's shape, so a limit on those only counts as broken or not."""
+    return {(limit, "" if limit.is_on_tensors else found) for limit, found in broken.items()}

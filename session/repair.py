@@ -20,9 +20,7 @@ from .index import Progress, no_progress
 from .session import CHECKS_AHEAD, Session
 
 DOCUMENTED = "The limits are those of the vendor's documents. No compiler of theirs has been run."
-PREFERENCE = (
-    "The best chain leaves the fewest limits broken, then adds the fewest ops that the target lacks, then MACs."
-)
+PREFERENCE = "The best chain repairs the most, then adds the fewest ops that the target lacks, then takes fewest MACs."
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,10 @@ def rules_for(target: Target, rules: Sequence[Rule] = RULES) -> Sequence[Rule]:
 
 
 def fix(session: Session, target: Target, progress: Progress = no_progress) -> Fixed:
-    """Each pass of each chain is a step of its own. Raises `Rejected` if a check finds a difference."""
+    """Each pass of each chain is a step of its own. Raises `Rejected` if a check finds a difference.
+
+    The session's rules are the catalogue, as it is or under this target.
+    """
     planner = Planner(target)
     nodes = list(dict.fromkeys(each.node for each in _violations(session, planner, no_progress) if each.repair))
     repairs: list[Repair] = []

@@ -39,7 +39,7 @@ class Atrous:
         """None unless `conv` is the first conv of a pair."""
         if not (chain := approach(reader, conv)):
             return None
-        top = next(name for name in chain[-1].inputs if name and reader.fact(name).source == Source.DATA)
+        top = next((name for name in chain[-1].inputs if name and reader.fact(name).source == Source.DATA), "")
         if (pad := reader.producer(top)) and pad.op == "Pad":
             top = pad.inputs[0]
         sizes = sampling.run_time_sizes(reader.fact(top).shape)

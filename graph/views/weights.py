@@ -57,7 +57,8 @@ class Weights:
         node, along = next(((n, a) for n, a in self.stored.layers if n.op in ops.QDQ), (None, None))
         if node and node.op in ops.DEQUANTIZE:
             zero, axis = node.input(2), along or 0
-        return _along(self.conv.reader.constant(zero) if zero else np.array([0]), axis, len(self.stored.shape))
+        values: Array = self.conv.reader.constant(zero) if zero else np.zeros(1, np.int8)
+        return _along(values, axis, len(self.stored.shape))
 
 
 def spaced(kernel: int, dilation: int) -> list[int | None]:

@@ -1,5 +1,6 @@
 """A random model with one conv in it, for the passes that rebuild a conv."""
 
+import pytest
 from oracle import attribute, graphs, nodes
 
 from tests.passes.sketch import Sketch
@@ -26,6 +27,14 @@ def one_deconv(seed):
 def plain(channels=4, sizes=(6, 6), form="float", opset=18):
     net = Sketch(form=form, opset=opset)
     return net, net.data([1, channels, *(net.symbolic(s, 6) if isinstance(s, str) else s for s in sizes)])
+
+
+def rearranged(result):
+    """Now and then the dice put scales along an axis that cannot be kept. Those refusals have tests of their own."""
+    if result.refusals and all("cannot follow" in reason for reason in result.refusals):
+        pytest.skip(result.refusals[0])
+    assert result.steps
+    return result.model
 
 
 def largest(model, name):

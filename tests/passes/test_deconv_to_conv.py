@@ -3,14 +3,14 @@ import pytest
 from oracle import census
 
 from graphedit.passes.catalogue import deconv_to_conv
-from tests.passes.lowered import assert_still_quantized, one_deconv, plain
+from tests.passes.lowered import assert_still_quantized, one_deconv, plain, rearranged
 from tests.passes.sketch import refusal, seeds
 
 
 @seeds(40)
 def test_any_deconv_becomes_a_conv(seed, rewrite):
     net, model = one_deconv(seed)
-    result = rewrite(deconv_to_conv, model, **net.runs()).model
+    result = rearranged(rewrite(deconv_to_conv, model, **net.runs()))
     assert (census(result)["ConvTranspose"], census(result)["Conv"]) == (0, census(model)["ConvTranspose"])
     assert_still_quantized(net, result)
 

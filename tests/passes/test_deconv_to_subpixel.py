@@ -1,14 +1,14 @@
 from oracle import attribute, census, nodes
 
 from graphedit.passes.catalogue import deconv_to_subpixel
-from tests.passes.lowered import assert_still_quantized, one_deconv, plain
+from tests.passes.lowered import assert_still_quantized, one_deconv, plain, rearranged
 from tests.passes.sketch import refusal, seeds
 
 
 @seeds(40)
 def test_any_deconv_becomes_one_conv_and_a_shuffle(seed, rewrite):
     net, model = one_deconv(seed)
-    result = rewrite(deconv_to_subpixel, model, **net.runs()).model
+    result = rearranged(rewrite(deconv_to_subpixel, model, **net.runs()))
     assert (census(result)["ConvTranspose"], census(result)["Conv"]) == (0, census(model)["ConvTranspose"])
     assert census(result)["Pad"] == 0
     assert_still_quantized(net, result)

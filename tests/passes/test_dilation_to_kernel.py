@@ -2,7 +2,7 @@ import numpy as np
 from onnx import numpy_helper
 
 from graphedit.passes.catalogue import dilation_to_kernel
-from tests.passes.lowered import assert_still_quantized, largest, one_conv, plain
+from tests.passes.lowered import assert_still_quantized, largest, one_conv, plain, rearranged
 from tests.passes.sketch import Geometry, Sketch, refusal, seeds
 
 
@@ -14,7 +14,7 @@ def test_any_dilation_becomes_zero_taps(seed, rewrite):
     settings = {"dilations": dilations, "strides": net.several(rank, 1, 2), "pads": net.several(2 * rank, 0, 2)}
     model = one_conv(net, Geometry(net.several(rank, 1, 3), settings, net.may_transpose()))
     result = rewrite(dilation_to_kernel, model, **net.runs())
-    assert result.steps and largest(result.model, "dilations") <= 1
+    assert largest(rearranged(result), "dilations") <= 1
     assert_still_quantized(net, result.model)
 
 

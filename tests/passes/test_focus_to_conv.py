@@ -5,7 +5,7 @@ import pytest
 from oracle import attribute, census, nodes
 
 from graphedit.passes.catalogue import focus_to_conv
-from tests.passes.lowered import assert_still_quantized, plain
+from tests.passes.lowered import assert_still_quantized, plain, rearranged
 from tests.passes.sketch import END, Sketch, matches, refusal, seeds
 
 
@@ -40,7 +40,7 @@ def test_any_spelling_becomes_one_conv(seed, rewrite):
     )
     model = net.packaged(net.convolve(net.quantized(x), 2 * math.prod(blocks), 3, net.geometry(len(blocks))))
     result = rewrite(focus_to_conv, model, **net.runs())
-    assert result.steps and {"Slice", "Concat", "SpaceToDepth"}.isdisjoint(census(result.model))
+    assert {"Slice", "Concat", "SpaceToDepth"}.isdisjoint(census(rearranged(result)))
     assert_still_quantized(net, result.model)
 
 

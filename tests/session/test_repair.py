@@ -59,6 +59,12 @@ def test_then_the_cheaper_chain_wins(tmp_path):
     assert chains(sparse, str(path)) == {"stride": ("deconv-to-conv",)}  # it keeps the dilation
 
 
+def test_a_conv_for_every_channel_is_the_last_resort():
+    net, x = plain(sizes=[6])
+    model = net.finish(net.deconv("up", x, 4, 4, [3], strides=[2], group=4))
+    assert chains(model, "tensorrt-dla")["groups"] == ("conv1d-to-conv2d", "deconv-to-subpixel")
+
+
 def test_an_added_op_that_is_not_listed_is_reported(worker):
     net, x = plain(sizes=(12, 12))
     session = Session(Model(net.finish(net.conv("conv", x, 4, 4, dilations=[20, 20], pads=[20] * 4))), worker=worker)
