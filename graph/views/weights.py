@@ -73,7 +73,9 @@ def regrouped(draft: Draft, name: str, stored: Stored, regroup: Regroup, values:
     def scales(node: Node, axis: int | None) -> Scales:
         if axis is None:
             return Scales(None)
-        channels = regroup(np.broadcast_to(_along(np.arange(values.shape[axis]), axis, values.ndim), values.shape))
+        channels = regroup(
+            np.broadcast_to(_along(np.array(range(values.shape[axis])), axis, values.ndim), values.shape)
+        )
         for new in range(channels.ndim):
             rows = np.moveaxis(channels, new, 0).reshape(channels.shape[new], -1)
             if (rows == rows[:, :1]).all():
