@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -25,7 +26,10 @@ async def shoot(name: str, screen: Callable[[], Workspace], size: tuple[int, int
                 await pilot.pause(0.05)
             await pilot.pause(0.2)
             await pilot.press(*filter(None, [key]))
-        (IMAGES / f"{name}.svg").write_text(app.export_screenshot(title="graphedit", simplify=True), "utf-8")
+        svg = app.export_screenshot(title="graphedit", simplify=True).replace("<svg ", '<svg xml:space="preserve" ', 1)
+        # Without the web font, so that the picture fetches nothing.
+        svg = re.sub(r"@font-face \{.*?\}|<!--.*?-->", "", svg, flags=re.DOTALL)
+        (IMAGES / f"{name}.svg").write_text(svg.replace("Fira Code,", "DejaVu Sans Mono, Menlo, Consolas,"), "utf-8")
 
 
 with tempfile.TemporaryDirectory() as state:

@@ -73,14 +73,13 @@ class _Grids:
 def _grid(title: str, values: Array, at: tuple[int, ...], differs: Array | None, width: int) -> Text:
     """The last two axes, around the cell `at`."""
     at = at if len(at) == values.ndim else (0,) * values.ndim
+    if not values.size:
+        return Text(f"{title} nothing: {shape_text(values.shape)}", palette.BAD)
     lead, plane = at[:-2], np.atleast_2d(values[at[:-2]]).astype(float)
     row, column = (0, 0, *at)[-2:]
     whole = bool(np.all(plane == np.round(plane)))
-    cell = (
-        max(len(f"{extreme:.{0 if whole else 1}f}") for extreme in (plane.min(), plane.max()))
-        + 1
-        + (differs is not None)
-    )
+    form = ".0f" if whole else ".1f" if np.abs(plane).max() >= 2 else ".3f"
+    cell = 1 + max(len(format(extreme, form)) for extreme in (plane.min(), plane.max())) + (differs is not None)
     rows, columns = (
         range(size)[max(0, min(near - 1, size - most)) :][:most]
         for size, near, most in zip(plane.shape, (row, column), (MOST_ROWS, max(2, width // cell)), strict=True)
@@ -92,10 +91,8 @@ def _grid(title: str, values: Array, at: tuple[int, ...], differs: Array | None,
         line = Text()
         for x in columns:
             index = (*lead, y, x)[-values.ndim :]
-            wrong = differs is not None and (
-                any(i >= n for i, n in zip(index, differs.shape, strict=True)) or differs[index]
-            )
-            number = f"{plane[y, x]:.{0 if whole else 1}f}" + ("*" if wrong else " " * (differs is not None))
+            wrong = differs is not None and (np.any(np.greater_equal(index, differs.shape)) or differs[index])
+            number = format(plane[y, x], form) + ("*" if wrong else " " * (differs is not None))
             line.append(number.rjust(cell), f"bold {palette.BAD}" if wrong else "")
         lines.append(line)
     return Text("\n", no_wrap=True).join(lines)

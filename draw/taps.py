@@ -170,7 +170,9 @@ class TapsPicture:
         taps = self.taps
         inputs = min(taps.input.shape[taps.input.channel], MOST_CHANNELS)
         if all(side.convs and all(conv.groups == 1 for conv in side.convs) for side in taps.sides):
-            return Text.assemble(("channels", palette.STRONG), (": no groups, so every output reads them all", palette.QUIET))
+            return Text.assemble(
+                ("channels", palette.STRONG), (": no groups, so every output reads them all", palette.QUIET)
+            )
         table = Table.grid(padding=(0, 3))
         columns: list[Text] = []
         for side in taps.sides:

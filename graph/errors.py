@@ -5,6 +5,10 @@ class UserError(Exception):
     """Bad input. The message is a sentence that names the cause and the way out."""
 
 
+class UnreadableWeight(UserError):
+    """Its bytes are damaged, or its data file is."""
+
+
 class InvalidGraph(Exception):
     """The graph breaks a rule of ONNX, or would after an edit."""
 

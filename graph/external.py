@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import onnx
 
-from .errors import UserError
+from .errors import UnreadableWeight
 from .model import subgraphs
 from .sizes import Array
 
@@ -34,7 +34,7 @@ def to_array(tensor: onnx.TensorProto, folder: Path) -> Array:
     try:
         return onnx.numpy_helper.to_array(inlined(tensor, folder))
     except (ValueError, TypeError, KeyError) as error:
-        raise UserError(f"The weight {tensor.name} is damaged ({error}); export the model again.") from None
+        raise UnreadableWeight(f"The weight {tensor.name} is damaged ({error}); export the model again.") from None
 
 
 def tensors(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
@@ -68,7 +68,9 @@ def _read(tensor: onnx.TensorProto, folder: Path) -> bytes:
     where = {entry.key: entry.value for entry in tensor.external_data}
     location = PurePath(where.get("location", ""))
     if location.is_absolute() or ".." in location.parts:
-        raise UserError(f"The weight {tensor.name} is stored outside the model's folder, in {location}; move it in.")
+        raise UnreadableWeight(
+            f"The weight {tensor.name} is stored outside the model's folder, in {location}; move it in."
+        )
     try:
         length = int(where.get("length", -1))
         with (folder / location).open("rb") as stream:
@@ -76,11 +78,11 @@ def _read(tensor: onnx.TensorProto, folder: Path) -> bytes:
             data = stream.read(length)
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
-        raise UserError(
+        raise UnreadableWeight(
             f"Cannot read the weights in {folder / location} ({cause}); keep it beside the model."
         ) from None
     if len(data) < length:
-        raise UserError(f"{folder / location} ends before the weight {tensor.name} does; copy it again.")
+        raise UnreadableWeight(f"{folder / location} ends before the weight {tensor.name} does; copy it again.")
     return data
 
 

@@ -261,7 +261,9 @@ class Foreseen(Facts):
     def _stated(self, tensor: Tensor) -> Fact | None:
         part = self._new.get(tensor)
         # A name that is on both sides keeps its value, and a new function is not in the model yet.
-        kept = part is None or (isinstance(part, Node) and self._base.definition(tensor) and not (self._afresh and part.schema))
+        kept = part is None or (
+            isinstance(part, Node) and self._base.definition(tensor) and not (self._afresh and part.schema)
+        )
         return self._base[tensor] if kept else None
 
 

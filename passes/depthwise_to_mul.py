@@ -47,7 +47,9 @@ def depthwise_to_mul(site: Site) -> Build | None:
         NO_SUM_OVER_CHANNELS,
     )
     kernel = "×".join(str(window.kernel) for window in conv.written)
-    site.need("the kernel has one tap", pointwise, f"the kernel has {kernel} tap{'s' * (not pointwise)}", NO_SUM_OVER_SPACE)
+    site.need(
+        "the kernel has one tap", pointwise, f"the kernel has {kernel} tap{'s' * (not pointwise)}", NO_SUM_OVER_SPACE
+    )
     pads = [(window.begin, window.end) for window in conv.windows]
     strides = [window.stride for window in conv.windows]
     opset = f"the opset is {site.opset}"

@@ -37,10 +37,12 @@ def infer_layout(site: Site) -> Build | None:
     placement = Placement.best(region)
     now = sum(node.op == "Transpose" for node in region.moves)
     fewer = placement.cost < (now, len(region.moves))
-    if not fewer and not (now > 1 and any(map(is_channels_first, neighbours))):
-        return None  # a Transpose that simply has to be there is no near miss
+    at_a_conv, obstacle = any(map(is_channels_first, neighbours)), _obstacle(neighbours)
+    if not fewer and not (at_a_conv and (now > 1 or obstacle)):
+        return None  # one at the model's input or output simply has to be there
     site.involve(*sorted([*region.moves, *placement.switched]))
-    found = f"{now} → {placement.transposes}" if fewer else f"all {now} Transposes are needed{_obstacle(neighbours)}"
+    needed = f"all {now} Transposes are needed" if now > 1 else "the Transpose is needed"
+    found = f"{now} → {placement.transposes}" if fewer else needed + obstacle
     site.need("fewer Transposes remain", fewer, found, FEWER, "" if fewer else _unblock(site, neighbours))
     _show_layouts(site, region, placement, neighbours)
     _show_transposed_convs(site, neighbours)

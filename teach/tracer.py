@@ -119,12 +119,16 @@ class Tracer:
     def _outside(self, name: str, index: Sequence[int], kind: Kind) -> Term:
         """A cell beyond a tensor's edge is where the edge cell is, and as many steps further."""
         edge = [min(max(i, 0), size - 1) for i, size in zip(index, self.shape(name), strict=True)]
-        term = self._middle(name, edge)
-        place = np.array(term.place)
-        for axis, beyond in enumerate(np.subtract(index, edge)):
-            if beyond:
-                place += beyond * np.array(self.spacing(name, axis))
-        return Term(kind, term.source, tuple(place.tolist()))
+        try:
+            term = self._middle(name, edge)
+            steps = [
+                beyond * np.array(self.spacing(name, axis))
+                for axis, beyond in enumerate(np.subtract(index, edge))
+                if beyond
+            ]
+        except Undecided:  # behind a ConvTranspose, the edge cell may come from no input cell at all
+            return Term(kind, name, tuple(index))
+        return Term(kind, term.source, tuple(np.sum([term.place, *steps], axis=0).tolist()))
 
     def _conv(self, conv: Conv, index: Index, channels: int | None, taps: int | None) -> Iterator[Term]:
         batch, output, *position = index

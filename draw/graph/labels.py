@@ -39,7 +39,9 @@ def look_of(operands: Operands, full: bool, letters: str) -> Look:
     node = operands.node
     is_conv = node.op in ops.CONVS or node.domain == ops.OUR_DOMAIN
     try:
-        title, *lines = _conv(operands) if is_conv else _pad(operands, letters) if node.op == "Pad" else _other(operands)
+        title, *lines = (
+            _conv(operands) if is_conv else _pad(operands, letters) if node.op == "Pad" else _other(operands)
+        )
     except (Undecided, ValueError, IndexError, TypeError):  # an odd node still shows
         title, *lines = _other(operands)
     if full:
@@ -61,7 +63,9 @@ def type_text(dtype: int) -> str:
 @lru_cache(maxsize=1 << 17)
 def wire_label(fact: Fact) -> str:
     """float32 goes without saying."""
-    shape = fact.shape and [dim if isinstance(dim, int) else replace(dim, label=_short(dim.label)) for dim in fact.shape]
+    shape = fact.shape and [
+        dim if isinstance(dim, int) else replace(dim, label=_short(dim.label)) for dim in fact.shape
+    ]
     return f"{shape_text(shape)} {type_text(fact.dtype) * (fact.dtype != onnx.TensorProto.FLOAT)}".strip()
 
 
@@ -165,7 +169,11 @@ def _other(operands: Operands, full: bool = False) -> Iterator[str]:
                 yield value_text(value) if long else f"{attribute.name} {value_text(value)}"
     for body in node.bodies:
         yield f"{body.title.rpartition('.')[2]}: {counted(len(body.nodes), 'node')}"
-    folded = [(position, fact) for position, fact in enumerate(operands.facts) if fact.source != Source.DATA and fact.count != 0]
+    folded = [
+        (position, fact)
+        for position, fact in enumerate(operands.facts)
+        if fact.source != Source.DATA and fact.count != 0
+    ]
     if node.op.endswith("Normalization") and folded and not full:
         yield f"{len(folded)} × {shape_text(folded[0][1].shape)} weights"
         return

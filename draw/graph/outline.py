@@ -110,7 +110,16 @@ def boxes_for(nodes: Sequence[Node], facts: Facts, letters: Mapping[str, str], f
         ordered = len(inputs) == len(numbers) > 1 and max(numbers) < 10 and node.op not in _ANY_ORDER
         label = _label(outputs, node.scope, facts, letters)
         sockets = "".join(map(str, numbers)) * ordered
-        boxes.append(Box((node,), _look(node, known, full, letters.get(node.input(0), "")), inputs, outputs, label, sockets=sockets))
+        boxes.append(
+            Box(
+                (node,),
+                _look(node, known, full, letters.get(node.input(0), "")),
+                inputs,
+                outputs,
+                label,
+                sockets=sockets,
+            )
+        )
     return boxes
 
 

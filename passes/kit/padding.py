@@ -19,7 +19,9 @@ def require_spatial_border(site: Site, conv: Conv, pad: Padding) -> None:
     found = f"it pads {elsewhere[0] if elsewhere else describe(conv, pad.amounts[-1])}"
     site.need(f"it pads only {' and '.join(conv.axes)}", not elsewhere, found, ONLY_SPATIAL)
     least = min(amount for amounts in pad.amounts for pair in amounts.spatial for amount in pair)
-    site.require("no amount is negative", least >= 0, f"the least amount is {least}", CROP_LOSES_DATA)
+    # A Pad that goes into a function whole would still crop there, so forcing that one would show nothing.
+    state = site.need if pad.mode != "constant" else site.require
+    state("no amount is negative", least >= 0, f"the least amount is {least}", CROP_LOSES_DATA)
     if not pad.can_be_left_out():
         found = "a Reshape between them has too many run-time sizes"
         site.need("the way to the conv works without the Pad", False, found, RESHAPE_NAMES_SIZES)

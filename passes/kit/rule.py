@@ -10,7 +10,7 @@ from typing import Literal
 
 from ...graph.draft import Draft
 from ...graph.edit import Edit
-from ...graph.errors import Undecided, UserError
+from ...graph.errors import Undecided, UnreadableWeight
 from ...graph.parts import Node, Tensor
 from ...graph.views.flaws import first_flaw
 from .notes import Condition
@@ -65,7 +65,7 @@ class Rule:
             pass
         except Undecided as unknown:
             site.require("all that it depends on is known in advance", False, str(unknown), _MUST_BE_KNOWN)
-        except UserError as unreadable:
+        except UnreadableWeight as unreadable:
             site.require("its constants can be read", False, str(unreadable).rstrip("."), _VALID)
         except (IndexError, ValueError, TypeError):
             # Rules take ONNX's own rules for granted. If nothing that was read breaks them, this is a bug.

@@ -28,10 +28,12 @@ def _digits(random: np.random.Generator, noise: Noise) -> Array:
 
 
 def _difference(trial: Trial, given: Array, before: list[Array], after: list[Array]) -> Witness | None:
-    for wanted, got in zip(before, after, strict=True):
+    for wanted, got in sorted(
+        zip(*(map(np.atleast_1d, side) for side in (before, after)), strict=True), key=lambda p: -p[0].size
+    ):
         if wanted.shape != got.shape:
-            return Witness(given, wanted, got, None)
+            return Witness(np.atleast_1d(given), wanted, got, None)
         allowed = trial.tolerance.relative * np.abs(wanted.astype(float)).max(initial=0)
         if (differs := np.abs(wanted.astype(float) - got.astype(float)) > allowed).any():
-            return Witness(given, wanted, got, differs)
+            return Witness(np.atleast_1d(given), wanted, got, differs)
     return None

@@ -6,15 +6,7 @@ from oracle import assert_equivalent
 
 from graphedit.graph.assemble import assemble
 from graphedit.graph.model import Model
-from graphedit.session.check.worker import Worker
 from graphedit.session.session import Session
-
-
-@pytest.fixture(scope="session")
-def worker():
-    shared = Worker()
-    yield shared
-    shared.close()
 
 
 @dataclass

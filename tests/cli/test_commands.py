@@ -1,0 +1,157 @@
+import json
+import subprocess
+import sys
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import onnx
+import pytest
+from markdown_it import MarkdownIt
+from oracle import assert_equivalent
+from shelf import HOSTILE, TOUR, hostile, saved
+
+from graphedit.samples.catalogue import FOLDER
+
+
+def test_help_and_version_import_nothing_heavy():
+    script = "import sys; from graphedit.cli.main import run; run(['--help']); run(['--version']); print(*sys.modules)"
+    words = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "explain" in words
+    assert not {"onnx", "numpy", "textual"} & set(words)
+
+
+def test_a_model_alone_prints_as_show_does_into_a_pipe(cli):
+    assert cli(TOUR) == (shown := cli("show", TOUR))
+    assert shown[1].startswith("tour.onnx · opset 18 · 46 nodes")
+
+
+def test_passes_and_matches_as_json(cli):
+    assert json.loads(cli("passes", "--json")[1])[0] == {
+        "name": "fuse-pad",
+        "summary": "Pad(0) → Conv  ⇒  Conv with larger pads",
+    }
+    assert json.loads(cli("matches", FOLDER / "fuse-pad.onnx", "-p", "fuse-pad", "--json")[1]) == [
+        {"pass": "fuse-pad", "at": "stem/conv", "status": "match", "reason": ""},
+        {"pass": "fuse-pad", "at": "head/conv", "status": "near-miss", "reason": "the fill is 0.5, not 0"},
+    ]
+
+
+def test_explain_has_this_nodes_numbers(cli):
+    _, out, _ = cli("explain", FOLDER / "fuse-pad.onnx", "-p", "fuse-pad", "--at", "stem/pad")
+    for part in (
+        "q₁′ = q₁ + p₁ = 1 + 2 = 3",
+        "= 5, as before",
+        "◆ ○ ■ □ ■",
+        "nodes 2 → 1",
+        "activations −1.5 kB",
+        "✓ identical",
+    ):
+        assert part in out
+
+
+def test_explain_force_shows_a_near_miss_failing(cli):
+    code, out, _ = cli("explain", TOUR, "-p", "fuse-pad", "--at", "head/conv", "--force")
+    assert (code, "the rewrite gives" in out, "42 of 60 cells differ" in out) == (0, True, True)
+
+
+def test_given_sizes_show_but_are_not_saved(cli, tmp_path):
+    path = FOLDER / "keras-atrous.onnx"
+    assert "2×40×50×4" in cli("show", path, "--shape", "x=2,40,50,4")[1]
+    assert (
+        cli("apply", path, "-p", "flatten-atrous", "--shape", "x=2,40,50,4", "--strict", "-o", tmp_path / "out.onnx")[0]
+        == 0
+    )
+    assert onnx.load(tmp_path / "out.onnx").graph.input == onnx.load(path).graph.input
+
+
+def test_apply_verify_and_diff(cli, tmp_path):
+    out = tmp_path / "out.onnx"
+    code, report, _ = cli("apply", TOUR, "-p", "fuse-pad, flatten-atrous", "-o", out, "--json")
+    assert (code, [step["at"] for step in json.loads(report)["steps"]]) == (
+        0,
+        ["stem/conv", "block1/conv", "aspp/rate2/conv", "aspp/rate3/conv"],
+    )
+    assert_equivalent(onnx.load(TOUR), onnx.load(out))
+    assert [cli("verify", TOUR, out)[0], cli("diff", TOUR, out)[0], cli("diff", TOUR, TOUR)[0]] == [0, 1, 0]
+    assert {"change": "removed", "kind": "node", "name": "stem/pad", "detail": "Pad"} in json.loads(
+        cli("diff", TOUR, out, "--json")[1]
+    )
+    assert "╌−╮" in cli("diff", TOUR, out, "--graph")[1]
+
+    model = onnx.load(TOUR)
+    model.graph.node[2].op_type = "Tanh"
+    code, said, _ = cli("verify", TOUR, saved(model, tmp_path))
+    assert (code, said.startswith("✗ differs")) == (1, True)
+
+
+def test_apply_writes_even_if_nothing_matched_but_not_on_a_refusal(cli, tmp_path):
+    out, path = tmp_path / "out.onnx", FOLDER / "split-grouped.onnx"
+    assert (cli("apply", TOUR, "-p", "fuse-pad", "--at", "head/conv", "-o", out)[0], out.exists()) == (1, False)
+    assert (cli("apply", path, "-p", "fuse-pad", "-o", out)[0], out.read_bytes()) == (0, path.read_bytes())
+    assert "1 step" in cli("apply", path, "-p", "split-grouped", "--at", "depthwise", "-o", out)[1]
+
+
+def test_strict_fails_on_an_unchecked_step(cli, tmp_path):
+    model = onnx.load(FOLDER / "split-grouped.onnx")
+    for dim in model.graph.input[0].type.tensor_type.shape.dim[2:]:
+        dim.dim_value = 1 << 20
+    arguments = ("apply", saved(model, tmp_path), "-p", "split-grouped", "-o", tmp_path / "out.onnx")
+    assert (cli(*arguments, "--strict")[0], (tmp_path / "out.onnx").exists()) == (1, False)
+    assert "1 not checked" in cli(*arguments)[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["show", "missing.onnx"], "missing.onnx does not exist"),
+        (["show", FOLDER], "is a folder"),
+        (["show", __file__], "not an ONNX model"),
+        (["matches", TOUR, "-p", "fusepad"], "did you mean fuse-pad?"),
+        (["explain", TOUR, "-p", "fuse-pad", "--at", "nowhere"], 'no match or near miss at "nowhere"'),
+        (["explain", TOUR, "-p", "fuse-pad", "-o", "out.pdf"], ".md, .svg or .html"),
+        (["show", TOUR, "--shape", "image"], "NAME=1,3,224,224"),
+        (["show", TOUR, "--shape", "img=1,3,32,32"], "its inputs are image"),
+        (["show", TOUR, "--shape", "image=1,3,9,9"], "the model takes 1×3×32×32"),
+        (["apply", TOUR, "-p", "fuse-pad"], "--output"),
+        (["apply", TOUR, "-o", "out.onnx"], "-p PASSES"),
+        (["apply", TOUR, "-p", "fuse-pad", "--no-verify", "-o", "no/such/folder.onnx"], "Cannot save"),
+        (["learn", "nothing"], "--list"),
+    ],
+)
+def test_bad_input_gets_one_sentence_and_exit_2(arguments, cause, cli):
+    code, out, error = cli(*arguments)
+    assert (code, out, error.count("\n"), cause in error) == (2, "", 1, True)
+
+
+def test_names_stay_text_on_the_terminal(cli, tmp_path):
+    path = saved(hostile(), tmp_path)
+    for arguments in (["show", path], ["matches", path], ["explain", path, "-p", "fuse-pad"], ["diff", TOUR, path]):
+        out = cli(*arguments)[1]
+        assert ("[/x]" in out, "\x1b" in out, "\x07" in out) == (True, False, False)
+
+
+class Tags(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = set(), ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, _):
+        self.tags.add(tag)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.mark.parametrize("ending", [".md", ".HTML", ".svg"])
+def test_names_stay_text_in_a_handout(ending, cli, tmp_path):
+    out = tmp_path / f"handout{ending}"
+    assert cli("explain", saved(hostile(), tmp_path), "-p", "fuse-pad", "-o", out)[0] == 0
+    content = out.read_text("utf-8")
+    if ending == ".svg":
+        ElementTree.fromstring(content)
+    page = Tags(MarkdownIt().render(content) if ending == ".md" else content)
+    assert "script" not in page.tags
+    assert all(name in page.text for name in (HOSTILE[0], HOSTILE[2], HOSTILE[3], "q₀′"))
+    assert "\x1b" not in content
+    assert "https:" not in content

@@ -1,0 +1,31 @@
+import pytest
+
+from graphedit.cli.main import run
+from graphedit.session.check.worker import Worker
+
+
+@pytest.fixture(scope="session")
+def worker():
+    shared = Worker()
+    yield shared
+    shared.close()
+
+
+@pytest.fixture(autouse=True)
+def private_state(tmp_path, monkeypatch):
+    """Journals go to the test's own folder, and the user's terminal settings do not count."""
+    monkeypatch.setattr("platformdirs.user_state_path", lambda name: tmp_path / "state" / name)
+    for name in ("NO_COLOR", "FORCE_COLOR", "TEXTUAL_THEME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("COLUMNS", "100")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command line in this process. Gives the exit code, stdout and stderr."""
+
+    def cli(*arguments):
+        code = run([str(argument) for argument in arguments])
+        return code, *capsys.readouterr()
+
+    return cli

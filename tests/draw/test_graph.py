@@ -1,0 +1,139 @@
+"""The drawing is read back as a person would: by following the lines."""
+
+import random
+
+import pytest
+from shelf import EVERY_FILE, MODELS, TOUR
+
+from graphedit.draw.graph import moves
+from graphedit.draw.graph.outline import Detail, View, outline_scope
+from graphedit.draw.graph.picture import Picture
+from graphedit.draw.text import tail
+from graphedit.graph.facts import Facts
+from graphedit.graph.files import load
+from graphedit.graph.model import Model
+from graphedit.graph.parts import Node
+from graphedit.graph.sizes import Source
+from graphedit.passes.split_grouped import split_grouped
+from graphedit.samples.net import Net
+from graphedit.session.session import Session
+
+N, S, W, E = (0, -1), (0, 1), (-1, 0), (1, 0)
+ARMS = {"│": {N, S}, "─": {W, E}, "╭": {S, E}, "╮": {S, W}, "╰": {N, E}, "╯": {N, W}}
+ARMS |= {"├": {N, S, E}, "┤": {N, S, W}, "┬": {S, W, E}, "┴": {N, W, E}, "┼": {N, S, W, E}}
+
+
+def text_of(picture):
+    return ["".join(segment.text for segment in line).ljust(picture.width) for line in picture.lines({})]
+
+
+def traced(picture):
+    """(from, to) for each way along the wires from the bottom of a box to the top of another."""
+    grid, found = text_of(picture), set()
+    for key in picture.keys_between(0, picture.height):
+        box = picture.find(key)
+        bottom = box.y + box.height - 1
+        waiting = [(x, bottom + 1, S) for x in range(box.x + 1, box.x + box.width - 1) if grid[bottom][x] != "─"]
+        for x, y, way in waiting:
+            sign = grid[y][x]
+            if sign in "▼0123456789":
+                found.add((key, picture.key_at(x, y)))
+            elif sign == "│" and way in (W, E):  # a crossing
+                waiting.append((x + way[0], y, way))
+            elif sign != "╵":
+                back = (-way[0], -way[1])
+                assert back in ARMS[sign], f"a broken wire at {x}, {y}"
+                waiting += [(x + dx, y + dy, (dx, dy)) for dx, dy in ARMS[sign] - {back}]
+    return found
+
+
+def assert_drawn_right(scope, facts, view=None):
+    picture = Picture(outline_scope(scope, facts, view))
+    grid, wires = text_of(picture), traced(picture)
+
+    def box_of(key):
+        return picture.box(key).keys[0]
+
+    def reads(node):
+        inner = [name for body in node.bodies for name in body.readers if not body.defines(name)]
+        return [
+            name for name in (*node.inputs, *inner) if name and not scope.find(name).scope.entry("initializer", name)
+        ]
+
+    uses = [(name, node) for node in scope.nodes for name in reads(node) if picture.find(node)]
+    uses += [(entry.name, ("output", entry.name)) for entry in scope.entries("output")]
+    edges = set()
+    for name, user in uses:
+        producer = scope.producers.get(name, name)
+        if picture.find(producer) is None:
+            assert facts[scope.find(name)].source != Source.DATA, f"{name} is data, yet has no box"
+        elif (edge := (box_of(producer), box_of(user)))[0] != edge[1]:
+            where = picture.find(user)
+            words = " ".join(row[where.x : where.x + where.width] for row in grid[where.y : where.y + where.height])
+            if f"← {tail(name, 22)} " not in words:
+                edges.add(edge)
+    assert wires == edges
+    return picture
+
+
+@pytest.mark.parametrize("path", EVERY_FILE, ids=lambda path: path.stem)
+def test_wires_are_the_models_edges(path):
+    facts = Facts(model := load(path))
+    for scope in model.scopes():
+        assert_drawn_right(scope, facts)
+        assert_drawn_right(scope, facts, View(Detail.TITLES, frozenset(scope.nodes)))
+
+
+def random_graph(seed):
+    choose, net = random.Random(seed), Net()
+    tensors = [net.input(f"in{index}", [8]) for index in range(choose.randint(1, 3))]
+    reach = choose.choice([2, 5, 12, 200])
+    for index in range(choose.choice([3, 10, 40, 260])):
+        inputs = [choose.choice(tensors[-reach:]) for _ in range(choose.choice([1, 1, 2, 2, 4]))]
+        outputs = [f"t{index}.{n}" for n in range(choose.choice([1, 1, 1, 3]))]
+        net.op("vendor:" + "Op" * choose.randint(1, 6), f"n{index}", *inputs, outputs=outputs)
+        tensors += outputs
+    return Model(net.model(*dict.fromkeys([tensors[-1], *choose.sample(tensors, 2)])))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_wires_of_random_graphs(seed):
+    model = random_graph(seed)
+    picture = assert_drawn_right(model.main, Facts(model))
+    assert all(picture.find(node) for node in model.main.nodes)
+
+
+def test_a_stub_leads_to_its_far_end():
+    net = Net()
+    x = first = net.op("Relu", "first", net.input("x", [2]))
+    for index in range(100):
+        x = net.op("Neg", f"neg{index}", x)
+    model = Model(net.model(net.op("Sub", "last", x, first)))
+    picture, nodes = assert_drawn_right(model.main, Facts(model)), model.main.producers
+    assert moves.through_stubs(picture, nodes["last"]) == [nodes["first"]]
+    assert moves.through_stubs(picture, nodes["first"]) == [nodes["last"]]
+    assert moves.along_wire(picture, nodes["first"], down=True) is nodes["neg0"]
+
+
+def test_like_branches_fold_and_open():
+    session = Session(load(TOUR), verify=False)
+    step = session.apply(session.match_at(split_grouped, "down/depthwise"))
+    convs = [node for node in step.changes[0].edit.new_nodes if node.op == "Conv"]
+    folded = assert_drawn_right(session.model.main, session.facts)
+    assert folded.box(convs[5]).look.title == "⊞ 16 × Conv 3×3 s2"
+    opened = assert_drawn_right(session.model.main, session.facts, View(opened=frozenset(convs[:1])))
+    assert len({opened.find(conv) for conv in convs}) == 16
+
+
+def test_quantizer_pairs_and_shape_arithmetic_are_folded():
+    for name, sign in (("ortquant_qdq_atrous", "⊞ Q/DQ int8"), ("torchjit_pad_same_dynhw", "pads ⊞ from sizes")):
+        model = load(MODELS / f"{name}.onnx")
+        text = "\n".join(text_of(Picture(outline_scope(model.main, Facts(model)))))
+        assert sign in text
+        assert "Gather" not in text
+
+
+def test_the_lowest_detail_is_one_line_a_node():
+    model = load(TOUR)
+    picture = Picture(outline_scope(model.main, Facts(model), View(Detail.LINES)))
+    assert {picture.find(key).height for key in picture.keys_between(0, picture.height) if isinstance(key, Node)} == {1}

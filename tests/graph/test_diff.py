@@ -1,0 +1,88 @@
+import random
+
+import numpy as np
+import onnx
+import pytest
+from shelf import EVERY_FILE, TOUR
+
+from graphedit.graph.diff.report import Diff
+from graphedit.graph.files import load
+from graphedit.graph.hand.insert import Insert
+from graphedit.graph.hand.interface import AddOutput, SetInputShape
+from graphedit.graph.hand.nodes import Bypass, Reconnect, SetAttribute
+from graphedit.graph.model import Model, subgraphs
+from graphedit.passes.fuse_pad import fuse_pad
+from graphedit.session.session import Session
+
+
+def disguised(model):
+    """Every name replaced, and the nodes shuffled."""
+    model, names = onnx.ModelProto.FromString(model.SerializeToString()), {"": ""}
+
+    def rename(graph):
+        for each in (*graph.input, *graph.output, *graph.initializer, *graph.value_info):
+            each.name = names.setdefault(each.name, f"t{len(names)}")
+        for node in graph.node:
+            node.name = ""
+            for tensors in (node.input, node.output):
+                tensors[:] = [names.setdefault(name, f"t{len(names)}") for name in tensors]
+            for _, body in subgraphs(node):
+                rename(body)
+
+    rename(model.graph)
+    shuffler = random.Random(0)
+    model.graph.node.sort(key=lambda _: shuffler.random())
+    return model
+
+
+def found(old, new):
+    return sorted((d.change, d.kind, d.detail) for d in Diff.between(Model(old), Model(disguised(new))).differences)
+
+
+@pytest.mark.parametrize("path", EVERY_FILE, ids=lambda path: path.stem)
+def test_names_and_order_are_no_difference(path):
+    assert found(onnx.load(path), onnx.load(path)) == []
+
+
+@pytest.mark.parametrize(
+    ("wish", "expected"),
+    [
+        (SetAttribute("classes", "axis", "2"), [("changed", "node", "axis 1 → 2")]),
+        (Bypass("down/relu"), [("removed", "node", "Relu")]),
+        (Insert("aspp/concat", "Tanh"), [("added", "node", "Tanh")]),
+        (Reconnect("block1/add", "1", "block1/relu"), [("changed", "node", "input 1 is")]),
+        (AddOutput("stem/relu"), [("added", "output", "float 1×16×16×16")]),
+        (
+            SetInputShape("image", "n, 3, 32, 32"),
+            [("changed", "input", "float 1×3"), ("changed", "output", "float 1×3")],
+        ),
+    ],
+)
+def test_one_edit_is_one_difference(wish, expected):
+    session = Session(load(TOUR), verify=False)
+    session.edit_by_hand(wish)
+    differences = found(onnx.load(TOUR), session.model_at(1).proto)
+    assert [each[:2] for each in differences] == [each[:2] for each in expected]
+    assert all(got[2].startswith(wanted[2]) for got, wanted in zip(differences, expected, strict=True))
+
+
+def test_one_changed_value_is_found():
+    model = onnx.load(TOUR)
+    weight = next(each for each in model.graph.initializer if each.name == "head/conv.bias")
+    weight.CopyFrom(
+        onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(weight) + np.float32([0, 0.5, 0]), weight.name)
+    )
+    assert found(onnx.load(TOUR), model) == [("changed", "weight", "1 of 3 values, by up to 0.5")]
+
+
+def test_a_point_of_the_history_can_be_compared_without_going_there():
+    session = Session(load(TOUR), verify=False)
+    session.apply(session.match_at(fuse_pad, "stem/conv"))
+    revision = session.revision
+    differences = Diff.between(session.model_at(0), session.model).differences
+    assert [(d.change, d.name) for d in differences] == [
+        ("removed", "stem/pad"),
+        ("removed", "stem/pad.pads"),
+        ("changed", "stem/conv"),
+    ]
+    assert (session.revision, session.history.position) == (revision, 1)

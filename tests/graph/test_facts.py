@@ -1,0 +1,77 @@
+import numpy as np
+import onnx
+import pytest
+from oracle import random_feed, runner
+from shelf import MODELS
+
+from graphedit.graph.errors import Undecided
+from graphedit.graph.facts import Facts, Probe
+from graphedit.graph.model import Model
+from graphedit.graph.parts import Tensor
+from graphedit.graph.sizes import Source
+from graphedit.samples.net import Net
+
+
+@pytest.mark.parametrize("path", sorted(MODELS.glob("*.onnx")), ids=lambda path: path.stem)
+def test_shapes_and_values_are_those_of_a_real_run(path):
+    proto = onnx.load(path)
+    model = Model(proto)
+    facts = Facts(model)
+    inputs = {entry.name: facts[Tensor(model.main, entry.name)] for entry in model.inputs()}
+    sizes = {origin: 13 + 3 * axis for fact in inputs.values() for axis, origin in enumerate(fact.origins)}
+    probe, names = Probe(facts, sizes), list(model.main.producers)
+
+    exposed = onnx.ModelProto.FromString(proto.SerializeToString())
+    del exposed.graph.output[:]
+    exposed.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, names))
+    for each in exposed.graph.input:
+        for dim, size in zip(
+            each.type.tensor_type.shape.dim,
+            (inputs.get(each.name) and inputs[each.name].at(sizes).shape) or (),
+            strict=False,
+        ):
+            dim.dim_value = size
+    del exposed.graph.value_info[:]
+    known = 0
+    for name, real in zip(names, runner(exposed)(random_feed(exposed, {})), strict=True):
+        fact = probe[Tensor(model.main, name)]
+        known += fact.static is not None
+        assert fact.static in (None, real.shape), name
+        if fact.source == Source.CONSTANT:
+            np.testing.assert_allclose(probe.constant(Tensor(model.main, name)), real, rtol=1e-5, err_msg=name)
+    assert known >= 0.8 * len(names) or "loop" in path.name
+
+
+def facts_of(net, output):
+    model = Model(net.model(output))
+    return Facts(model), lambda name: Tensor(model.main, name)
+
+
+def test_a_shared_dimension_name_proves_nothing():
+    net = Net()
+    shapes = [net.op("Shape", f"{name}_shape", net.input(name, ["n"])) for name in "ab"]
+    net.op("Sub", "same", shapes[0], shapes[0])
+    facts, tensor = facts_of(net, net.op("Sub", "other", *shapes))
+    assert facts.constant(tensor("same")).tolist() == [0]
+    assert facts[tensor("other")].source == Source.SIZES
+
+
+def test_random_ops_are_not_constants():
+    net = Net()
+    facts, tensor = facts_of(net, net.op("RandomNormalLike", "noise", net.weight("w", 3)))
+    assert facts[tensor("noise")].source == Source.DATA
+
+
+def test_a_stale_stored_shape_is_ignored():
+    net = Net()
+    net.graph.value_info.append(onnx.helper.make_tensor_value_info("relu", onnx.TensorProto.FLOAT, [9, 9]))
+    facts, tensor = facts_of(net, net.op("Relu", "relu", net.input("x", [2, 3])))
+    assert facts[tensor("relu")].shape == (2, 3)
+
+
+def test_a_huge_declared_constant_is_not_evaluated():
+    net = Net()
+    huge = net.op("ConstantOfShape", "huge", net.constant("shape", np.array([1 << 20, 1 << 20])))
+    facts, tensor = facts_of(net, net.op("ReduceSum", "sum", huge))
+    with pytest.raises(Undecided, match="too large"):
+        facts.constant(tensor("sum"))

@@ -1,0 +1,129 @@
+import os
+import shutil
+
+import numpy as np
+import onnx
+import pytest
+from oracle import assert_equivalent
+from shelf import EVERY_FILE, MODELS, TOUR, saved
+
+from graphedit.graph.errors import UserError
+from graphedit.graph.files import load, save
+from graphedit.passes.split_grouped import split_grouped
+from graphedit.samples.net import Net
+from graphedit.session.session import Session
+
+EXTERNAL = MODELS / "torchdynamo_resnext_external_data.onnx"
+
+
+@pytest.mark.parametrize("path", [path for path in EVERY_FILE if path != EXTERNAL], ids=lambda path: path.stem)
+def test_opening_and_saving_gives_the_same_bytes(path, tmp_path):
+    save(load(path), tmp_path / "out.onnx")
+    assert (tmp_path / "out.onnx").read_bytes() == path.read_bytes()
+
+
+def odd_model():
+    net = Net()
+    x = net.conv("grouped", net.op("Relu", "relu", net.input("x", [1, 4, 5, 5])), 4, 4, group=2)
+    model = net.model(net.op("vendor:Mystery", "mystery", x))
+    model.graph.node.reverse()
+    model.graph.node[0].name = model.graph.node[1].name = ""
+    model.graph.input.append(onnx.helper.make_tensor_sequence_value_info("list", onnx.TensorProto.FLOAT, None))
+    values, places = (onnx.numpy_helper.from_array(np.array(a), "sparse") for a in ([1.5], [2]))
+    model.graph.sparse_initializer.append(onnx.helper.make_sparse_tensor(values, places, [4]))
+    model.metadata_props.add(key="author", value="somebody")
+    model.graph.MergeFromString(b"\xf8\x07\x2a")  # a field from some future version
+    return model
+
+
+def test_what_we_do_not_understand_passes_through(tmp_path):
+    path = saved(odd_model(), tmp_path, "modèle 1.ONNX")
+    save(load(path), tmp_path / "same.onnx")
+    assert (tmp_path / "same.onnx").read_bytes() == path.read_bytes()
+    with Session(load(path), verify=False) as session:
+        session.apply_all(split_grouped)
+        session.save(tmp_path / "out.onnx")
+    result = onnx.load(tmp_path / "out.onnx")
+    assert [node.op_type for node in result.graph.node] == ["Relu", "Split", "Conv", "Conv", "Concat", "Mystery"]
+    assert result.graph.sparse_initializer == odd_model().graph.sparse_initializer
+    assert result.metadata_props[0].value == "somebody"
+    assert result.graph.SerializeToString().endswith(b"\xf8\x07\x2a")
+
+
+def rewired(position, name):
+    model = onnx.load(TOUR)
+    model.graph.node[position].input[0] = name
+    return model.SerializeToString()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "is empty"),
+        (b"hello, world\n", "not an ONNX model"),
+        (TOUR.read_bytes()[:5000], "cut short"),
+        (TOUR.read_bytes()[:-6], "cut short"),
+        (rewired(1, "nowhere"), "nowhere is read but nothing writes it"),
+        (rewired(1, "stem/relu"), "part of a cycle"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_gets_its_cause(content, cause, tmp_path):
+    (path := tmp_path / "bad.onnx").write_bytes(content)
+    with pytest.raises(UserError, match=f"bad.onnx.*{cause}"):
+        load(path)
+
+
+def test_a_failed_save_leaves_the_old_file_and_no_scratch(tmp_path, monkeypatch):
+    (path := tmp_path / "out.onnx").write_bytes(b"old")
+
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(UserError, match="No space left"):
+        save(load(TOUR), path)
+    assert [(each.name, each.read_bytes()) for each in tmp_path.iterdir()] == [("out.onnx", b"old")]
+
+
+@pytest.fixture
+def external(tmp_path):
+    for path in MODELS.glob(f"{EXTERNAL.name}*"):
+        shutil.copy(path, tmp_path)
+    return tmp_path / EXTERNAL.name
+
+
+def test_saving_over_a_model_with_external_data_harms_no_copy_and_leaves_undo_working(external, tmp_path):
+    original = onnx.load(external)
+    copy = shutil.copy(external, tmp_path / "copy.onnx")
+    with Session(load(external), verify=False) as session:
+        session.apply_all(split_grouped)
+        for _ in range(2):
+            session.save(external)
+        assert_equivalent(original, onnx.load(external))
+        assert len(list(tmp_path.glob("*.data"))) == 2
+        session.undo()
+        (tmp_path / "elsewhere").mkdir()
+        session.save(tmp_path / "elsewhere/undone.onnx")
+    assert onnx.load(copy) == original
+    assert_equivalent(original, onnx.load(tmp_path / "elsewhere/undone.onnx"))
+
+
+def test_a_model_of_symlinks_is_ordinary(external, tmp_path):
+    (snapshot := tmp_path / "snapshot").mkdir()
+    for path in tmp_path.glob("*.onnx*"):
+        (snapshot / path.name).symlink_to(f"../{path.name}")
+    save(load(snapshot / external.name), tmp_path / "out.onnx")
+    assert_equivalent(onnx.load(external), onnx.load(tmp_path / "out.onnx"))
+
+
+@pytest.mark.parametrize(("location", "cause"), [("../data", "outside the model's folder"), ("gone.data", "gone.data")])
+def test_unreachable_external_data_is_named(location, cause, external, tmp_path):
+    model = onnx.load(external, load_external_data=False)
+    for weight in model.graph.initializer:
+        for entry in weight.external_data:
+            entry.value = location if entry.key == "location" else entry.value
+    external.write_bytes(model.SerializeToString())
+    with pytest.raises(UserError, match=cause):
+        save(load(external), tmp_path / "out.onnx")
+    assert not (tmp_path / "out.onnx").exists()

@@ -1,0 +1,120 @@
+"""Wrong rules must be caught, and a tick must be earned."""
+
+import numpy as np
+import onnx
+import pytest
+from shelf import MODELS, SHUFFLENET, TOUR, bytes_of
+
+from graphedit.graph.files import load
+from graphedit.graph.model import Model
+from graphedit.graph.views.stored import Stored
+from graphedit.passes import rewrite
+from graphedit.passes.fuse_pad import fuse_pad
+from graphedit.passes.split_grouped import split_grouped
+from graphedit.samples.net import Net
+from graphedit.session.check.verdict import Outcome
+from graphedit.session.check.worker import Worker
+from graphedit.session.session import Rejected, Session
+
+
+def changing(op, **settings):
+    @rewrite("wrong", roots={op})
+    def wrong(site):
+        site.involve(site.root)
+        return lambda draft: draft.replace(site.root.outputs[0], draft.copy(site.root, {}, **settings)[0])
+
+    return wrong
+
+
+def verdict(model, rule, worker, **options):
+    session = Session(
+        Model(model) if isinstance(model, onnx.ModelProto) else load(model), [rule], worker=worker, **options
+    )
+    return session.preview(next(match for match in session.matches(rule) if not match.failed)).check.result()
+
+
+def one_conv(shape=(1, 2, 6, 6), **settings):
+    net = Net()
+    return net.model(net.conv("conv", net.input("x", shape), 2, 2, **settings))
+
+
+@pytest.mark.parametrize(
+    ("settings", "detail"),
+    [
+        ({"pads": [2, 2, 0, 0]}, "is off by"),
+        ({"pads": [0] * 4}, "became float32 1×2×4×4"),
+        ({"group": 2}, "but not the result"),
+    ],
+)
+def test_a_wrong_rewrite_differs(settings, detail, worker):
+    found = verdict(one_conv(pads=[1] * 4), changing("Conv", **settings), worker)
+    assert (found.outcome, detail in found.detail) == (Outcome.DIFFERS, True)
+
+
+def test_a_rewrite_that_is_right_at_one_size_only_differs(worker):
+    model = one_conv(["n", 2, "h", "w"], strides=[2, 2], auto_pad="SAME_UPPER")
+    for pads in ([1, 1, 1, 1], [0, 0, 1, 1], [1, 0, 1, 1], [0, 1, 1, 1]):
+        assert verdict(model, changing("Conv", auto_pad=None, pads=pads), worker).outcome == Outcome.DIFFERS
+
+
+def test_swapping_two_groups_of_uniform_weights_is_caught(worker, monkeypatch):
+    assert verdict(SHUFFLENET, split_grouped, worker).passed
+    right = Stored.rows
+
+    def swapped(self, draft, name, rows):
+        size = rows.stop - rows.start
+        start = {0: size, size: 0}.get(rows.start, rows.start)
+        return right(self, draft, name, slice(start, start + size))
+
+    monkeypatch.setattr(Stored, "rows", swapped)
+    found = verdict(SHUFFLENET, split_grouped, worker)
+    assert (found.outcome, "random weights" in found.detail) == (Outcome.DIFFERS, True)
+
+
+def test_a_wrong_rewrite_of_a_function_is_caught(worker):
+    found = verdict(MODELS / "torchjit_local_functions.onnx", changing("Conv", dilations=[2, 2], pads=[1] * 4), worker)
+    assert found.outcome == Outcome.DIFFERS
+
+
+def test_a_step_that_differs_is_taken_back_with_those_after_it(tmp_path, worker):
+    wrong = changing("Softmax", axis=2)
+    session = Session(load(TOUR), [fuse_pad, wrong], worker=worker)
+    session.apply(session.matches(fuse_pad)[0])
+    good = bytes_of(session)
+    with pytest.raises(Rejected, match="wrong at classes differs"):
+        session.apply(session.matches(wrong)[0])
+        session.apply(session.matches(fuse_pad)[0])
+        session.save(tmp_path / "out.onnx")
+    assert (bytes_of(session), len(session.history.steps)) == (good, 1)
+    assert not (tmp_path / "out.onnx").exists()
+
+
+def test_what_no_engine_runs_is_not_checked(worker):
+    net = Net()
+    model = net.model(net.op("vendor:Mystery", "mystery", net.input("x", [2])))
+    found = verdict(model, changing("vendor:Mystery"), worker)
+    assert (found.outcome, "Mystery" in found.detail) == (Outcome.UNCHECKED, True)
+
+
+def test_outputs_that_never_vary_earn_no_tick(worker):
+    net = Net()
+    model = net.model(net.op("Clip", "clip", net.input("x", [4]), min=np.float32(1), max=np.float32(1)))
+    assert verdict(model, changing("Clip"), worker).outcome == Outcome.UNCHECKED
+
+
+def test_a_huge_input_is_not_run(worker):
+    found = verdict(one_conv((1, 2, 1 << 20, 1 << 20)), changing("Conv"), worker)
+    assert (found.outcome, "cells" in found.detail) == (Outcome.UNCHECKED, True)
+
+
+def test_a_dead_or_hung_worker_gives_not_checked_and_the_next_check_works():
+    worker, same = Worker(patience=0.001), changing("Conv")
+    assert "ran for more than" in verdict(one_conv(), same, worker).detail
+    worker._patience = 120
+    assert verdict(one_conv(), same, worker).passed
+    worker._process.kill()
+    assert str(verdict(one_conv(), same, worker)) == "not checked: the engine crashed"
+    assert verdict(one_conv(), same, worker).passed
+    process = worker._process
+    worker.close()
+    assert process.poll() is not None

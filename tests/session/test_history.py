@@ -1,0 +1,143 @@
+import contextlib
+import random
+
+import numpy as np
+import pytest
+from shelf import MODELS, TOUR, bytes_of
+
+from graphedit.graph.errors import UserError
+from graphedit.graph.facts import Facts
+from graphedit.graph.files import load
+from graphedit.graph.hand.base import scope_name, unique_name
+from graphedit.graph.hand.insert import Insert
+from graphedit.graph.hand.interface import AddOutput, CutDown, Freeze, RemoveOutput, SetInputShape
+from graphedit.graph.hand.nodes import Bypass, Delete, Reconnect, RenameNode, SetAttribute
+from graphedit.graph.hand.tensors import RenameTensor
+from graphedit.graph.model import Model
+from graphedit.graph.parts import Tensor
+from graphedit.passes import rewrite
+from graphedit.passes.fuse_pad import fuse_pad
+from graphedit.samples.net import Net
+from graphedit.session.index import MatchIndex
+from graphedit.session.recipe import read_recipe, recipe_text, replay
+from graphedit.session.session import Session
+
+FILES = [
+    TOUR,
+    *(MODELS / f"{name}.onnx" for name in ("torchjit_if_loop", "torchjit_local_functions", "torchjit_pad_op9")),
+    *(MODELS / f"{name}.onnx" for name in ("ortquant_qdq_mixed_per_channel", "tf2onnx_layout_unet_noopt")),
+    MODELS / "tf2onnx_atrous_stack_same.onnx",
+]
+
+
+def random_wish(session, choose):
+    model = session.model
+    node = choose([node for scope in model.scopes() for node in sorted(scope.nodes)])
+    name, tensor, where = unique_name(node), node.outputs[0], {"inside": scope_name(node.scope)}
+    source = model.inputs()[0].name if model.inputs() else ""
+    sizes = [str(dim) for dim in session.facts[model.main.find(source)].shape or ()]
+    return choose(
+        [
+            SetAttribute(name, *choose([("strides", "2, 2"), ("pads", "1, 1, 1, 1"), ("mode", "edge")]), **where),
+            RenameNode(name, name + "+", **where),
+            RenameTensor(tensor, tensor + "+", **where),
+            Bypass(name, **where),
+            Delete(name, **where),
+            Insert(tensor, choose(["Relu", "Identity", "Transpose"]), **where),
+            Reconnect(name, "0", choose(sorted(node.scope.producers)), **where),
+            AddOutput(tensor),
+            RemoveOutput(model.main.entries("output")[0].name),
+            CutDown(outputs=tensor),
+            SetInputShape(source, ",".join(["n", *sizes[1:]])),
+            Freeze(),
+        ]
+    )
+
+
+def random_action(session, choose):
+    kind = choose(["apply", "apply", "apply", "pass", "edit", "edit", "undo", "redo", "jump"])
+    matches = [match for rule in session.rules for match in session.matches(rule) if match.is_sound]
+    if kind == "apply" and matches:
+        session.apply(choose(matches))
+    elif kind == "pass" and matches:
+        session.apply_all(choose(matches).rule)
+    elif kind == "edit":
+        with contextlib.suppress(UserError):
+            session.edit_by_hand(random_wish(session, choose))
+    elif kind == "jump":
+        session.history.jump(choose(range(len(session.history.steps) + 1)))
+    else:
+        session.undo() if kind == "undo" else session.redo()
+
+
+def listed(matches):
+    return [(match.root, match.site.nodes, match.site.conditions) for match in matches]
+
+
+def assert_nothing_is_stale(session):
+    facts = Facts(session.model)
+    for tensor in (Tensor(scope, name) for scope in session.model.scopes() for name in scope.producers):
+        live, fresh = session.facts[tensor], facts[tensor]
+        assert (live.dtype, live.shape, live.source) == (fresh.dtype, fresh.shape, fresh.source), tensor
+    index = MatchIndex(facts, facts, session.rules)
+    for rule in session.rules:
+        assert listed(session.matches(rule)) == listed(index.matches(rule)), rule.name
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_any_run_undoes_to_the_same_bytes_and_replays_to_the_same_bytes(path, seed, tmp_path):
+    session, choose = Session(load(path), verify=False), random.Random(f"{path.name}{seed}").choice
+    seen = {None: path.read_bytes()}
+    for _ in range(16):
+        random_action(session, choose)
+        assert seen.setdefault(session.history.latest, bytes_of(session)) == bytes_of(session)
+        assert_nothing_is_stale(session)
+    assert len(seen) > 2
+
+    (recipe := tmp_path / "recipe.toml").write_text(recipe_text(session.history.applied, tmp_path))
+    replay(again := Session(load(path), verify=False), read_recipe(recipe))
+    assert bytes_of(again) == bytes_of(session)
+    session.history.jump(0)
+    assert bytes_of(session) == path.read_bytes()
+    assert not session.modified
+
+
+def test_a_whole_pass_is_one_step():
+    session = Session(load(TOUR), verify=False)
+    assert session.apply_all(fuse_pad).title == "fuse-pad ×2"
+    session.undo()
+    assert bytes_of(session) == TOUR.read_bytes()
+
+
+def test_a_step_re_examines_only_the_sites_that_it_touched():
+    net, examined = Net(), []
+    x, pads = net.input("x", [1, 1, 4, 4]), net.constant("pads", np.array([0, 0, 1, 1] * 2))
+    for index in range(50):
+        x = net.conv(f"conv{index}", net.op("Pad", f"pad{index}", x, pads), 1, 1)
+    counting = rewrite("counting", fuse_pad.roots)(lambda site: examined.append(site.root.label) or fuse_pad.body(site))
+    session = Session(Model(net.model(x)), [counting], verify=False)
+    match = session.matches(counting)[20]
+    examined.clear()
+    session.apply(match)
+    assert len(session.matches(counting)) == 49
+    assert examined == ["conv20", "conv21"]
+
+
+def test_a_stale_match_is_refused():
+    session = Session(load(TOUR), verify=False)
+    session.apply(match := session.matches(fuse_pad)[0])
+    with pytest.raises(UserError, match="has changed"):
+        session.apply(match)
+
+
+def test_a_pass_that_never_ends_is_stopped_and_undone():
+    @rewrite("forever", roots={"Softmax"})
+    def forever(site):
+        site.involve(site.root)
+        return lambda draft: draft.replace(site.root.outputs[0], draft.copy(site.root, {})[0])
+
+    session = Session(load(TOUR), [forever], verify=False)
+    with pytest.raises(UserError, match="forever still matches"):
+        session.apply_all(forever)
+    assert bytes_of(session) == TOUR.read_bytes()

@@ -1,0 +1,92 @@
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from oracle import assert_equivalent
+from shelf import HOSTILE, TOUR, bytes_of, hostile, saved
+
+from graphedit.graph.errors import UserError
+from graphedit.graph.files import load
+from graphedit.graph.hand.tensors import ReplaceWeight
+from graphedit.graph.model import Model
+from graphedit.passes.fuse_pad import fuse_pad
+from graphedit.session.journal import Journal
+from graphedit.session.recipe import read_recipe, recipe_text, replay
+from graphedit.session.session import Session
+
+DOCUMENTED = re.search(
+    r"```toml\n(.*?)```", (Path(__file__).parents[2] / "docs/files.md").read_text("utf-8"), re.DOTALL
+)[1]
+
+
+def written(folder, text, encoding="utf-8"):
+    (path := folder / "recipe.toml").write_bytes(text.encode(encoding))
+    return path
+
+
+@pytest.mark.parametrize("text", [DOCUMENTED, "\ufeff" + DOCUMENTED.replace("\n", "\r\n")], ids=["plain", "windows"])
+def test_the_documented_recipe_fits_a_re_export_with_new_weights(text, tmp_path, cli):
+    model = onnx.load(TOUR)
+    for weight in model.graph.initializer:
+        if weight.name.endswith(".weight"):
+            weight.CopyFrom(onnx.numpy_helper.from_array(-onnx.numpy_helper.to_array(weight), weight.name))
+    code, _, _ = cli("apply", saved(model, tmp_path), "--recipe", written(tmp_path, text), "-o", tmp_path / "out.onnx")
+    result = onnx.load(tmp_path / "out.onnx")
+    assert code == 0
+    assert {"classifier", "block1/grouped_g3"} <= {node.name for node in result.graph.node}
+    assert_equivalent(model, result)
+
+
+def test_a_step_that_no_longer_fits_is_named(tmp_path, cli):
+    recipe = written(tmp_path, DOCUMENTED.replace("block1/grouped", "block9/grouped"))
+    code, _, error = cli("apply", TOUR, "--recipe", recipe, "-o", tmp_path / "out.onnx")
+    assert (code, "Step 2 (split-grouped block9/grouped) does not fit" in error) == (1, True)
+    assert not (tmp_path / "out.onnx").exists()
+
+
+def test_odd_names_and_files_survive_a_recipe(tmp_path):
+    np.save(tmp_path / "bias.npy", np.ones(2))
+    session = Session(Model(hostile()), verify=False)
+    for name in HOSTILE[::2]:
+        session.apply(session.match_at(fuse_pad, name))
+    session.edit_by_hand(ReplaceWeight(f"{HOSTILE[1]}.bias", str(tmp_path / "bias.npy")))
+    text = recipe_text(session.history.applied, tmp_path)
+    assert 'file = "bias.npy"' in text
+    replay(again := Session(Model(hostile()), verify=False), read_recipe(written(tmp_path, text)))
+    assert bytes_of(again) == bytes_of(session)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "has no version"),
+        ("version = 2", "has version 2"),
+        ("version = 1\n[[step]\n", "is not TOML.*line 2"),
+        ('version = 1\npass = "fuse-pad"', r"its own \[\[step\]\]"),
+        ('version = 1\n[[step]]\nat = "x"', "Step 1.*needs either"),
+        ('version = 1\n[[step]]\npass = "fuse-pad"\nnode = "x"', 'the key "node"'),
+        ('version = 1\n[[step]]\nedit = "erase"', 'the edit "erase"'),
+        ('version = 1\n[[step]]\nedit = "delete"', 'lacks the key "node"'),
+    ],
+)
+def test_a_faulty_recipe_gets_its_cause(text, cause, tmp_path):
+    with pytest.raises(UserError, match=cause):
+        read_recipe(written(tmp_path, text))
+
+
+def test_utf16_is_named(tmp_path):
+    with pytest.raises(UserError, match="save it as UTF-8"):
+        read_recipe(written(tmp_path, DOCUMENTED, "utf-16"))
+
+
+def test_a_journal_is_offered_only_for_the_file_that_it_was_made_on(tmp_path):
+    path = saved(onnx.load(TOUR), tmp_path)
+    session = Session(load(path), verify=False)
+    session.apply_all(fuse_pad)
+    Journal(path).keep(session.history.applied)
+    assert Journal(path).left_over() == [{"pass": "fuse-pad"}]
+    os.utime(path, (0, 0))
+    assert Journal(path).left_over() == []

@@ -1,0 +1,91 @@
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from shelf import TOUR
+
+from graphedit.graph.errors import UserError
+from graphedit.graph.facts import Facts
+from graphedit.graph.files import load
+from graphedit.session.session import Session
+from graphedit.teach.arithmetic import conv_notes
+from graphedit.teach.lesson import Question, Stage
+from graphedit.teach.lesson_file import open_lesson
+from graphedit.teach.pytorch import in_pytorch
+
+DOCUMENTED = re.search(
+    r"````markdown\n(.*?)````", (Path(__file__).parents[2] / "docs/lessons.md").read_text("utf-8"), re.DOTALL
+)[1]
+
+
+def opened(folder, text):
+    (path := folder / "lesson.md").write_bytes(text.encode())
+    return open_lesson(str(path))
+
+
+def answers(lesson):
+    return [Question.of(step, Session(step.stage.model(), step.rules())).answer for step in lesson.steps if step.ask]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("conv-arithmetic", [5, 7, 4, 5, 4]),
+        ("transposed-conv", [9, 7, 8, 1]),
+        ("fuse-pad", [3, 0]),
+        ("flatten-atrous", [3, 3]),
+        ("split-grouped", [2, 216]),
+        ("depthwise-to-mul", [2, 5]),
+        ("infer-layout", [8]),
+    ],
+)
+def test_the_engines_answers_are_those_that_the_text_leads_to(name, expected):
+    assert answers(open_lesson(name)) == expected
+
+
+@pytest.mark.parametrize("text", [DOCUMENTED, "\ufeff" + DOCUMENTED.replace("\n", "\r\n")], ids=["plain", "windows"])
+def test_the_documented_lesson_opens(text, tmp_path):
+    lesson = opened(tmp_path, text)
+    assert (lesson.title, lesson.steps[0].text[:12], answers(lesson)) == ("Strides", "A 3×3 kernel", [3])
+
+
+def test_a_lesson_can_use_a_model_file(tmp_path):
+    shutil.copy(TOUR, tmp_path / "own.onnx")
+    assert answers(
+        opened(tmp_path, re.sub(r"scene.*stride = 2", 'model = "own.onnx"', DOCUMENTED, flags=re.DOTALL))
+    ) == [16]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fault"),
+    [
+        ("# Strides", "Strides", "line 1: a lesson needs"),
+        ("version = 1", "version = 2", "line 4: .*version = 1"),
+        ('"conv"', '"cnov"', "line 10: scene is one of"),
+        ("size = 8", "size = eight", "line 11: this is not TOML"),
+        ("size = 8", "size = 99", "line 11: size cannot be 99"),
+        ("size = 8", "size = 1", "line 9: These numbers make no model"),
+        ("stride = 2", "strde = 2", 'line 12: .*no knob "strde"'),
+        ("H size", "H sise", 'line 13: .*no "H sise"; it has H span'),
+        ('show = "taps"', 'do = "apply"', "line 14: There is no match"),
+        ('scene = "conv"', "", "line 9: the first step has to name"),
+    ],
+)
+def test_a_faulty_lesson_gets_its_line_and_cause(old, new, fault, tmp_path):
+    with pytest.raises(UserError, match=f"lesson.md, {fault}"):
+        opened(tmp_path, DOCUMENTED.replace(old, new))
+
+
+def test_pytorch_lists_the_last_axis_first():
+    model = Stage("fuse-pad", {"pad_begin": 2, "pad_end": 0, "stride": 2, "fill": 1}).model()
+    assert in_pytorch(model.main.sorted_nodes(), Facts(model)) == [
+        "x = F.pad(x, (2, 0, 2, 0), value=1)",
+        "x = nn.Conv2d(1, 1, 3, stride=2)(x)",
+    ]
+
+
+def test_the_receptive_field_adds_up_over_strides_and_dilations():
+    model = load(TOUR)
+    notes = conv_notes(Facts(model), model.main.producers["block1/grouped"])
+    assert notes[-1].text.startswith("15×15")  # 3, then 4 more at a jump of 2, then 2 more at a jump of 2

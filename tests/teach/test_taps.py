@@ -1,0 +1,105 @@
+"""The taps must be what the model does: the traced sums are held against impulse responses in onnxruntime."""
+
+import itertools
+import random
+
+import numpy as np
+import pytest
+from oracle import runner
+from shelf import EVERY_FILE, printed
+
+from graphedit.draw.taps import TapsPicture
+from graphedit.graph.assemble import assemble
+from graphedit.graph.errors import Undecided, UserError
+from graphedit.graph.facts import Facts
+from graphedit.graph.files import load
+from graphedit.passes.kit.rule import Purpose
+from graphedit.session.session import Session
+from graphedit.teach.lesson import Stage, first_match
+from graphedit.teach.scenes import CHOICES, SCENES
+from graphedit.teach.taps import Taps
+from graphedit.teach.tracer import Kind, Tracer
+
+
+def random_session(scene, seed):
+    choose = random.Random(seed)
+    while True:
+        knobs = {name: choose.choice(CHOICES[name][:6]) for name in SCENES[scene].defaults if choose.random() < 0.5}
+        stage = Stage(scene, knobs | ({"between": "Add"} if scene == "infer-layout" else {}))
+        try:
+            return Session(stage.model(), stage.rules(), verify=False)
+        except UserError:
+            continue
+
+
+def assert_taps_are_impulse_responses(model, choose):
+    tracer, engine = Tracer(Facts(model)), runner(assemble(model))
+    shape = tracer.shape("x")
+    silence = engine({"x": np.zeros(shape, np.float32)})[0]
+    impulses = np.eye(np.prod(shape), dtype=np.float32).reshape(-1, *shape)
+    responses = np.stack([engine({"x": impulse})[0] - silence for impulse in impulses])
+    cells = list(np.ndindex(silence.shape))
+    for index in [cells[0], cells[-1], *choose.choices(cells, k=6)]:
+        weights, constant = np.zeros(shape), 0.0
+        for term in tracer.terms("y", index):
+            if term.cell is not None:
+                weights[term.cell] += term.weight
+            else:
+                constant += term.weight * (1 if term.kind == Kind.BIAS else term.fill)
+        np.testing.assert_allclose(weights.ravel(), responses[(slice(None), *index)], atol=1e-5)
+        assert constant == pytest.approx(silence[index], abs=1e-5)
+
+
+@pytest.mark.parametrize(("scene", "seed"), itertools.product(SCENES, range(8)))
+def test_taps_agree_with_impulse_responses_before_and_after(scene, seed):
+    session = random_session(scene, seed)
+    assert_taps_are_impulse_responses(session.model, random.Random(seed))
+    if (match := first_match(session)) and not match.failed:
+        taps = Taps.of(session.facts, session.shown, match.site.nodes, match.edit())
+        for position in ((0, 0), tuple(size - 1 for size in taps.output.grid)):
+            before, after = (
+                {(t.cell, round(t.weight, 4)) for t in side.terms(taps.output.index(0, *position)) if t.cell}
+                for side in taps.sides
+            )
+            assert before == after
+        session.apply(match)
+        if match.rule.name != "fuse-pad-mode":
+            assert_taps_are_impulse_responses(session.model, random.Random(seed))
+
+
+def drawn(scene, **knobs):
+    stage = Stage(scene, knobs)
+    session = Session(stage.model(), stage.rules(), verify=False)
+    match = first_match(session)
+    return printed(TapsPicture(Taps.of(session.facts, session.shown, match.site.nodes, match.edit()), 0, (0, 0)), 60)
+
+
+def test_padding_is_marked_by_kind_and_holes_show():
+    rows = [line[:15].split() for line in drawn("fuse-pad", conv_pad=1, dilation=2).splitlines()[2:7]]
+    assert rows == [
+        ["◆1", "·", "◆2", "·", "◆3"],
+        ["·"] * 5,
+        ["◆4", "·", "■5", "·", "■6"],
+        ["·"] * 5,
+        ["◆7", "·", "■8", "·", "■9"],
+    ]
+    assert "●1" in drawn("fuse-pad")
+    assert "▲1" in drawn("fuse-pad", mode="reflect")
+
+
+def test_phases_and_groups_show():
+    assert "c  d  c  d" in drawn("flatten-atrous")
+    assert "· · ■ ■   · · ■ ■" in drawn("split-grouped")
+
+
+@pytest.mark.parametrize("path", EVERY_FILE[:-1], ids=lambda path: path.stem)
+def test_every_core_match_has_taps_or_says_why_not(path):
+    session = Session(load(path), verify=False)
+    for rule in (rule for rule in session.rules if rule.purpose == Purpose.CORE):
+        for match in session.matches(rule)[:2]:
+            try:
+                taps = Taps.of(session.facts, session.shown, match.site.nodes, match.edit() if match.is_sound else None)
+            except Undecided as reason:
+                assert rule.name == "infer-layout", reason
+            else:
+                assert "y[0," in printed(TapsPicture(taps, 0, (0, 0)))

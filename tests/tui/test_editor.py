@@ -1,0 +1,214 @@
+import threading
+
+import onnx
+import pytest
+from oracle import assert_equivalent
+from shelf import HOSTILE, MODELS, TOUR, bytes_of, hostile, saved
+
+from graphedit.samples.catalogue import FOLDER
+from graphedit.tui.screens.editor import Editor, Options
+from graphedit.tui.screens.start import Start
+
+
+def editor(path=TOUR, **options):
+    return lambda: Editor(path, Options(**options))
+
+
+@pytest.mark.parametrize("size", [(140, 40), (80, 24)], ids=["wide", "narrow"])
+async def test_the_first_screen(size, using, snapshot):
+    async with using(editor(FOLDER / "fuse-pad.onnx"), size) as user:
+        assert user.text == snapshot
+
+
+async def test_apply_undo_redo_and_jump(using):
+    async with using(editor()) as user:
+        await user.press("a", "n", "n", "n", "A")
+        assert "✓ fuse-pad stem/conv" in user.text
+        assert "▸✓ flatten-atrous ×2" in user.text
+        await user.press("u", "u")
+        assert "↷ fuse-pad stem/conv" in user.text
+        assert "(modified)" not in user.text
+        assert user.workspace.snapshot.selected.at == "stem/conv"
+        assert await user.ask(lambda desk: bytes_of(desk.session)) == TOUR.read_bytes()
+        await user.press("U")
+        await user.pilot.click("#history", offset=(6, 3))
+        await user.wait()
+        assert user.workspace.snapshot.position == 2
+
+
+async def test_a_step_keeps_the_place_and_marks_the_change(using):
+    async with using(editor()) as user:
+        await user.press("n", "n")
+
+        def top_rows():
+            return [line[29:80] for line in user.text.splitlines()[2:6]]
+
+        before = top_rows()
+        await user.press("a")
+        assert top_rows() == before
+        assert "║ reflect H 1+1 W 1+1" in user.text
+
+
+async def test_saving_asks_before_it_replaces(using, tmp_path):
+    (out := tmp_path / "out.onnx").write_text("precious")
+    async with using(editor()) as user:
+        await user.press("a", "s")
+        await user.type(str(out))
+        await user.press("enter", "n")
+        assert out.read_text() == "precious"
+        await user.press("s")
+        await user.type(str(out))
+        await user.press("enter", "y")
+        assert "(modified)" not in user.text
+    assert_equivalent(onnx.load(TOUR), onnx.load(out))
+
+
+@pytest.mark.parametrize("key", ["q", "ctrl+q", "ctrl+c"])
+async def test_quitting_asks_about_unsaved_work(key, using, tmp_path):
+    (out := tmp_path / "out.onnx").write_text("named by -o, so replaced")
+    async with using(editor(output=out)) as user:
+        await user.press("a", key)
+        assert "have not been saved" in user.text
+        await user.press("c", key, "s")
+        assert user.app._exit
+    assert len(onnx.load(out).graph.node) == 45
+
+
+async def test_unsaved_steps_are_offered_after_a_crash(using):
+    async with using(editor()) as user:
+        await user.press("a", "A")
+        lost = await user.ask(lambda desk: bytes_of(desk.session))
+    async with using(editor()) as user:
+        assert "2 steps on this file" in user.text
+        await user.press("r")
+        assert await user.ask(lambda desk: bytes_of(desk.session)) == lost
+        await user.press("q", "d")
+    async with using(editor()) as user:
+        assert "Unsaved steps" not in user.text
+
+
+async def test_a_bad_file_ends_the_app_with_a_sentence(using, tmp_path):
+    async with using(editor(tmp_path / "missing.onnx")) as user:
+        assert "does not exist" in user.app.return_value
+
+
+async def test_the_screen_answers_while_the_session_is_busy(using):
+    async with using(editor()) as user:
+        release = threading.Event()
+        user.workspace.driver.send(lambda _: release.wait())
+        await user.pilot.press("down", "question_mark")
+        assert "Keys and symbols" in user.text
+        assert user.workspace.graph.cursor.label == "stem/relu"
+        release.set()
+
+
+async def test_a_near_miss_can_be_forced_but_not_applied(using):
+    async with using(editor(), (80, 24)) as user:
+        await user.press("5", "down", "down", "down", "f")
+        assert "cells differ" in user.text
+        await user.press("a")
+        assert user.notices == ["fuse-pad does not apply at head/conv: the fill is 0.5, not 0."]
+        assert not user.workspace.snapshot.modified
+
+
+async def test_a_step_that_differs_does_not_stay(using, tmp_path):
+    (plugin := tmp_path / "wrong.py").write_text(
+        "from graphedit.passes import rewrite\n"
+        "wrong = rewrite('wrong', {'Softmax'})(lambda site: lambda draft: draft.replace('classes', 'head/conv'))\n"
+    )
+    async with using(editor(plugins=(plugin,))) as user:
+        await user.ask(lambda desk: (desk.select(desk.session.rules[-1]), desk.apply(whole_pass=False)))
+        await user.wait()
+        assert "wrong at classes differs" in user.notices[0]
+        assert user.workspace.snapshot.steps == ()
+
+
+async def test_moving_finding_and_the_node_tab(using):
+    async with using(editor()) as user:
+        await user.press("slash")
+        await user.type("ASPP rate2 conv")
+        await user.press("enter")
+        assert "aspp/rate2/conv.weight" in user.text
+        await user.press("up", "left")
+        assert user.workspace.graph.cursor.label == "aspp/rate3/to_batch"
+        await user.press("enter")
+        assert "flatten-atrous at aspp/rate3/conv" in user.text
+
+
+async def test_entering_and_leaving_a_body(using):
+    async with using(editor(MODELS / "torchjit_if_loop.onnx")) as user:
+        assert len(user.workspace.snapshot.path) == 2
+        await user.press("escape")
+        assert (user.workspace.snapshot.path, user.workspace.graph.cursor.op) == (("main",), "If")
+        await user.press("enter", "down", "enter")
+        assert f"Graph › {user.workspace.snapshot.path[1]}" in user.text
+
+
+async def test_an_edit_previews_live_and_can_be_compared(using):
+    async with using(editor(FOLDER / "fuse-pad.onnx")) as user:
+        await user.press("e", "enter")
+        await user.type("3, x")
+        assert "strides takes whole numbers" in user.text
+        await user.press("enter")
+        await user.type("3, 3")
+        assert "This changes the behaviour" in user.text
+        assert "− 5) / 3⌋" in user.text
+        await user.press("enter")
+        assert "≠ set-attribute" in user.text
+        user.workspace.history.focus()
+        await user.press("up", "d")
+        assert "strides 2, 2 → 3, 3" in user.text
+
+
+async def test_a_target_marks_violations_and_offers_repairs(using):
+    async with using(editor(FOLDER / "split-grouped.onnx", target="tosa")) as user:
+        assert "violations 1" in user.text
+        assert [
+            match.at for listed in user.workspace.snapshot.listing.values() for match in listed if not match.failed
+        ] == ["grouped"]
+        await user.press("a")
+        assert "violations 0" in user.text
+
+
+async def test_names_stay_text_everywhere(using, tmp_path):
+    async with using(editor(saved(hostile(), tmp_path, "[b]m.onnx"))) as user:
+        assert "fuse-pad at [/x]" in user.text
+        for keys in (
+            ["a"],
+            ["down", "3"],
+            ["down", "down"],
+            ["e", "down", "enter"],
+            ["escape", "slash", "e", "s", "c"],
+            ["enter", "4"],
+        ):
+            await user.press(*keys)
+            assert "\x1b" not in user.text
+        assert "[b]m.onnx" in user.text
+        await user.ask(lambda desk: desk.select(desk.session.rules[0], desk.session.model.main.producers[HOSTILE[1]]))
+        await user.press("a")
+        assert r"esc\x1b[31m" in user.notices[0]
+
+
+async def test_resizing_and_zooming_lose_nothing(using):
+    async with using(editor()) as user:
+        await user.press("a")
+        await user.pilot.resize_terminal(80, 24)
+        await user.wait()
+        await user.press("6")
+        assert "✓ fuse-pad stem/conv" in user.text
+        await user.press("z")
+        assert "Graph" not in user.text
+        await user.press("z")
+        assert "Graph" in user.text
+
+
+async def test_the_start_screen_opens_a_sample_and_comes_back(using, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "broken.onnx").write_text("no model")
+    async with using(lambda: Start(Options())) as user:
+        await user.press("enter")
+        assert "broken.onnx is not an ONNX model" in user.notices[0]
+        await user.press("down", "enter")
+        assert "fuse-pad at stem/conv" in user.text
+        await user.press("q")
+        assert "Lessons" in user.text
