@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that --help and --version are instant."""
 
+import difflib
 import os
 import sys
 from importlib.metadata import version
@@ -173,6 +174,9 @@ def run(arguments: list[str]) -> int:
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
     except CycloptsError as error:
+        word = next(iter(arguments), "")
+        if word not in app and not Path(word).suffix and (close := difflib.get_close_matches(word, list(app), 1)):
+            return _fail(f'There is no command "{word}"; did you mean {close[0]}?')
         return _fail(f"{' '.join(str(error).split())} See `graphedit --help`.")
     except UserError as error:
         return _fail(str(error))

@@ -18,7 +18,7 @@ from .preview import conditions
 from .subgraphs import Subgraphs
 from .text import plain
 
-MOST_ROWS = 7
+MOST_ROWS = 6
 
 
 def counterexample(match: Match, forced: Counterexample) -> RenderableType:
@@ -63,11 +63,11 @@ class _Grids:
             else (0,) * witness.before.ndim
         )
         width = options.max_width
-        yield _grid("input", witness.input, (0,) * witness.input.ndim, None, width)
-        yield Text()
         outputs = (("the model gives", witness.before), ("the rewrite gives", witness.after))
-        yield Columns([_grid(title, values, first, differs, width) for title, values in outputs], padding=(1, 3))
+        yield Columns([_grid(title, values, first, differs, width) for title, values in outputs], padding=(0, 3))
         yield Text("* differs", palette.QUIET)
+        yield Text()
+        yield _grid("for the input", witness.input, (0,) * witness.input.ndim, None, width)
 
 
 def _grid(title: str, values: Array, at: tuple[int, ...], differs: Array | None, width: int) -> Text:

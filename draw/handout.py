@@ -29,7 +29,8 @@ PAPER = TerminalTheme((255, 255, 255), _ANSI[0], _ANSI, [_ANSI[7], *_ANSI[1:]])
 
 # Rich's own template fetches a font from the web.
 _SVG = """<svg viewBox="0 0 {terminal_width} {terminal_height}" xmlns="http://www.w3.org/2000/svg" xml:space="preserve">
-<style>.{unique_id}-matrix {{ font-family: "DejaVu Sans Mono", Menlo, Consolas, monospace; font-size: {char_height}px; }}
+<style>.{unique_id}-matrix {{
+font-family: "DejaVu Sans Mono", Menlo, Consolas, monospace; font-size: {char_height}px; }}
 {styles}</style><defs>{lines}</defs><rect width="100%" height="100%" fill="#fff"/>
 {backgrounds}<g class="{unique_id}-matrix">{matrix}</g></svg>
 """

@@ -133,6 +133,6 @@ def _statistics(values: Array, sampled: bool) -> Iterator[Text]:
 
 
 def _documentation(schema: onnx.defs.OpSchema) -> Iterator[RenderableType]:
-    yield Prose(inspect.cleandoc(schema.doc))
+    yield Prose(inspect.cleandoc(schema.doc or ""))
     for name, known in schema.attributes.items():
         yield Text.assemble("\n", (f"{name}: ", palette.STRONG), " ".join(known.description.split()))

@@ -19,7 +19,10 @@ from .text import plain, printable, scaled
 def explanation(preview: Preview, reasons: bool = False) -> RenderableType:
     """Holds no part of the model that can change. With `reasons`, conditions that hold also say why they matter."""
     site = preview.match.site
-    parts = [Subgraphs.of(site.nodes, site.shown.facts, preview.edit), conditions(site.conditions, reasons)]
+    parts: list[RenderableType] = [
+        Subgraphs.of(site.nodes, site.shown.facts, preview.edit),
+        conditions(site.conditions, reasons),
+    ]
     if preview.match.failed:  # the reason matters more than the picture, so it comes first
         parts.reverse()
     if site.notes:

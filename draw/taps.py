@@ -46,7 +46,10 @@ class TapsPicture:
         for side in taps.sides:
             terms = side.terms(taps.output.index(self.channel, *self.position))
             grids = Table.grid(padding=(0, 2))
-            output_columns = min(taps.output.grid[1], max(3, options.max_width // 7))
+            output_columns = min(
+                taps.output.grid[1],
+                max(3, options.max_width // 7, (options.max_width - 3 * taps.input.grid[1] - 14) // 2),
+            )
             output, shown = self._output(output_columns)
             grids.add_row(self._input(side, terms, shown, options.max_width - 2 * output_columns - 2, seen), output)
             if side.title:

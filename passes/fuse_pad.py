@@ -70,7 +70,8 @@ def _larger_pads(site: Site, conv: Conv, pad: Padding) -> dict[str, Any]:
     show_notations(site, spatial)
     least = min(min(window.begin, window.end) for window in windows)
     if conv.transposed or least < 0:
-        site.need("no new pad is negative", least >= 0, f"the least new pad is {least}", PADS_CROP)
+        why = PADS_CROP if conv.transposed else "A conv's pads only add cells. They cannot crop."
+        site.need("no new pad is negative", least >= 0, f"the least new pad is {least}", why)
     return conv.settings(windows)
 
 

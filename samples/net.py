@@ -58,7 +58,7 @@ class Net:
 
     def pad(self, name: str, x: str, spatial: Pairs, fill: float = 0.0, mode: str = "constant") -> str:
         begins, ends = zip((0, 0), (0, 0), *spatial, strict=True)
-        value = {"constant_value" if self.opset >= 11 else "value": np.float32(fill)} if fill else {}
+        value: dict[str, Any] = {"constant_value" if self.opset >= 11 else "value": np.float32(fill)} if fill else {}
         return self.op("Pad", name, x, pads=[*begins, *ends], mode=mode, **value)
 
     def crop(self, name: str, x: str, spatial: Pairs) -> str:

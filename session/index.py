@@ -27,7 +27,7 @@ class MatchIndex:
         self._found: dict[Rule, dict[Node, Match]] = {rule: {} for rule in rules}
         self._stale: dict[Rule, set[Node]] = {rule: set() for rule in rules}
         self._watchers: dict[Key, set[tuple[Rule, Node]]] = {}
-        self._add_roots(node for scope in facts.model.scopes() if not _is_ours(scope) for node in scope.nodes)
+        self._add_roots(node for scope in facts.model.scopes() if not is_ours(scope) for node in scope.nodes)
 
     def matches(self, rule: Rule, progress: Progress = no_progress) -> list[Match]:
         """Matches and near misses, in the order of the file."""
@@ -64,7 +64,7 @@ class MatchIndex:
                     stale.add(node)
 
 
-def _is_ours(scope: Scope) -> bool:
+def is_ours(scope: Scope) -> bool:
     """Our own functions hold Pad → Conv on purpose."""
     return getattr(scope.proto, "domain", "") == OUR_DOMAIN
 

@@ -78,10 +78,11 @@ def _take(session: Session, action: Action) -> None:
         return
     aim(session, action.get("target", ""))
     [named, *others] = passes_named(action["pass"], session.rules)
-    if others or ("at" in action and len(named.rules) > 1):
+    rule, *more = named.rules
+    if others or ("at" in action and more):
         raise UserError("A step takes one pass.")
     if "at" in action:
-        session.apply(session.match_at(named.rules[0], action["at"], action.get("inside", "")))
+        session.apply(session.match_at(rule, action["at"], action.get("inside", "")))
     elif session.apply_all(named) is None:
         raise UserError("The pass has no match.")
 

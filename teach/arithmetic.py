@@ -62,6 +62,8 @@ def _show_work(site: Site, conv: Conv) -> None:
 
 
 def _receptive_field(reader: Reader, name: str) -> Field:
+    if reader.scope is not reader.facts.model.main:
+        raise Undecided("it is inside a body or function")
     fields: dict[str, Field] = {}
     waiting = [name]
     while waiting:
@@ -74,7 +76,9 @@ def _receptive_field(reader: Reader, name: str) -> Field:
         if not (rank := reader.fact(waiting.pop()).rank):
             raise Undecided("a shape on the way is not known")
         fields[top] = (
-            _after(reader, node, [fields[each] for each in inputs]) if node and inputs else [(Fraction(1),) * 2] * rank
+            _after(reader, node, [fields[each] for each in inputs])
+            if node and inputs
+            else [(Fraction(1), Fraction(1))] * rank
         )
     return fields[name]
 

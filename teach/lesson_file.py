@@ -1,5 +1,6 @@
 """Reading a lesson, ours or a teacher's. Every step is tried out, so that a fault is found now and not in class."""
 
+import itertools
 import re
 import tomllib
 from dataclasses import replace
@@ -42,6 +43,10 @@ def lesson_titles() -> dict[str, str]:
     return {
         name: path.read_text("utf-8").partition("\n")[0].removeprefix("# ") for name, path in shipped_lessons().items()
     }
+
+
+def next_lesson(name: str) -> str | None:
+    return dict(itertools.pairwise(shipped_lessons())).get(name)
 
 
 def open_lesson(name: str) -> Lesson:

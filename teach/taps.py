@@ -97,6 +97,8 @@ class Taps:
     def of(facts: Facts, shown: Facts, nodes: Sequence[Node], edit: Edit | None) -> Taps:
         """Raises `Undecided` where the nodes are no sum of cells."""
         cut = _cut(facts, nodes, edit or Edit((), ()))
+        if not cut.before.inputs:
+            raise Undecided("it computes a constant")
         trial = Setting(cut, distinct_calls(cut)[0], shown).trial()
         models = [_loaded(data) for data in (trial.before, trial.after)[: 2 if edit else 1]]
         titles = ("before", "after") if edit else ("",)
@@ -117,11 +119,12 @@ class Taps:
         for side in sides:
             letters |= layout_letters(side.nodes, lambda _, name, side=side: side.tracer.reader.fact(name))
         first = sides[0]
-        output = Axes.of(first.tracer.shape(first.output), letters.get(first.output, ""))
-        middle = output.index(0, *(size // 2 for size in output.grid))
-        sources = [term.source for side in sides for term in side.terms(middle) if term.kind != Kind.BIAS]
-        source = sources[0] if sources else cut.before.inputs[0]
-        return Taps(sides, source, Axes.of(first.tracer.shape(source), letters.get(source, "")), output)
+        source = cut.before.inputs[0]
+        if first.convs and (reached := first.tracer.terms(first.convs[0].data, (0,) * (first.convs[0].rank + 2), 1)):
+            source = next((term.source for term in reached if term.kind != Kind.BIAS), source)
+        inward = letters.get(source) or _traced_letters(first, len(first.tracer.shape(source)))
+        output = Axes.of(first.tracer.shape(first.output), letters.get(first.output, inward))
+        return Taps(sides, source, Axes.of(first.tracer.shape(source), inward), output)
 
     def blocks(self, side: TapSide) -> tuple[int, int]:
         """How far apart, in rows and columns of the input, the cells are that the first conv takes for neighbours."""
@@ -137,6 +140,16 @@ class Taps:
         limit = 4 if in_a_row else MOST_CHANNELS  # stacked convs multiply the work
         traced = (side.tracer.terms(side.output, self.output.index(c, row, column), limit, 1) for c in outputs)
         return [{term.place[self.input.channel] for term in terms if term.source == self.source} for terms in traced]
+
+
+def _traced_letters(side: TapSide, rank: int) -> str:
+    """Where no layout reaches the input, see along which of its axes the first conv's channels lie."""
+    step = side.tracer.spacing(side.convs[0].data, 1) if side.convs else ()
+    if len(step) != rank or sum(map(bool, step)) != 1:
+        return ""
+    letters = list("N" + "?" * (rank - 2))
+    letters.insert(next(axis for axis, moves in enumerate(step) if moves), "C")
+    return "".join(letters)
 
 
 def _given(value: Noise | Array) -> Fact:

@@ -172,7 +172,7 @@ class Tracer:
 
     def _moved(self, node: Node, name: str, index: Index) -> tuple[str, Sequence[int]]:
         data, shape = node.inputs[0], self.shape(node.inputs[0])
-        place = list(index)
+        place: list[int] = list(index)
         if node.op == "Transpose":
             return data, [index[permutation(node, len(shape)).index(axis)] for axis in range(len(shape))]
         if node.op in ops.RESHAPES:
@@ -187,10 +187,10 @@ class Tracer:
             for axis, bounds in slice_bounds(self.reader.operands(node), len(shape)).items():
                 place[axis] = sliced(shape[axis], *map(_number, bounds))[index[axis]]
         elif node.op == "Split":
-            axis = node.attribute("axis", 0)
+            axis = int(node.attribute("axis", 0))
             place[axis] += sum(self.shape(part)[axis] for part in node.outputs[: node.outputs.index(name)])
         else:
-            axis, parts = node.attribute("axis"), iter(node.inputs)
+            axis, parts = int(node.attribute("axis")), iter(node.inputs)
             while place[axis] >= (length := self.shape(data := next(parts))[axis]):
                 place[axis] -= length
         return data, place

@@ -72,7 +72,7 @@ class Desk:
     def step(self, by: int) -> None:
         """A step leaves the picture where it is, so the first `n` after it goes to the match that is previewed."""
         match = self.selection.current(search=True)
-        if match and self._revealed and (match.rule, match.root) == (self._revealed.rule, self._revealed.root):
+        if match is None or (self._revealed and (match.rule, match.root) == (self._revealed.rule, self._revealed.root)):
             self.selection.step(by)
         self._show(self.selection.current())
 
@@ -93,10 +93,13 @@ class Desk:
     def leave(self) -> None:
         """Out of a comparison or a counterexample, or else out of the body that is drawn."""
         if self._compared is not None or self._forced:
-            self._compared = self._forced = None
+            self.end_showing()
         elif self.scope is not self.session.model.main:
             outer = self.scope.holder or next(iter(self.session.model.callers(self.scope)), None)
             self.enter(outer.scope if outer else self.session.model.main, outer)
+
+    def end_showing(self) -> None:
+        self._compared = self._forced = None
 
     def toggle_fold(self, keys: tuple[Hashable, ...]) -> None:
         facts, opened = self.session.shown, self.view.opened
@@ -108,10 +111,11 @@ class Desk:
 
     def apply(self, whole_pass: bool, progress: Progress = no_progress) -> None:
         if (match := self.selection.current(search=True)) is None:
-            raise UserError("There is no match to apply.")
+            raise UserError("No match is selected.")
         if (step := self.session.apply_all(match.rule, progress) if whole_pass else self.session.apply(match)) is None:
             raise UserError(f"{match.rule.name} has only near misses here.")
         self._origins[step] = match
+        self.selection.stay()
         self.stepped()
 
     def jump(self, position: int) -> None:
@@ -141,7 +145,7 @@ class Desk:
     def force(self) -> None:
         match = self.selection.current(search=True)
         if match is None or match.is_sound:
-            raise UserError("Forcing is for a near miss that would be wrong: select one in Rewrites.")
+            raise UserError("Forcing is for a near miss that would be wrong, and none is selected.")
         self._forced = None if self._forced is match else match
 
     def compare(self, position: int) -> None:
@@ -193,6 +197,7 @@ class Desk:
             serial=next(_serials),
             summary=self._memo("summary", session.revision, lambda: summary(session.facts)),
             modified=session.modified,
+            journalled=self.journal is None or self.journal.reaches(session.history.applied),
             picture=picture,
             path=tuple(self.scope.path),
             marks=marks,
@@ -234,14 +239,13 @@ class Desk:
             return self._memo("node", (session.revision, key), lambda: sheets.node_sheet(session, self.scope, key))
         if self.tab == "pytorch":
             subject = self._subject(match)
-            return self._memo("pytorch", (session.revision, subject), lambda: sheets.pytorch_sheet(session, subject))
-        if match is None:
-            return notice(
-                "Preview",
-                "Searching…"
-                if self.selection.stale
-                else "No rewrite matches here. Move through the graph, and see a node in the Node tab or a conv in Taps.",
+            return self._memo(
+                "pytorch",
+                (session.revision, subject),
+                lambda: sheets.pytorch_sheet(session, match and subject, self.scope),
             )
+        if match is None:
+            return notice("Preview", self.selection.why_none())
         if self._forced is match:
             return self._memo("forced", match, lambda: sheets.forced_sheet(session, match))
         preview = session.preview(match)

@@ -15,6 +15,7 @@ class Selection:
         self._asked_for: set[Rule] = set()
         self._rule: Rule | None = None
         self._root: Node | None = None
+        self._staying = False
 
     @property
     def rules(self) -> list[Rule]:
@@ -39,12 +40,24 @@ class Selection:
 
     def choose(self, rule: Rule, root: Node | None = None) -> None:
         self._asked_for.add(rule)
-        self._rule, self._root = rule, root
+        self._rule, self._root, self._staying = rule, root, False
+
+    def stay(self) -> None:
+        """When this pass runs out, select nothing: one key too many must not apply another pass."""
+        self._staying = True
+
+    def why_none(self) -> str:
+        others = any(not match.failed for _, found in self._found.values() for match in found)
+        if self._staying and self._rule:
+            return f"{self._rule.name} has no match left." + " n goes to the next pass." * others
+        return "Searching…" if self.stale else "No rewrite matches here. The other tabs follow the graph's cursor."
 
     def current(self, search: bool = False) -> Match | None:
         """Without `search`, None while the answer lies in a pass that has not been searched yet."""
         if self._rule in self._session.rules and self._rule and (match := self._nearest(self._rule)):
             return self._chosen(match)
+        if self._staying and self._rule in self._session.rules:
+            return None
         fallback = None
         for rule in self.rules:
             if rule in self.stale and not search:
@@ -57,7 +70,9 @@ class Selection:
 
     def step(self, by: int) -> None:
         """Through the matches of all passes. Through near misses only if there is no match at all."""
-        now = self.current(search=True)
+        now, self._staying = self.current(search=True), False
+        if now is None:
+            self.current(search=True)
         listed = [match for rule in self.rules for match in self.matches(rule)]
         if now:
             place = listed.index(now)

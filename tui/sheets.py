@@ -24,7 +24,7 @@ from ..teach.pytorch import in_pytorch
 from ..teach.taps import Taps
 from .snapshot import Sheet, notice
 
-MOST_DIFFERENCES = 200
+MOST_LINES = 200
 
 
 def title_of(match: Match) -> str:
@@ -60,24 +60,24 @@ def taps_sheet(session: Session, subject: Match | Node | None) -> tuple[Sheet, T
         return notice(title, f"There are no taps to show: {error}"), None
 
 
-def pytorch_sheet(session: Session, subject: Match | Node | None) -> Sheet:
-    if subject is None:
-        return notice("PyTorch", "Select a match, or move to a conv in the graph.")
-    nodes, edit = _sides(subject)
+def pytorch_sheet(session: Session, subject: Match | Node | None, scope: Scope) -> Sheet:
+    """With no subject, the beginning of the scope."""
+    nodes, edit = _sides(subject) if subject else (scope.sorted_nodes()[:MOST_LINES], None)
     sides = [("before" if edit else "as it is", in_pytorch(sorted(nodes), session.shown))]
     if edit:
-        sides.append(
-            ("after", in_pytorch(edit.new_nodes, Foreseen(session.shown, edit)) or ["# nothing is left to do"])
-        )
+        sides.append(("after", in_pytorch(edit.new_nodes, Foreseen(session.shown, edit)) or ["# nothing is left"]))
     lines = [line for name, code in sides for line in (Text(f"# {name}", palette.QUIET), *map(plain, code), Text())]
-    lines.append(Text("w[…] stands for a weight of that shape. F.pad lists the last axis first.", palette.QUIET))
-    return Sheet(title_of(subject) if isinstance(subject, Match) else subject.label, Group(*lines))
+    notes = {"w[": "w[…] stands for a weight of that shape.", "F.pad": "F.pad lists the last axis first."}
+    lines += [Text(note, palette.QUIET) for sign, note in notes.items() if any(sign in line.plain for line in lines)]
+    return Sheet(
+        title_of(subject) if isinstance(subject, Match) else subject.label if subject else "PyTorch", Group(*lines)
+    )
 
 
 def diff_sheet(diff: Diff, title: str) -> Sheet:
-    lines = [difference_line(each) for each in diff.differences[:MOST_DIFFERENCES]]
-    if len(diff.differences) > MOST_DIFFERENCES:
-        lines.append(Text(f"and {len(diff.differences) - MOST_DIFFERENCES} more", palette.QUIET))
+    lines = [difference_line(each) for each in diff.differences[:MOST_LINES]]
+    if len(diff.differences) > MOST_LINES:
+        lines.append(Text(f"and {len(diff.differences) - MOST_LINES} more", palette.QUIET))
     return Sheet(title, Group(*lines), [diff_tally(diff), Text("escape ends the comparison", palette.QUIET)])
 
 

@@ -28,6 +28,7 @@ class Snapshot:
     serial: int
     summary: str
     modified: bool
+    journalled: bool
     picture: Picture
     path: tuple[str, ...]
     """The scope that is drawn, with those around it."""

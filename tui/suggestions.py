@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from ..graph.hand.attributes import attribute_text, is_typable
+from ..graph.hand.attributes import attribute_text, is_typable, kind_of
 from ..graph.hand.base import scope_name, unique_name
 from ..graph.ops import CONVS
 from ..graph.parts import Node
@@ -46,7 +46,7 @@ def suggestions(desk: Desk, key: Hashable) -> Suggestions:
         return Suggestions(scope_name(scope), values, {}, names)
     known = key.schema.attributes.items() if key.schema else ()
     attributes = {a.name: attribute_text(a) for a in key.proto.attribute if is_typable(a.type) and not a.ref_attr_name}
-    attributes |= {name: "" for name, each in known if name not in attributes and is_typable(int(each.type))}
+    attributes |= {name: "" for name, each in known if name not in attributes and is_typable(kind_of(each))}
     if key.op in CONVS and (rank := (facts[scope.find(key.inputs[0])].rank or 2) - 2):
         for name, default in (("strides", ["1"] * rank), ("dilations", ["1"] * rank), ("pads", ["0"] * 2 * rank)):
             attributes[name] = attributes.get(name) or ", ".join(default)

@@ -13,7 +13,8 @@ from .picture import Mark, Picture
 
 def picture_of_changes(diff: Diff, scope: Scope, facts: Facts, view: View) -> tuple[Picture, dict[Hashable, Mark]]:
     """`scope` and `facts` are the new model's. Removed nodes hang from where their input was."""
-    marks: dict[Hashable, Mark] = dict.fromkeys(diff.changed, Mark.CHANGED) | dict.fromkeys(diff.added, Mark.ADDED)
+    marks: dict[Hashable, Mark] = dict.fromkeys(diff.changed, Mark.CHANGED)
+    marks.update(dict.fromkeys(diff.added, Mark.ADDED))
     if hidden := {node for node in scope.nodes if node in marks and is_folded(node, facts)}:
         users = [node for node in scope.nodes if node not in marks and hidden & folded_into(node, facts)]
         marks |= dict.fromkeys(users, Mark.CHANGED)

@@ -164,7 +164,7 @@ def _bare(box: Box) -> Box:
     """The title, with the first line if that fits beside it. A conv's padding matters enough for a line of its own."""
     look, first = box.look, box.look.lines[:1]
     if look.family == "conv" or look.title.startswith("Pad"):
-        look = Look(look.title, look.family, tuple(line for line in first if "×" not in line))
+        look = Look(look.title, look.family, tuple(line for line in look.lines if "×" not in line))
     else:
         title = " ".join([look.title, *first]).replace(" perm ", " ").replace(" shape ", " ")
         look = Look(title if len(title) <= WIDEST - 2 and look.title != "Slice" else look.title, look.family)

@@ -1,4 +1,4 @@
-"""A whole graph, from which any line can be had without drawing the rest. It never changes, so any thread may read it."""
+"""A whole graph, any line of which can be had without the rest. It never changes, so any thread may read it."""
 
 from __future__ import annotations
 

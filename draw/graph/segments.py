@@ -98,7 +98,7 @@ def _depth_first(boxes: Sequence[Box]) -> list[Box]:
             order.append(index)
         elif index not in seen:
             seen.add(index)
-            waiting += [(index, True), *((each, False) for each in sorted(feeds[index][::-1], key=depth.__getitem__))]
+            waiting += [(index, True), *((each, False) for each in sorted(feeds[index], key=lambda i: (depth[i], -i)))]
     # What leads to another end than the deepest goes right behind the box that it branches from.
     main = order.index(ends[-1]) + 1 if ends else 0
     behind = {index: place for place, index in enumerate(order[:main])}

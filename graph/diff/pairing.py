@@ -14,8 +14,9 @@ def paired(old: Wiring, new: Wiring) -> dict[Node, Node]:
     # Equal all the way up, told apart by what follows; then each of the two on its own; then equal in themselves.
     above, below = _lineages(old, new, upstream=True), _lineages(old, new, upstream=False)
     pairing.by(lambda _, node: (above[node], below[node]), repeats=True)
-    for clue in (lambda _, node: above[node], lambda _, node: below[node], Wiring.content):
-        pairing.by(clue)
+    pairing.by(lambda _, node: above[node])
+    pairing.by(lambda _, node: below[node])
+    pairing.by(Wiring.content)
     pairing.spread()
     pairing.by(lambda _, node: (node.op, node.label))
     pairing.spread()
@@ -59,12 +60,14 @@ class _Pairing:
         waiting = list(self.pairs.items())
         for a, b in zip(old.outputs, new.outputs, strict=False):
             waiting += self._among(filter(None, [node_of(a)]), filter(None, [node_of(b)]), _op)
-        first = ([n for n, origins in side.operands.items() if not any(map(node_of, origins))] for side in (old, new))
-        waiting += self._among(*first, _op)
+        first, second = (
+            [n for n, origins in side.operands.items() if not any(map(node_of, origins))] for side in (old, new)
+        )
+        waiting += self._among(first, second, _op)
         for a, b in waiting:
             for x, y in zip(old.operands[a], new.operands[b], strict=False):
                 waiting += self._among(filter(None, [node_of(x)]), filter(None, [node_of(y)]), _op)
-            for clue in (Wiring.content, lambda side, node: side.looks[node], _op):
+            for clue in (Wiring.content, _look, _op):
                 waiting += self._among(old.users[a], new.users[b], clue, repeats=clue is Wiring.content)
 
     def _among(
@@ -82,6 +85,10 @@ class _Pairing:
         self.pairs.update(found)
         self._taken.update(node for pair in found for node in pair)
         return found
+
+
+def _look(side: Wiring, node: Node) -> Hashable:
+    return side.looks[node]
 
 
 def _op(_: Wiring, node: Node) -> Hashable:

@@ -1,7 +1,7 @@
 """Attribute values, from and to the way that people type them."""
 
 import re
-from typing import Any
+from typing import Any, cast
 
 import onnx
 from onnx import AttributeProto
@@ -22,6 +22,10 @@ def is_typable(kind: int) -> bool:
     return kind in _KINDS
 
 
+def kind_of(known: onnx.defs.OpSchema.Attribute) -> int:
+    return int(cast(Any, known.type))
+
+
 def attribute_text(attribute: AttributeProto) -> str:
     value = onnx.helper.get_attribute_value(attribute)
     cells: list[Any] = value if _KINDS[attribute.type][1] else [value]
@@ -33,7 +37,7 @@ def attribute_text(attribute: AttributeProto) -> str:
 
 def parse_attribute(node: onnx.NodeProto, schema: onnx.defs.OpSchema | None, name: str, text: str) -> AttributeProto:
     kinds = {attribute.name: int(attribute.type) for attribute in node.attribute}
-    kinds |= {key: int(known.type) for key, known in (schema.attributes.items() if schema else ())}
+    kinds |= {key: kind_of(known) for key, known in (schema.attributes.items() if schema else ())}
     if name not in kinds:
         raise UserError(f'{node.op_type} has no attribute "{name}"; it has {", ".join(sorted(kinds)) or "none"}.')
     if not is_typable(kinds[name]):

@@ -116,10 +116,10 @@ def after_all(scope: Scope, kind: Field, index: int = 0) -> Order:
 
 
 def declaration(name: str, fact: Fact) -> onnx.ValueInfoProto:
-    dims = fact.shape and [
-        d if isinstance(d, int) else d.label if d.label != "?" and not d.offset else None for d in fact.shape
+    named = [
+        d if isinstance(d, int) else d.label if d.label != "?" and not d.offset else None for d in fact.shape or ()
     ]
-    return onnx.helper.make_tensor_value_info(name, fact.dtype, dims)
+    return onnx.helper.make_tensor_value_info(name, fact.dtype, None if fact.shape is None else named)
 
 
 def with_bodies(nodes: Iterable[Node]) -> Iterator[Part]:

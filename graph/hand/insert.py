@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 import onnx
+from onnx.defs import OpSchema
 
 from ..draft import Draft
 from ..edit import Edit
@@ -30,13 +31,18 @@ class Insert(HandEdit):
     def edit(self, facts: Facts) -> Edit:
         model = facts.model
         scope, name = tensor = self.find_tensor(model, self.tensor)
-        if (schema := find_schema(op := self.op.strip(), "", scope.opset())) is None:
-            raise UserError(f'Opset {scope.opset()} has no op "{op}".')
+        if (schema := find_schema(op := self.op.strip(), "", scope.opset())) is None or not schema.inputs:
+            raise UserError(f'Opset {scope.opset()} has no op "{op}" that takes an input.')
         producer, readers = scope.producers.get(name), readers_of(tensor)
         draft = Draft(model, producer or Node(scope, (-1,), onnx.NodeProto()))
         dtype = facts[tensor].dtype
         settings = {key: _setting(schema, key, text, dtype) for key, text in _pairs(self.settings)}
-        extras = [_operand(draft, op, word, dtype) for word in listed(self.inputs)]
+        formals = [*schema.inputs[1:], *[schema.inputs[-1]] * len(listed(self.inputs))]
+        extras = [
+            _operand(draft, schema, f, word, dtype) for f, word in zip(formals, listed(self.inputs), strict=False)
+        ]
+        if missing := [f.name for f in schema.inputs[1 + len(extras) : schema.min_input] if f.name not in settings]:
+            raise UserError(f"{op} also needs {missing[0]}: give it as a further input, or as {missing[0]}=…")
         if producer and scope.is_output(name):  # the new node takes over the name, so that the output keeps it
             earlier = draft.fresh(f"{name}_before")
             result = draft.add(op, op, [earlier, *extras], **settings)
@@ -60,22 +66,24 @@ def _pairs(text: str) -> list[tuple[str, str]]:
     return [(key, value.strip(" ,;")) for key, value in zip(rest[::2], rest[1::2], strict=True)]
 
 
-def _setting(schema: onnx.defs.OpSchema, key: str, text: str, dtype: int) -> object:
+def _setting(schema: OpSchema, key: str, text: str, dtype: int) -> object:
     formal = next((formal for formal in schema.inputs if formal.name == key), None)
     if formal is None:
         return onnx.helper.get_attribute_value(parse_attribute(onnx.NodeProto(op_type=schema.name), schema, key, text))
-    like_data = formal.type_str == schema.inputs[0].type_str
-    kind = (
-        dtype if like_data else onnx.TensorProto.FLOAT if formal.types == {"tensor(float)"} else onnx.TensorProto.INT64
-    )
-    numbers = _numbers(re.split(r"[\s,]+", text.strip(" []()")), kind)
-    return numbers.reshape(()) if like_data and numbers.size == 1 else numbers
+    return _typed(schema, formal, re.split(r"[\s,]+", text.strip(" []()")), dtype)
 
 
-def _operand(draft: Draft, op: str, word: str, dtype: int) -> str:
+def _operand(draft: Draft, schema: OpSchema, formal: OpSchema.FormalParameter, word: str, dtype: int) -> str:
     if draft.scope.find(word).scope.defines(word):
         return word
-    return draft.constant(f"{op}_operand", _numbers([word], dtype).reshape(()))
+    return draft.constant(f"{schema.name}_{formal.name}", _typed(schema, formal, [word], dtype))
+
+
+def _typed(schema: OpSchema, formal: OpSchema.FormalParameter, words: list[str], dtype: int) -> Array:
+    """In the data's own type where the op allows it, and else as a list of settings."""
+    if formal.type_str == schema.inputs[0].type_str or {"tensor(float)", "tensor(double)"} <= formal.types:
+        return _numbers(words, dtype).reshape(() if len(words) == 1 else -1)
+    return _numbers(words, onnx.TensorProto.FLOAT if "tensor(float)" in formal.types else onnx.TensorProto.INT64)
 
 
 def _numbers(words: list[str], dtype: int) -> Array:

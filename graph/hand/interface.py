@@ -107,8 +107,8 @@ class SetInputShape(InterfaceEdit):
         if (entry := main.entry("input", self.input)) is None or not entry.proto.type.HasField("tensor_type"):
             raise UserError(f'The model has no tensor input "{self.input}".')
         words = [word for word in re.split(r"[\s,×]+|(?<=\d)x(?=\d)", self.shape.strip(" []()")) if word]
-        if not words or "0" in words:
-            raise UserError("Give a positive number or a name for each axis.")
+        if not words or not all(re.fullmatch(r"[1-9][0-9]{0,17}|-1|\?|[^\W\d]\S*", word) for word in words):
+            raise UserError("Give a positive whole number or a name for each axis.")
         dims = [int(word) if word.isdecimal() else None if word in ("?", "-1") else word for word in words]
         proto = onnx.helper.make_tensor_value_info(
             entry.name, entry.proto.type.tensor_type.elem_type, dims, entry.proto.doc_string

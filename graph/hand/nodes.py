@@ -46,7 +46,13 @@ class SetAttribute(HandEdit):
         proto.attribute.extend(sorted(others, key=lambda attribute: places.get(attribute.name, len(places))))
         if sum(attribute.HasField("g") for attribute in others) < sum(a.HasField("g") for a in node.proto.attribute):
             raise UserError(f"{self.name} is a body, which the node cannot do without.")
+        if proto == node.proto:
+            raise UserError(f"That is what {self.name} is now.")
         return Edit((node,), (successor(node, proto),))
+
+    @property
+    def subject(self) -> str:
+        return f"{self.node} {self.name}={self.value.replace(' ', '')}"
 
 
 @dataclass(frozen=True)

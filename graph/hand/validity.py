@@ -6,24 +6,54 @@ import onnx
 
 from .. import ops
 from ..errors import Undecided
-from ..facts import Facts
-from ..parts import Node, Tensor
+from ..facts import CallFacts, Facts
+from ..parts import Field, Node, Tensor
 from ..reader import Reader
+from ..scope import Scope
 from ..shapes import infer
-from ..sizes import Source, shape_text
+from ..sizes import Fact, Source, numpy_type, shape_text
 from ..views.conv import Conv
 
 
 def fault(facts: Facts, node: Node) -> str | None:
     """None also where it cannot be told, as for an op that we do not know."""
-    if node.bodies or any(attribute.ref_attr_name for attribute in node.proto.attribute):
+    if any(attribute.ref_attr_name for attribute in node.proto.attribute):
         return None
+    if node.bodies:
+        return _body_fault(facts, node)
+    if function := facts.model.callee(node):
+        inside = CallFacts(facts, node)
+        bound = (Node(n.scope, n.order, inside.bound(n.proto), n.bodies) for n in function.sorted_nodes())
+        return next((f"for {n.label} in {function.title}, {found}" for n in bound if (found := fault(inside, n))), None)
     return _conv_fault(facts, node) or _schema_fault(facts, node) or _shape_fault(facts, node)
+
+
+def _body_fault(facts: Facts, node: Node) -> str | None:
+    """An If's branches have to give alike, and a Loop's body has to give what it takes."""
+
+    def ends(body: Scope, kind: Field) -> list[Fact]:
+        return [facts[body.find(entry.name)] for entry in body.entries(kind)]
+
+    given = ends(node.bodies[0], "output")
+    if node.op == "If":
+        pairs, sides = zip(given, ends(node.bodies[-1], "output"), strict=False), "its branches give {} and {}"
+    elif node.op == "Loop":
+        pairs, sides = zip(facts.operands(node).facts[2:], given[1:], strict=False), "it takes {} and its body gives {}"
+    else:
+        return None
+    for a, b in pairs:
+        if a.dtype and b.dtype and a.dtype != b.dtype:
+            return sides.format(numpy_type(a.dtype), numpy_type(b.dtype))
+        if a.shape is not None and b.shape is not None and a.rank != b.rank:
+            return sides.format(shape_text(a.shape), shape_text(b.shape))
+    return None
 
 
 def _conv_fault(facts: Facts, node: Node) -> str | None:
     if node.op not in ops.CONVS or len(list(filter(None, node.inputs))) < 2:
         return None
+    if min([*node.attribute("strides", [1]), *node.attribute("dilations", [1])]) < 1:
+        return "strides and dilations are at least 1"
     conv = Conv(Reader(facts, node.scope), node)
     data, weight, bias = (conv.reader.fact(conv.operand(role)) for role in ("data", "weight", "bias"))
     try:
@@ -52,7 +82,7 @@ def _schema_fault(facts: Facts, node: Node) -> str | None:
         return None
     types = {"": onnx.TypeProto()}
     for name, fact in known.items():
-        dims = fact.shape and [dim if isinstance(dim, int) else None for dim in fact.shape]
+        dims = None if fact.shape is None else [dim if isinstance(dim, int) else None for dim in fact.shape]
         types.setdefault(name, onnx.helper.make_tensor_type_proto(fact.dtype, dims))
     values = {
         n: onnx.numpy_helper.from_array(f.value)

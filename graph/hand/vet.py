@@ -21,7 +21,8 @@ def vetted(facts: Facts, wish: HandEdit) -> Edit:
     before = {tensor: facts[tensor] for tensor in tensors if tensor.scope.defines(tensor.name)}
     with made(facts, edit) as changed:
         suspects = [*edit.new_nodes, *sorted({reader for tensor in changed for reader in readers_of(tensor)})]
-        faults = {node: found for node in suspects if (found := fault(facts, node))}
+        suspects += [outer for node in suspects for outer in _around(facts, node)]
+        faults = {node: found for node in dict.fromkeys(suspects) if (found := fault(facts, node))}
         unused = _unused(facts, edit, wish.sweeps_data)
         stale, fresh = _restated(facts, {t: before[t] for t in changed if t in before}, set(unused))
     # A node that was odd already is not this edit's doing.
@@ -53,6 +54,13 @@ def made(facts: Facts, edit: Edit) -> Generator[set[Tensor]]:
         yield facts.refresh(touched)
     finally:
         facts.refresh(facts.model.apply(edit.reversed()))
+
+
+def _around(facts: Facts, node: Node) -> list[Node]:
+    """The nodes that hold this one in a body, or call the function that it is in."""
+    scope = node.scope
+    outer = [scope.holder] if scope.holder else facts.model.callers(scope) if scope.is_function else []
+    return [each for direct in outer for each in (direct, *_around(facts, direct))]
 
 
 def _require_whole(edit: Edit) -> None:

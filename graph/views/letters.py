@@ -1,10 +1,11 @@
 """Naming layouts (NCHW, NHWC). Convs and pools are channels first, and the rest follows from their neighbours."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from .. import ops
 from ..errors import Undecided
-from ..operands import permutation
+from ..operands import Operands, permutation
 from ..parts import Node
 from ..sizes import Fact, Source
 from .carry import CARRIERS, data_outputs
@@ -26,6 +27,14 @@ def layout_letters(nodes: Iterable[Node], fact: Callable[[Node, str], Fact]) -> 
             continue
         if is_channels_first(node):
             letters.update(dict.fromkeys((node.inputs[0], node.outputs[0]), "NC" + "".join(axis_names(rank - 2))))
+        elif node.op in ("Squeeze", "Unsqueeze"):  # only the narrower side can be told from the other
+            wide, narrow = (node.inputs[0], node.outputs[0])[:: 1 if node.op == "Squeeze" else -1]
+            width = fact(node, wide).rank or 0
+            with suppress(Undecided, ZeroDivisionError):
+                gone = Operands(node, [fact(node, name) if name else Fact() for name in node.inputs]).axes(width)
+                links.setdefault(wide, []).extend(
+                    [(narrow, tuple(a for a in range(width) if a not in gone))] * bool(gone)
+                )
         elif node.op == "Transpose" or node.op in CARRIERS:
             try:
                 perm = permutation(node, rank) if node.op == "Transpose" else tuple(range(rank))
@@ -39,7 +48,7 @@ def layout_letters(nodes: Iterable[Node], fact: Callable[[Node, str], Fact]) -> 
     waiting = list(letters)
     for name in waiting:
         for other, perm in links.get(name, ()):
-            if other not in letters and len(perm) == len(letters[name]):
+            if other not in letters and max(perm, default=0) < len(letters[name]):
                 letters[other] = "".join(letters[name][axis] for axis in perm)
                 waiting.append(other)
     return letters

@@ -153,7 +153,11 @@ def test_an_edit_reaches_into_a_body():
         (RenameNode("conv", "relu"), "already called"),
         (RenameTensor("conv", "x"), "already called"),
         (Insert("conv", "Rleu"), 'no op "Rleu"'),
-        (Insert("conv", "Add"), "Add invalid"),
+        (Insert("conv", "Add"), "Add also needs B"),
+        (Insert("conv", "Reshape", inputs="5"), "Reshape invalid"),
+        (SetAttribute("conv", "strides", "0, 0"), "at least 1"),
+        (SetInputShape("x", "1, 2, 9.5, 6"), "whole number"),
+        (SetInputShape("x", "1, 2, 99999999999999999999, 6"), "whole number"),
         (Insert("x", "Transpose", "perm=0,2,1,3"), "conv invalid"),
         (ReplaceWeight("relu", "any.npy"), "it is computed"),
         (ReplaceWeight("conv.bias", "missing.npy"), "Cannot read missing.npy"),
@@ -170,3 +174,17 @@ def test_a_refused_edit_says_why_and_changes_nothing(wish, reason):
         session.edit_by_hand(wish)
     assert bytes_of(session) == small().SerializeToString()
     assert session.facts[session.model.main.find("y")].shape == (1, 2, 6, 6)
+
+
+@pytest.mark.parametrize(
+    ("name", "wish", "reason"),
+    [
+        ("if_loop", Insert("/grouped/Conv_output_0", "Cast", "to=7", inside="/If.then_branch"), "branches give"),
+        ("if_loop", Insert("/grouped/Conv_output_0", "Flatten", inside="/If.then_branch"), "branches give"),
+        ("if_loop", Insert("/Tanh_output_0", "Cast", "to=7", inside="/Loop.body"), "invalid"),
+        ("local_functions", SetInputShape("x", "1,6,16,16"), "take 4 channels"),
+    ],
+)
+def test_an_edit_is_held_against_what_is_around_and_inside(name, wish, reason):
+    with pytest.raises(UserError, match=reason):
+        Session(load(MODELS / f"torchjit_{name}.onnx"), verify=False).edit_by_hand(wish)

@@ -87,6 +87,6 @@ def test_a_journal_is_offered_only_for_the_file_that_it_was_made_on(tmp_path):
     session = Session(load(path), verify=False)
     session.apply_all(fuse_pad)
     Journal(path).keep(session.history.applied)
-    assert Journal(path).left_over() == [{"pass": "fuse-pad"}]
+    assert read_recipe(Journal(path).left_over()) == [{"pass": "fuse-pad"}]
     os.utime(path, (0, 0))
-    assert Journal(path).left_over() == []
+    assert Journal(path).left_over() is None

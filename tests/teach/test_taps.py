@@ -6,13 +6,14 @@ import random
 import numpy as np
 import pytest
 from oracle import runner
-from shelf import EVERY_FILE, printed
+from shelf import EVERY_FILE, MODELS, printed
 
 from graphedit.draw.taps import TapsPicture
 from graphedit.graph.assemble import assemble
 from graphedit.graph.errors import Undecided, UserError
 from graphedit.graph.facts import Facts
 from graphedit.graph.files import load
+from graphedit.passes.flatten_atrous import flatten_atrous
 from graphedit.passes.kit.rule import Purpose
 from graphedit.session.session import Session
 from graphedit.teach.lesson import Stage, first_match
@@ -103,3 +104,11 @@ def test_every_core_match_has_taps_or_says_why_not(path):
                 assert rule.name == "infer-layout", reason
             else:
                 assert "y[0," in printed(TapsPicture(taps, 0, (0, 0)))
+
+
+def test_channels_last_data_is_drawn_along_its_length():
+    session = Session(load(MODELS / "tf2onnx_atrous_wavenet_causal.onnx"), verify=False)
+    match = session.matches(flatten_atrous)[0]
+    for edit in (match.edit(), None):
+        taps = Taps.of(session.facts, session.shown, match.site.nodes, edit)
+        assert (taps.input.grid, taps.output.grid) == ((1, 23), (1, 21))

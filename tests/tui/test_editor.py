@@ -36,6 +36,15 @@ async def test_apply_undo_redo_and_jump(using):
         assert user.workspace.snapshot.position == 2
 
 
+async def test_one_key_too_many_does_not_apply_another_pass(using):
+    async with using(editor()) as user:
+        await user.press("A", "A")
+        assert [step.title for step in user.workspace.snapshot.steps] == ["fuse-pad ×2"]
+        assert "fuse-pad has no match left" in user.text
+        await user.press("n")
+        assert user.workspace.snapshot.selected.rule.name == "fuse-pad-mode"
+
+
 async def test_a_step_keeps_the_place_and_marks_the_change(using):
     async with using(editor()) as user:
         await user.press("n", "n")
@@ -78,6 +87,8 @@ async def test_unsaved_steps_are_offered_after_a_crash(using):
     async with using(editor()) as user:
         await user.press("a", "A")
         lost = await user.ask(lambda desk: bytes_of(desk.session))
+    async with using(editor()) as user:
+        await user.press("escape", "a", "q", "d")
     async with using(editor()) as user:
         assert "2 steps on this file" in user.text
         await user.press("r")

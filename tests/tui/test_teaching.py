@@ -15,7 +15,7 @@ async def test_enter_alone_walks_a_lesson_to_its_end(name, using):
         for number, step in enumerate(lesson.steps, 1):
             assert f"step {number} of" in user.text
             if step.ask:
-                await user.press("enter")
+                await user.press("enter", "enter")
                 assert "The working" in user.text
             if step.do:
                 await user.press("enter")
@@ -24,7 +24,7 @@ async def test_enter_alone_walks_a_lesson_to_its_end(name, using):
                 )
             assert not user.notices
             await user.press("enter")
-        assert user.app._exit
+        assert user.app._exit if name == "infer-layout" else user.workspace.lesson.name != name
 
 
 async def test_an_answer_is_hidden_and_then_checked(using):

@@ -23,7 +23,10 @@ class Row(NamedTuple):
 
 
 def fixed(key: Any, text: Text) -> Row:
-    return Row(key, lambda _: text)
+    def written(_width: int) -> Text:
+        return text
+
+    return Row(key, written)
 
 
 class Rows(ScrollView, can_focus=True):

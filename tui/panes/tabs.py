@@ -26,14 +26,15 @@ class TabBar(Widget):
 
     def render(self) -> Text:
         titles = [TITLES.get(name, name.title()) for name in self.names]
-        numbered = sum(len(title) + 4 for title in titles) <= self.size.width + 2
+        roomy = sum(len(title) + 4 for title in titles) <= self.size.width + 2
         tabs: list[Text] = []
         for number, (name, title) in enumerate(zip(self.names, titles, strict=True), 1):
             style = Style.parse(f"bold underline {palette.ACCENT}" if name == self.active else "")
+            shown = title if roomy else title.removeprefix("Py")
             tabs.append(
-                Text.assemble((f"{number} " * numbered, palette.QUIET), (title, style + Style(meta={"tab": name})))
+                Text.assemble((f"{number}{' ' * roomy}", palette.QUIET), (shown, style + Style(meta={"tab": name})))
             )
-        return Text("  " if numbered else " ", no_wrap=True).join(tabs)
+        return Text("  " if roomy else " ", no_wrap=True).join(tabs)
 
     def on_click(self, event: events.Click) -> None:
         if name := event.style.meta.get("tab"):

@@ -65,7 +65,7 @@ class TapsPane(VerticalScroll):
         self.channel %= taps.output.shape[taps.output.channel]
         most_rows = max(5, min(11, self.size.height // len(taps.sides) - 7))
         keys = (
-            "arrows move" if self.has_focus else "tab to here to move",
+            "arrows move" if self.has_focus else "2 gives it the arrows",
             f"space {'stops' if self.playing else 'plays'}",
             "c channel",
         )
@@ -80,10 +80,8 @@ class TapsPane(VerticalScroll):
         self.playing = not self.playing
         self.action_move(0, 0)
 
-    def on_focus(self) -> None:
-        self.action_move(0, 0)
-
-    def on_blur(self) -> None:
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        super().watch_has_focus(_has_focus)
         self.action_move(0, 0)
 
     def on_click(self, event: events.Click) -> None:

@@ -69,7 +69,10 @@ class EditForm(Dialog[bool]):
                 )
             )
         yield self.framed(
-            menu_title(self._kind), "enter applies · tab next field · escape cancels", *rows, Scroller(self._preview)
+            menu_title(self._kind),
+            "enter applies · tab next field · escape cancels",
+            *rows,
+            Scroller(self._preview, can_focus=False),
         )
 
     def on_mount(self) -> None:

@@ -19,13 +19,14 @@ from ...draw.text import counted, plain, printable
 from ...graph.errors import UserError
 from ...graph.files import load
 from ...graph.hand.kinds import HAND_EDITS
+from ...graph.parts import Node
 from ...passes.targets import shipped_targets
 from ...samples.catalogue import is_sample
 from ...session.aim import aim
 from ...session.check.worker import Worker
 from ...session.passes import passes_named
 from ...session.plugins import with_plugins
-from ...session.recipe import Action, read_recipe, recipe_text, replay
+from ...session.recipe import Action, Misfit, read_recipe, recipe_text, replay
 from ...session.session import Rejected, Session
 from ...session.shapes import Shapes
 from ..desk import Desk
@@ -37,7 +38,7 @@ from ..snapshot import Snapshot
 from ..suggestions import suggestions
 from .dialogs import Ask, Choose, Confirm
 from .edit_form import EditForm, menu_title, own_fields
-from .find import Find, candidates
+from .find import Find
 from .workspace import Workspace
 
 
@@ -57,9 +58,9 @@ class Editor(Workspace):
         Binding("A", "apply(True)", "all"),
         Binding("u", "travel(-1)", "undo"),
         Binding("U", "travel(1)", "redo"),
-        Binding("slash", "find", "find"),
-        Binding("e", "edit", "edit"),
-        Binding("s", "save", "save"),
+        Binding("slash", "find", "find", priority=True),
+        Binding("e", "edit", "edit", priority=True),
+        Binding("s", "save", "save", priority=True),
         Binding("question_mark", "help", "help"),
         Binding("q", "close", "quit"),
     ]
@@ -81,7 +82,8 @@ class Editor(Workspace):
         )
         if snapshot is None:
             return text.append(" · opening…", palette.QUIET)
-        text.append(" (modified)" * snapshot.modified, palette.CAUTION).append(f" · {snapshot.summary}", palette.QUIET)
+        state = " (modified)" if snapshot.journalled else " (modified, and not safe from a crash until saved)"
+        text.append(state * snapshot.modified, palette.CAUTION).append(f" · {snapshot.summary}", palette.QUIET)
         return text.append(f" · {printable(snapshot.target)}" * bool(snapshot.target), palette.ACCENT)
 
     def commands(self) -> Iterator[SystemCommand]:
@@ -120,14 +122,16 @@ class Editor(Workspace):
     def on_history_pane_compared(self, event: HistoryPane.Compared) -> None:
         self._compare(event.position)
 
-    @work(group="dialog", exclusive=True)
-    async def action_find(self) -> None:
-        if self.snapshot and (
-            node := await self.app.push_screen_wait(Find(await self.driver.ask(lambda d: candidates(d.session.model))))
-        ):
-            self.driver.send(lambda desk: desk.go_to(node))
-            self.open_tab("taps" if self.tab == "taps" else "node")
-            self.graph.focus()
+    def action_find(self) -> None:
+        """The dialog opens before it has anything to search, so that it gets the very next key."""
+
+        def go(node: Node | None) -> None:
+            if node:
+                self.driver.send(lambda desk: desk.go_to(node))
+                self.open_tab("taps" if self.tab == "taps" else "node")
+                self.graph.focus()
+
+        self.app.push_screen(Find(self.driver), go)
 
     @work(group="dialog", exclusive=True)
     async def action_edit(self) -> None:
@@ -220,16 +224,26 @@ class Editor(Workspace):
     @work(group="journal")
     async def _offer_journal(self) -> None:
         try:
-            actions = await self.driver.ask(lambda desk: desk.journal.left_over() if desk.journal else [])
+            path = await self.driver.ask(lambda desk: desk.journal and desk.journal.left_over())
+            actions = read_recipe(path) if path else []
         except UserError:
             return
-        if actions:
-            text = f"Last time, {counted(len(actions), 'step')} on this file ended without being saved."
-            answer = await self.app.push_screen_wait(Confirm("Unsaved steps", text, r="restore", d="discard"))
-            if answer == "r":
-                self.driver.send(lambda desk: self._replay(desk, actions))
-            elif answer == "d":
-                self.driver.send(Desk.stepped)
+        if path is None:
+            return
+
+        def restore(desk: Desk) -> None:
+            try:
+                self._replay(desk, actions)
+            except Misfit as misfit:
+                raise UserError(f"{misfit} All steps are still in {path}.") from None
+            path.unlink(missing_ok=True)
+
+        text = f"Last time, {counted(len(actions), 'step')} on this file ended without being saved."
+        question = Confirm("Unsaved steps", text, r="restore", d="discard", l="ask again later")
+        if (answer := await self.app.push_screen_wait(question)) == "r":
+            self.driver.send(restore)
+        elif answer == "d":
+            path.unlink(missing_ok=True)
 
     async def _save(self, ask: bool) -> bool:
         path = (None if ask else self.options.output) or await self._where("Save as", ".edited.onnx")

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import ClassVar, NamedTuple
 
 from rich.text import Text
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
 from ...draw import palette
 from ...draw.text import clipped, counted, tail
+from ...graph.errors import UserError
 from ...graph.model import Model
 from ...graph.parts import Node
+from ..driver import Driver
 from ..panes.rows import Row, Rows
 from .dialogs import Dialog
 
@@ -36,13 +40,11 @@ def candidates(model: Model) -> list[Candidate]:
 
 
 def search(everything: Sequence[Candidate], query: str) -> list[Node]:
-    """Every word must occur. Whole names come first, and constants last."""
-    words = query.lower().split()
+    """Every word must occur. Whole names come first, then the op's own name, and constants last."""
+    words, whole = query.lower().split(), query.lower().strip()
     hits = [each for each in everything if all(any(word in name for name in each.names) for word in words)]
-    return [
-        each.node
-        for each in sorted(hits, key=lambda e: (query.lower().strip() not in e.names, e.node.op == "Constant"))
-    ]
+    hits.sort(key=lambda each: (whole not in each.names, whole not in each.names[0], each.node.op == "Constant"))
+    return [each.node for each in hits]
 
 
 class Find(Dialog[Node]):
@@ -51,18 +53,25 @@ class Find(Dialog[Node]):
         Binding("down", "move(1)", show=False),
     ]
 
-    def __init__(self, everything: Sequence[Candidate]) -> None:
+    def __init__(self, driver: Driver) -> None:
         super().__init__()
-        self._everything = everything
-        self._rows = Rows()
+        self._driver = driver
+        self._everything: list[Candidate] = []
+        self._rows, self._field = Rows(), Input(placeholder="name, op or tensor", compact=True, select_on_focus=False)
         self._rows.always_lit, self._rows.can_focus = True, False
-        self._frame = self.framed("Find", "", Input(placeholder="name, op or tensor", compact=True), self._rows)
+        self._frame = self.framed("Find", "", self._field, self._rows)
 
     def compose(self) -> ComposeResult:
         yield self._frame
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        found = search(self._everything, event.value) if event.value.strip() else []
+    @work
+    async def on_mount(self) -> None:
+        with suppress(UserError):
+            self._everything = await self._driver.ask(lambda desk: candidates(desk.session.model))
+            self.on_input_changed()
+
+    def on_input_changed(self) -> None:
+        found = search(self._everything, self._field.value) if self._field.value.strip() else []
         self._rows.fill([Row(node, partial(_line, node)) for node in found], found[0] if found else None)
         self._frame.border_subtitle = f"{counted(len(found), 'node')} · enter goes there"
 

@@ -19,6 +19,7 @@ from ...draw.text import plain
 from ...session.check.worker import Worker
 from ...session.session import Session
 from ...teach.lesson import Lesson, Question, Step
+from ...teach.lesson_file import next_lesson, open_lesson
 from ..desk import Desk
 from ..panes.sheet import Scroller
 from ..snapshot import Snapshot
@@ -47,6 +48,8 @@ class LessonScreen(Workspace):
         self.typed = ""
         self.question: Question | None = None
         """Known once the student has answered."""
+        self.passing = False
+        """Whether enter was pressed once with no answer."""
         self.done = False
         """Whether the step's question is answered, or its action taken."""
 
@@ -79,7 +82,7 @@ class LessonScreen(Workspace):
 
     def action_turn(self, by: int) -> None:
         self.index = max(0, min(self.index + by, len(self.lesson.steps) - 1))
-        step, self.typed, self.question, self.done = self.step, "", None, False
+        step, self.typed, self.question, self.done, self.passing = self.step, "", None, False, False
         tab = "graph" if step.ask else step.show
         self.open_tab(
             tab if tab in self.tabs.names else "node" if step.show == "graph" else step.show, focus=tab == "taps"
@@ -98,12 +101,18 @@ class LessonScreen(Workspace):
     def action_onward(self) -> None:
         """Enter does whatever comes next, so a student can get through with that one key."""
         step = self.step
-        if step.ask and self.question is None:
+        if step.ask and self.question is None and not self.typed and not self.passing:
+            self.passing = True
+            self._write()
+        elif step.ask and self.question is None:
             self._answer()
         elif step.do and not self.done:
             self.action_force() if step.do == "force" else self.action_apply(False)
         elif self.index + 1 < len(self.lesson.steps):
             self.action_turn(1)
+        elif following := next_lesson(self.lesson.name):
+            self.lesson, self.index = open_lesson(following), 0
+            self.action_turn(0)
         else:
             self.dismiss()
 
@@ -138,8 +147,10 @@ class LessonScreen(Workspace):
         step = self.step
         self._pane.border_title = plain(step.heading)
         feedback: list[RenderableType] = []
+        following = next_lesson(self.lesson.name)
+        ending = f" starts the next lesson, {following}" if following else " ends the lesson"
         last = self.index + 1 == len(self.lesson.steps)
-        prompt = Text.assemble(("enter", f"bold {palette.ACCENT}"), " ends the lesson" if last else " goes on")
+        prompt = Text.assemble(("enter", f"bold {palette.ACCENT}"), ending if last else " goes on")
         if self.question:
             right = self.typed == str(self.question.answer)
             verdict = (
@@ -158,7 +169,10 @@ class LessonScreen(Workspace):
             prompt = Text.assemble(
                 "Your answer: ",
                 (f"{self.typed}▏", f"bold {palette.ACCENT}"),
-                ("\ntype a number, then enter", palette.QUIET),
+                (
+                    f"\n{'or enter again for the working' if self.passing else 'type a number, then enter'}",
+                    palette.QUIET,
+                ),
             )
         if step.do and not self.done and (self.question or not step.ask):
             prompt = Text.assemble((_DOING[step.do][0], f"bold {palette.ACCENT}"), f" {_DOING[step.do][1]}")

@@ -39,6 +39,7 @@ class Playground(Workspace):
         Binding("question_mark", "help", "help"),
         Binding("q", "close", "quit"),
     ]
+    WATCHED = (*SHEETS, "graph")
     FIRST_FOCUS = "knobs"
 
     def __init__(self, scene: str) -> None:

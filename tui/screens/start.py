@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -25,9 +24,14 @@ from .lesson import LessonScreen
 from .playground import Playground
 from .workspace import Workspace
 
-MOST_FILES = 12
+FIRST_FILES = 4
 NAME_WIDTH = 20
-Opener = Callable[[], Workspace]
+Entry = tuple[str, str, Callable[[], Workspace]]
+"""A name, a line about it, and what opens it."""
+
+
+def _lesson(name: str) -> Workspace:
+    return LessonScreen(open_lesson(name))
 
 
 class Start(Screen[str | None]):
@@ -54,20 +58,15 @@ class Start(Screen[str | None]):
 
     def _rows(self) -> Iterator[Row]:
         options = self._options
-        nearby = itertools.islice(
-            sorted(path for path in Path().glob("*.[oO][nN][nN][xX]") if path.is_file()), MOST_FILES
-        )
-        shipped = [(name, about, partial(Editor, path, options)) for name, path, about in samples()]
-        sections: dict[str, list[tuple[str, str, Opener]]] = {
-            "In this folder": [
-                (path.name, scaled(path.stat().st_size, "B"), partial(Editor, path, options)) for path in nearby
-            ],
+        files = sorted(path for path in Path().glob("*.[oO][nN][nN][xX]") if path.is_file())
+        nearby: list[Entry] = [(p.name, scaled(p.stat().st_size, "B"), partial(Editor, p, options)) for p in files]
+        shipped: list[Entry] = [(name, about, partial(Editor, path, options)) for name, path, about in samples()]
+        sections: dict[str, list[Entry]] = {
+            "In this folder": nearby[:FIRST_FILES],
             "Start here": shipped[:1],
-            "Lessons": [
-                (name, title, lambda name=name: LessonScreen(open_lesson(name)))
-                for name, title in lesson_titles().items()
-            ],
+            "Lessons": [(name, title, partial(_lesson, name)) for name, title in lesson_titles().items()],
             "Playground": [(name, scene.about, partial(Playground, name)) for name, scene in SCENES.items()],
+            "More in this folder": nearby[FIRST_FILES:],
             "Samples": shipped[1:],
         }
         for heading, entries in sections.items():

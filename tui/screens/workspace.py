@@ -48,6 +48,8 @@ class Workspace(Screen[str | None]):
     ]
     FOLDS_INTO_TABS: ClassVar[tuple[str, ...]] = ("graph",)
     """The ids of the panes that become tabs on a narrow screen."""
+    WATCHED: ClassVar[tuple[str, ...]] = ("preview", "node", "pytorch")
+    """The tabs that follow another pane, and so leave the keys with it until they are opened a second time."""
     FIRST_FOCUS: ClassVar[str] = "graph"
 
     def __init__(self) -> None:
@@ -87,6 +89,14 @@ class Workspace(Screen[str | None]):
                 yield self.graph
             yield Vertical(self.tabs, self.sheet, self.taps, *self._tabbed.values(), id="side")
         yield Footer(compact=True, show_command_palette=False)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        """Keys typed while a dialog is on its way were meant for it, and must not act as commands."""
+        opening = any(worker.group == "dialog" and not worker.is_finished for worker in self.workers)
+        return True if not opening or action in ("leave", "close") else None
+
+    def on_worker_state_changed(self) -> None:
+        self.refresh_bindings()
 
     def on_mount(self) -> None:
         self._settle_in()
@@ -129,8 +139,7 @@ class Workspace(Screen[str | None]):
     def action_tab(self, index: int) -> None:
         if index < len(self.tabs.names):
             name = self.tabs.names[index]
-            # The Node tab follows the graph's cursor, so the keys stay with the graph.
-            self.open_tab(name, focus=name not in ("node", "preview", "pytorch") or name == self.tab)
+            self.open_tab(name, focus=name not in self.WATCHED or name == self.tab)
 
     def on_tab_bar_picked(self, event: TabBar.Picked) -> None:
         self.open_tab(event.name, focus=True)
@@ -164,6 +173,9 @@ class Workspace(Screen[str | None]):
         self.driver.cancel()
         if self.has_class("zoomed"):
             self.action_zoom()
+        elif self.query_one("#side").has_focus_within and not self.graph.has_focus and self.tab in SHEETS:
+            self.query_one(f"#{self.FIRST_FOCUS}").focus()
+            self.driver.send(Desk.end_showing)
         else:
             self.driver.send(Desk.leave)
 
@@ -173,11 +185,11 @@ class Workspace(Screen[str | None]):
     def on_graph_pane_pointed(self, event: GraphPane.Pointed) -> None:
         self.driver.send(lambda desk: desk.point_at(event.key))
 
-    @work(group="dialog", exclusive=True)
+    @work(group="graph", exclusive=True)
     async def on_graph_pane_chosen(self, event: GraphPane.Chosen) -> None:
         """Into the node's body if it has one, or else to its match, or else to its details."""
         key = event.key
-        callee = await self.driver.ask(lambda desk: isinstance(key, Node) and desk.session.model.callee(key))
+        callee = await self.driver.ask(lambda desk: desk.session.model.callee(key) if isinstance(key, Node) else None)
         bodies = [callee] if callee else list(key.bodies) if isinstance(key, Node) else []
         if bodies and not event.clicked:
             rows = [fixed(body, plain(body.title)) for body in bodies]
@@ -197,7 +209,7 @@ class Workspace(Screen[str | None]):
 
     def _settle_in(self) -> None:
         self._header.update(self.heading())
-        self.query_one(f"#{self.FIRST_FOCUS}").focus()
+        self.set_focus(self.query_one(f"#{self.FIRST_FOCUS}"))
         self.open_tab(self.tab if self.tab in self.tabs.names else "preview", self._wants_focus)
         if self.snapshot:
             self.show(self.snapshot)
