@@ -12,6 +12,7 @@ from ..draw.graph.outline import outline_scope
 from ..draw.graph.picture import Picture
 from ..draw.summary import summary
 from ..draw.text import counted, plain
+from ..graph.external import missing_data
 from ..graph.files import load
 from ..passes.catalogue import TIDY
 from ..passes.kit.rule import Match, Rule
@@ -32,6 +33,8 @@ def show(path: Path, shapes: Iterable[str]) -> int:
     output = Output()
     with open_session(path, shapes) as session:
         output.print(plain(f"{path.name} · {summary(session.facts)}", palette.STRONG), soft_wrap=True)
+        if missing := missing_data(session.model):
+            output.print(plain(missing, palette.CAUTION), soft_wrap=True)
         for scope in session.model.scopes():
             output.print()
             if scope is not session.model.main:

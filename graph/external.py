@@ -1,14 +1,16 @@
 """Weights that live in a file beside the model. They are read when needed, never at loading."""
 
+import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 from typing import BinaryIO
 
+import numpy as np
 import onnx
 
-from .errors import UnreadableWeight
-from .model import subgraphs
-from .sizes import Array
+from .errors import InvalidGraph, UnreadableWeight
+from .model import Model
+from .sizes import Array, numpy_type, shape_text
 
 SMALLEST_EXTERNAL = 1024
 """Bytes. onnx's own threshold: shape inference cannot read a Reshape's shape from an external file."""
@@ -16,6 +18,16 @@ SMALLEST_EXTERNAL = 1024
 PAGE = 4096
 ALIGNED_FROM = 1 << 20
 """Tensors of this many bytes start on a page, as the ONNX docs advise, so that a runtime can map them."""
+
+CHUNK = 1 << 24
+
+_Kind = onnx.AttributeProto
+_PACKED_BITS = {
+    dtype: bits
+    for name, dtype in onnx.TensorProto.DataType.items()
+    for bits in (2, 4, 6)
+    if name.removeprefix("U").partition("E")[0] in (f"INT{bits}", f"FLOAT{bits}")
+}
 
 
 def is_external(tensor: onnx.TensorProto) -> bool:
@@ -32,70 +44,135 @@ def inlined(tensor: onnx.TensorProto, folder: Path) -> onnx.TensorProto:
 
 def to_array(tensor: onnx.TensorProto, folder: Path) -> Array:
     try:
+        if is_external(tensor) and (dtype := numpy_type(tensor.data_type)).kind in "fiu" and dtype.isbuiltin == 1:
+            # Straight from the bytes: through a message there would be three copies.
+            return np.frombuffer(_read(tensor, folder), dtype.newbyteorder("<")).reshape(tensor.dims)
         return onnx.numpy_helper.to_array(inlined(tensor, folder))
     except (ValueError, TypeError, KeyError) as error:
         raise UnreadableWeight(f"The weight {tensor.name} is damaged ({error}); export the model again.") from None
 
 
-def tensors(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
-    """Every tensor stored in the model: initializers, and attributes such as a Constant's value."""
-    yield from _graph_tensors(model.graph)
+def check_length(tensor: onnx.TensorProto, name: str) -> None:
+    """Of a tensor that is stored in the model itself."""
+    if is_external(tensor):
+        return
+    if tensor.HasField("raw_data"):
+        found, needed, unit = len(tensor.raw_data), _byte_count(tensor), "bytes"
+    else:
+        found, unit = len(getattr(tensor, onnx.helper.tensor_dtype_to_field(tensor.data_type))), "values"
+        packed = _PACKED_BITS.get(tensor.data_type) in (2, 4)
+        parts = 2 if numpy_type(tensor.data_type).kind == "c" else 1
+        needed = _byte_count(tensor) if packed else math.prod(tensor.dims) * parts
+    if found != needed:
+        shape = shape_text(tensor.dims)
+        raise InvalidGraph(f"the weight {name} holds {found:,} {unit} where its shape, {shape}, needs {needed:,}")
+
+
+def missing_data(model: Model) -> str:
+    """A sentence on the weights that cannot be read from their data file, or "" if all can."""
+    causes: list[str] = []
+    for tensor in filter(is_external, tensors(model.proto)):
+        try:
+            _extent(tensor, model.folder)
+        except UnreadableWeight as error:
+            causes.append(str(error))
+    return f"{causes[0]} Weights that cannot be read: {len(causes):,}." if causes else ""
+
+
+def tensors(model: onnx.ModelProto, constants: bool = False) -> Iterator[onnx.TensorProto]:
+    """The initializers, and those attributes, such as a Constant's value, that are external. With `constants`, all."""
+    yield from _graph_tensors(model.graph, constants)
     for function in model.functions:
-        yield from _node_tensors(function.node)
+        yield from _node_tensors(function.node, constants)
+    for training in model.training_info:
+        for graph in (training.initialization, training.algorithm):
+            yield from _graph_tensors(graph, constants)
 
 
-def write_data(model: onnx.ModelProto, folder: Path, stream: BinaryIO) -> list[onnx.TensorProto]:
+def write_data(model: onnx.ModelProto, folder: Path, stream: BinaryIO, constants: bool) -> list[onnx.TensorProto]:
     """Move the external and the large tensors into `stream`, and return them. The caller sets their location."""
     moved: list[onnx.TensorProto] = []
-    for tensor in tensors(model):
-        data = _read(tensor, folder) if is_external(tensor) else tensor.raw_data
-        if not is_external(tensor) and len(data) < SMALLEST_EXTERNAL:
+    for tensor in tensors(model, constants):
+        length = _byte_count(tensor)
+        if not is_external(tensor) and (length < SMALLEST_EXTERNAL or not tensor.HasField("raw_data")):
             continue
-        if len(data) >= ALIGNED_FROM:
+        if length >= ALIGNED_FROM:
             stream.write(bytes(-stream.tell() % PAGE))
+        offset = stream.tell()
+        stream.writelines(_chunks(tensor, folder, CHUNK) if is_external(tensor) else [tensor.raw_data])
         tensor.ClearField("raw_data")
         tensor.data_location = onnx.TensorProto.EXTERNAL
         del tensor.external_data[:]
-        for key, value in (("location", ""), ("offset", stream.tell()), ("length", len(data))):
+        for key, value in (("location", ""), ("offset", offset), ("length", stream.tell() - offset)):
             tensor.external_data.add(key=key, value=str(value))
-        stream.write(data)
         moved.append(tensor)
     return moved
 
 
-def _read(tensor: onnx.TensorProto, folder: Path) -> bytes:
+def _byte_count(tensor: onnx.TensorProto) -> int:
+    bits = _PACKED_BITS.get(tensor.data_type) or 8 * numpy_type(tensor.data_type).itemsize
+    return -(-math.prod(tensor.dims) * bits // 8)
+
+
+def _extent(tensor: onnx.TensorProto, folder: Path) -> tuple[Path, int, int]:
+    """The file, offset and length of bytes that are really there."""
     # Not onnx's reader: it refuses symlinks, which is how the Hugging Face cache stores every model.
     where = {entry.key: entry.value for entry in tensor.external_data}
-    location = PurePath(where.get("location", ""))
-    if location.is_absolute() or ".." in location.parts:
+    location, needed = PurePath(where.get("location", "")), _byte_count(tensor)
+    if location.anchor or ".." in location.parts:
         raise UnreadableWeight(
             f"The weight {tensor.name} is stored outside the model's folder, in {location}; move it in."
         )
+    path = folder / location
     try:
-        length = int(where.get("length", -1))
-        with (folder / location).open("rb") as stream:
-            stream.seek(int(where.get("offset", 0)))
-            data = stream.read(length)
+        offset, length = int(where.get("offset", 0)), int(where.get("length", needed))
+        size = path.stat().st_size if path.is_file() else None
     except (OSError, ValueError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
+        raise _unreadable(path, error) from None
+    if size is None:
+        raise UnreadableWeight(f"The data file {path} is missing; keep it beside the model.")
+    if length != needed:
         raise UnreadableWeight(
-            f"Cannot read the weights in {folder / location} ({cause}); keep it beside the model."
-        ) from None
-    if len(data) < length:
-        raise UnreadableWeight(f"{folder / location} ends before the weight {tensor.name} does; copy it again.")
-    return data
+            f"The weight {tensor.name} has {length:,} bytes where its shape needs {needed:,}; export the model again."
+        )
+    if not 0 <= offset <= size - length:
+        raise UnreadableWeight(f"{path} ends before the weight {tensor.name} does; copy or download it again.")
+    return path, offset, length
 
 
-def _graph_tensors(graph: onnx.GraphProto) -> Iterator[onnx.TensorProto]:
+def _read(tensor: onnx.TensorProto, folder: Path) -> bytes:
+    return b"".join(_chunks(tensor, folder, _byte_count(tensor) or 1))
+
+
+def _chunks(tensor: onnx.TensorProto, folder: Path, most: int) -> Iterator[bytes]:
+    path, offset, length = _extent(tensor, folder)
+    try:
+        with path.open("rb") as stream:
+            stream.seek(offset)
+            for done in range(0, length, most):
+                yield stream.read(min(most, length - done))
+    except OSError as error:
+        raise _unreadable(path, error) from None
+
+
+def _unreadable(path: Path, error: Exception) -> UnreadableWeight:
+    cause = error.strerror if isinstance(error, OSError) else error
+    return UnreadableWeight(f"Cannot read the weights in {path} ({cause}); copy or export the model again.")
+
+
+def _graph_tensors(graph: onnx.GraphProto, constants: bool) -> Iterator[onnx.TensorProto]:
     yield from graph.initializer
     for sparse in graph.sparse_initializer:
         yield from filter(is_external, (sparse.values, sparse.indices))
-    yield from _node_tensors(graph.node)
+    yield from _node_tensors(graph.node, constants)
 
 
-def _node_tensors(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.TensorProto]:
+def _node_tensors(nodes: Iterable[onnx.NodeProto], constants: bool) -> Iterator[onnx.TensorProto]:
     for node in nodes:
-        for attribute in node.attribute:
-            yield from filter(is_external, (attribute.t, *attribute.tensors))
-        for _, graph in subgraphs(node):
-            yield from _graph_tensors(graph)
+        for attribute in node.attribute[:]:
+            if (kind := attribute.type) in (_Kind.TENSOR, _Kind.TENSORS):
+                held = [attribute.t] if attribute.HasField("t") else attribute.tensors
+                yield from (tensor for tensor in held if constants or is_external(tensor))
+            elif kind in (_Kind.GRAPH, _Kind.GRAPHS):
+                for graph in (attribute.g, *attribute.graphs):
+                    yield from _graph_tensors(graph, constants)
