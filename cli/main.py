@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that --help and --version are instant."""
 
 import difflib
+import gc
 import os
 import sys
 from importlib.metadata import version
@@ -10,6 +11,9 @@ from typing import Annotated
 from cyclopts import App, CycloptsError, Parameter
 
 from ..graph.errors import UserError
+
+GC_THRESHOLDS = (200_000, 50, 50)
+"""A model is millions of objects that all stay, and by default Python searches them for garbage over and over."""
 
 app = App(
     name="graphedit",
@@ -183,6 +187,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(*GC_THRESHOLDS)
     try:
         code = run(sys.argv[1:])
         sys.stdout.flush()

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import graphlib
 import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import networkx as nx
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.style import Style
@@ -82,13 +82,9 @@ def _side_by_side(pictures: Sequence[Picture]) -> list[list[Segment]]:
 
 
 def _producers_first(nodes: Sequence[Node]) -> list[Node]:
-    order: nx.DiGraph[Node] = nx.DiGraph()
-    order.add_nodes_from(nodes)
-    producers = {name: node for node in nodes for name in node.outputs}
-    order.add_edges_from(
-        (producers[name], node) for node in nodes for name in node.inputs if name and name in producers
-    )
-    return list(nx.lexicographical_topological_sort(order))
+    producers = {name: node for node in nodes for name in node.outputs if name}
+    needs = {node: [producers[name] for name in node.inputs if name in producers] for node in nodes}
+    return list(graphlib.TopologicalSorter(needs).static_order())
 
 
 def _census(nodes: Sequence[Node], facts: Facts) -> list[Box]:

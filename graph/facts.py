@@ -37,16 +37,20 @@ class Facts:
 
     def __getitem__(self, tensor: Tensor) -> Fact:
         known = self._known
+        if fact := known.get(tensor):
+            return fact
         waiting = [tensor]  # not recursion: graphs are deeper than Python's stack
         while waiting:
             if (top := waiting[-1]) in known:
                 waiting.pop()
             elif fact := self._stated(top):
                 known[top] = fact
-            elif missing := [need for need in self._needs(top) if need.name and need not in known]:
-                waiting += missing
             else:
-                self._work_out(top)
+                needs = self._needs(top)
+                if missing := [need for need in needs if need.name and need not in known]:
+                    waiting += missing
+                else:
+                    self._work_out(top, needs)
         return known[tensor]
 
     def operands(self, node: Node) -> Operands:
@@ -125,8 +129,8 @@ class Facts:
             return [*passed, whole(tensor.scope)]
         return []
 
-    def _work_out(self, tensor: Tensor) -> None:
-        part, needs = self.definition(tensor), self._needs(tensor)
+    def _work_out(self, tensor: Tensor, needs: list[Tensor]) -> None:
+        part = self.definition(tensor)
         results = {tensor: Fact()}
         if isinstance(part, Node):
             outputs = [Tensor(part.scope, name) for name in part.outputs]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import graphlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import networkx as nx
 import onnx
 
 from .edit import Edit
@@ -93,14 +93,17 @@ class Model:
         return keys
 
     def _validate(self) -> None:
-        calls: nx.DiGraph[Scope] = nx.DiGraph()
+        calls: dict[Scope, set[Scope]] = {}
         for scope in self.scopes():
-            for name in (*scope.readers, *(entry.name for entry in scope.entries("output"))):
+            for name in (*scope.readers.keys() - scope.producers.keys(), *(e.name for e in scope.entries("output"))):
                 if not scope.find(name).scope.defines(name):
                     raise InvalidGraph(f"the tensor {name} is read but nothing writes it")
-            calls.add_edges_from((scope.top, body) for node in scope.sorted_nodes() if (body := self.callee(node)))
-        if not nx.is_directed_acyclic_graph(calls):
-            raise InvalidGraph(f"the function {nx.find_cycle(calls)[0][0].title} calls itself")
+            called = (self.callee(node) for node in scope.sorted_nodes() if node.domain)
+            calls.setdefault(scope.top, set()).update(filter(None, called))
+        try:
+            graphlib.TopologicalSorter(calls).prepare()
+        except graphlib.CycleError as cycle:
+            raise InvalidGraph(f"the function {cycle.args[1][0].title} calls itself") from None
 
 
 def whole(function: Scope) -> Tensor:

@@ -41,7 +41,7 @@ Key = Tensor | Readers
 class Node:
     """One operation, with the scopes of its If, Loop or Scan bodies."""
 
-    __slots__ = ("bodies", "domain", "id", "inputs", "op", "order", "outputs", "proto", "scope")
+    __slots__ = ("_attributes", "bodies", "domain", "id", "inputs", "op", "order", "outputs", "proto", "scope")
 
     def __init__(self, scope: Scope, order: Order, proto: onnx.NodeProto, bodies: tuple[Scope, ...] = ()) -> None:
         self.id = next(_ids)
@@ -49,6 +49,7 @@ class Node:
         self.order = order
         self.proto = proto
         self.bodies = bodies
+        self._attributes: dict[str, onnx.AttributeProto] | None = None
         self.domain: str = plain_domain(proto.domain)
         self.op: str = f"{self.domain}:{proto.op_type}" if self.domain else proto.op_type
         self.inputs: tuple[str, ...] = tuple(proto.input)
@@ -78,13 +79,14 @@ class Node:
         return input_positions(self.proto.op_type, self.domain, self.scope.opset(self.domain)).get(operand)
 
     def attribute(self, name: str, default: Any = None) -> Any:
-        for attribute in self.proto.attribute:
-            if attribute.name == name:
-                if attribute.ref_attr_name:
-                    raise Undecided(f"each caller of the function sets its own {name}")
-                value = onnx.helper.get_attribute_value(attribute)
-                return value.decode(errors="replace") if isinstance(value, bytes) else value
-        return default
+        if self._attributes is None:
+            self._attributes = {attribute.name: attribute for attribute in self.proto.attribute}
+        if (attribute := self._attributes.get(name)) is None:
+            return default
+        if attribute.ref_attr_name:
+            raise Undecided(f"each caller of the function sets its own {name}")
+        value = onnx.helper.get_attribute_value(attribute)
+        return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-import networkx as nx
 import onnx
 
 from .errors import InvalidGraph
@@ -43,7 +42,7 @@ class Scope:
 
     def entry(self, field: Field, name: str) -> Entry | None:
         found = self._entries[field].get(name)
-        return max(found, key=lambda entry: entry.order) if found else None
+        return (max(found, key=lambda entry: entry.order) if len(found) > 1 else found[0]) if found else None
 
     def named(self, field: Field, name: str) -> list[Entry]:
         return self._entries[field].get(name, [])
@@ -63,8 +62,10 @@ class Scope:
 
     def find(self, name: str) -> Tensor:
         """The tensor that `name` means here. A name that nothing defines yet belongs to this scope."""
+        if self.parent is None:
+            return Tensor(self, name)
         scope = self
-        while self.parent and not scope.defines(name):
+        while not scope.defines(name):
             if scope.parent is None:
                 return Tensor(self, name)
             scope = scope.parent
@@ -128,6 +129,8 @@ class Scope:
         ]
         if all(source < target for source, target in wires):
             return nodes
+        import networkx as nx  # slow to import, and most files are sorted
+
         order: nx.DiGraph[int] = nx.DiGraph(wires)
         order.add_nodes_from(range(len(nodes)))
         try:

@@ -31,7 +31,7 @@ class MatchIndex:
 
     def matches(self, rule: Rule, progress: Progress = no_progress) -> list[Match]:
         """Matches and near misses, in the order of the file."""
-        stale = sorted(self._stale[rule])
+        stale = sorted(self._stale[rule], key=lambda node: (node.order, node.id))
         for done, root in enumerate(stale, 1):
             self.at(rule, root)
             progress(done, len(stale))

@@ -8,18 +8,19 @@ is the alpha-expansion of Boykov, Veksler and Zabih.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
-
-import networkx as nx
+from typing import TYPE_CHECKING, Any, cast
 
 from .. import spelling
 from ..draft import Draft
 from ..parts import Node
 from .carry import data_outputs, hand_over_range
 from .region import Layout, Region
+
+if TYPE_CHECKING:
+    import networkx as nx  # slow to import, so each function does when it needs it
 
 Orders = Mapping[Node, Layout]
 """The layout that each carrier works in."""
@@ -29,7 +30,6 @@ User = tuple[Node | None, Layout]
 
 # A Transpose copies every cell; a Reshape is free but still a node; and no op should switch for nothing.
 TRANSPOSE, RESHAPE, SWITCH = 1 << 40, 1 << 20, 1
-_MAX_FLOW = cast(Callable[..., Any], nx.flow.boykov_kolmogorov)
 
 
 @dataclass(frozen=True)
@@ -149,6 +149,8 @@ class Placement:
                 _read_sizes_elsewhere(draft, node, get(name, made), [made.index(axis) for axis in layout])
 
     def _producers_first(self) -> Iterator[Node]:
+        import networkx as nx
+
         region, switched = self.region, self.switched
         order: nx.DiGraph[Node] = nx.DiGraph()
         order.add_nodes_from(self.switched)
@@ -199,6 +201,8 @@ def _expand(region: Region, users: Mapping[str, list[User]], orders: Orders, can
     }
     if not offers:
         return orders
+    import networkx as nx
+
     cut: nx.DiGraph[Hashable] = nx.DiGraph()
     cut.add_nodes_from(("stay", "switch"))
     cut.add_edges_from((("stay", node) for node in offers), capacity=SWITCH)
@@ -208,7 +212,7 @@ def _expand(region: Region, users: Mapping[str, list[User]], orders: Orders, can
         if units := _units(region, origin):
             _charge(cut, (origin, RESHAPE), choices, frozenset())
         _charge(cut, (origin, TRANSPOSE + RESHAPE * (not units)), choices, units)
-    _, (_, switching) = nx.minimum_cut(cut, "stay", "switch", flow_func=_MAX_FLOW)
+    _, (_, switching) = nx.minimum_cut(cut, "stay", "switch", flow_func=cast(Any, nx.flow).boykov_kolmogorov)
     return {node: offers[node] if node in switching else order for node, order in orders.items()}
 
 

@@ -14,7 +14,7 @@ from ...graph.errors import UserError
 from .measures import MEASURES, OPS
 from .target import Bound, Limit, Target
 
-FORMAT = 1
+VERSION = 1
 _FOLDER = Path(__file__).parent
 _KINDS: dict[type, str] = {int: "a whole number", bool: "true or false", str: "text", list: "a list", dict: "a table"}
 
@@ -49,9 +49,9 @@ def load_target(name_or_path: str) -> Target:
 
 
 def _target(table: Table, stem: str) -> Target:
-    if (version := _required(table, "", "format", int)) != FORMAT:
-        raise _Mistake("format", f"is {version}, and this graphedit reads format {FORMAT}")
-    _only(table, "", ("format", "name", "about", "sources", "added", "limit"))
+    if (version := _required(table, "", "version", int)) != VERSION:
+        raise _Mistake("version", f"is {version}, and this graphedit reads version {VERSION}")
+    _only(table, "", ("version", "name", "about", "sources", "added", "limit"))
     named: Table = _typed(table.get("sources", {}), "sources", dict[str, Any])
     sources = {key: _typed(text, f"sources.{key}", str) for key, text in named.items()}
     limits: list[Limit] = []

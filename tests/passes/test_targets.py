@@ -7,7 +7,7 @@ from graphedit.graph.reader import Reader
 from graphedit.passes.targets import load_target, shipped_targets
 from tests.passes.lowered import plain
 
-HEAD = 'format = 1\n[[limit]]\nops = ["Conv"]\nsource = "the data sheet"\n'
+HEAD = 'version = 1\n[[limit]]\nops = ["Conv"]\nsource = "the data sheet"\n'
 
 
 def breaches(target, model):
@@ -75,12 +75,12 @@ def test_a_users_file_is_named_for_itself(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "format is missing"),
-        ("format = 2", "format is 2, and this graphedit reads format 1"),
-        ("format = 1", "limit is missing"),
-        ("format = 1\nlimit = [3]", "limit[1] is 3, and has to be a table"),
-        ("format = 1\nlimits = []", "limits is not a known key; the closest is limit"),
-        ("format = ", "is not TOML"),
+        ("", "version is missing"),
+        ("version = 2", "version is 2, and this graphedit reads version 1"),
+        ("version = 1", "limit is missing"),
+        ("version = 1\nlimit = [3]", "limit[1] is 3, and has to be a table"),
+        ("version = 1\nlimits = []", "limits is not a known key; the closest is limit"),
+        ("version = ", "is not TOML"),
         (HEAD, "limit[1] limits nothing"),
         (HEAD + "kernal = 3", "limit[1].kernal is not a known key; the closest is kernel"),
         (HEAD + "kernel = true", "limit[1].kernel is True, and has to be a whole number"),

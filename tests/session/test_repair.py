@@ -49,7 +49,7 @@ def test_ops_that_the_target_has_come_before_macs():
 
 def test_then_the_cheaper_chain_wins(tmp_path):
     (path := tmp_path / "npu.toml").write_text(
-        'format = 1\n[[limit]]\nops = ["ConvTranspose"]\nstride = 1\nsource = "?"'
+        'version = 1\n[[limit]]\nops = ["ConvTranspose"]\nstride = 1\nsource = "?"'
     )
     net, x = plain()
     dense = net.finish(net.deconv("up", x, 4, 4, (4, 4), strides=[2, 2]))
