@@ -86,10 +86,11 @@ def _equation(note: Derivation, width: int) -> Text:
 def _cells(strip: Strip, width: int) -> Text:
     runs, taps = _runs(strip)
     total = sum(count for _, count in runs)
-    spaced = 2 * total <= width
     # Keep the beginning, where the taps are, and the end, where the other padding is.
-    tail = min(sum(count for _, count in runs[3:]) + 1, width // 3)
-    head = min(total - tail - 1, width - tail - 1) if total > width or isinstance(strip.size, Size) else total
+    tail = min(sum(count for _, count in runs[3:]) + 1, width // 4)
+    spaced = 2 * min(total, taps.stop + tail + 2) <= width
+    room = width // 2 if spaced else width
+    head = min(total, room) - tail - 1 if total > room or isinstance(strip.size, Size) else total
     text = Text(no_wrap=True)
     for place in range(total) if head == total else [*range(head), None, *range(total - tail, total)]:
         if place is None:

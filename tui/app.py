@@ -22,13 +22,13 @@ class GraphEdit(App[str]):
     def __init__(self, first: Callable[[], Screen[str | None]]) -> None:
         super().__init__()
         self._first = first
-        self.ansi_theme_dark, self.ansi_theme_light = theme.DARK_ANSI, theme.LIGHT_ANSI
         self.register_theme(theme.DARK)
         self.register_theme(theme.LIGHT)
         wanted = os.environ.get("TEXTUAL_THEME", "")
         self.theme = wanted if wanted in self.available_themes else theme.DARK.name
 
     def on_mount(self) -> None:
+        self.ansi_theme_dark, self.ansi_theme_light = theme.DARK_ANSI, theme.LIGHT_ANSI
         self.push_screen(self._first(), self.exit)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:

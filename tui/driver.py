@@ -22,6 +22,8 @@ from .desk import Desk
 from .snapshot import Snapshot
 
 T = TypeVar("T")
+PAINT_FIRST = 0.02
+"""Seconds left to the screen before searching goes on, since only one thread runs Python at a time."""
 REDRAW_AFTER = 0.15
 """Seconds of searching, after which what has been found so far is shown."""
 
@@ -146,6 +148,7 @@ class Driver:
         if (desk := self._desk) is None:
             return
         snapshot, drawn, unseen = self._draw(desk), time.monotonic(), False
+        time.sleep(PAINT_FIRST * self._jobs.empty())
         while self._jobs.empty() and desk.search_more(self._yield_to_requests):
             unseen = True
             if time.monotonic() > drawn + REDRAW_AFTER or (snapshot.selected is None and desk.selection.current()):

@@ -16,9 +16,12 @@ def paired(old: Wiring, new: Wiring) -> dict[Node, Node]:
     pairing.by(lambda _, node: (above[node], below[node]), repeats=True)
     pairing.by(lambda _, node: above[node])
     pairing.by(lambda _, node: below[node])
+    # Where the pairs so far have kept their names, the rest will have too.
+    if sum(a.label == b.label for a, b in pairing.pairs.items()) > 0.95 * len(pairing.pairs):
+        pairing.by(_name)
     pairing.by(Wiring.content)
     pairing.spread()
-    pairing.by(lambda _, node: (node.op, node.label))
+    pairing.by(_name)
     pairing.spread()
     return pairing.pairs
 
@@ -89,6 +92,10 @@ class _Pairing:
 
 def _look(side: Wiring, node: Node) -> Hashable:
     return side.looks[node]
+
+
+def _name(_: Wiring, node: Node) -> Hashable:
+    return node.op, node.label
 
 
 def _op(_: Wiring, node: Node) -> Hashable:

@@ -53,7 +53,7 @@ class Diff:
 
     def _nodes(self) -> Iterator[Difference]:
         for change, side, nodes in (("removed", self.old, self.removed), ("added", self.new, self.added)):
-            yield from (Difference(change, "node", node.label, node.proto.op_type) for node in nodes)
+            yield from (Difference(change, "node", node.label, _op_and_place(node)) for node in nodes)
             elsewhere = set((self.new if side is self.old else self.old).weights.values())
             own = {
                 w.name: w for node in nodes for w in side.operands[node] if isinstance(w, Weight) and w not in elsewhere
@@ -126,6 +126,10 @@ class Diff:
         was, now = unused(self.old), unused(self.new)
         yield from (Difference("removed", "weight", weight.name, "unused") for weight in was - now)
         yield from (Difference("added", "weight", weight.name, "unused") for weight in now - was)
+
+
+def _op_and_place(node: Node) -> str:
+    return node.proto.op_type + f" in {node.scope.title}" * (node.scope.title != "main")
 
 
 def _form(info: onnx.TypeProto) -> str:

@@ -9,6 +9,7 @@ from ...graph import external
 from ...graph.assemble import assemble
 from ...graph.errors import Undecided
 from ...graph.facts import Facts
+from ...graph.limits import LARGEST_FILE
 from ...graph.model import Model, all_nodes
 from ...graph.ops import RANDOM
 from ...graph.parts import Tensor
@@ -39,14 +40,18 @@ def trial_between(first: Facts, second: Model) -> Trial:
             # A short list of floats beside the data holds settings, such as a speed, and those are positive.
             feed: Feed = {n: Noise(inputs[n].dtype, shape, below, len(shape) < 2) for n, shape in shapes.items()}
             feeds += [feed] * (feed not in feeds)
-    # One moved tie early on moves many cells by the end.
-    allowed = replace(tolerance(first, nodes), share=1.0)
+    # Rounding errors add up over the layers, and one moved tie early on moves many cells by the end.
+    each = tolerance(first, nodes)
+    allowed = replace(each, relative=min(10 * each.relative, 5e-2), share=1.0)
     return Trial(_runnable(model), _runnable(second), interface(model)[1], feeds, allowed)
 
 
 def _runnable(model: Model) -> bytes:
     proto = assemble(model)
-    for tensor in filter(external.is_external, external.tensors(proto)):
+    outside = [*filter(external.is_external, external.tensors(proto))]
+    if sum(map(external.byte_count, outside)) > LARGEST_FILE:
+        raise Undecided("the model is over 2 GB")
+    for tensor in outside:
         tensor.CopyFrom(external.inlined(tensor, model.folder))
     for node in all_nodes(proto.graph):
         if node.op_type in RANDOM - {"Dropout"} and all(attribute.name != "seed" for attribute in node.attribute):

@@ -95,10 +95,7 @@ class Rewrites(Rows):
             yield Row(rule, partial(_heading, self._arrow(rule), rule, found))
             for match in found if rule in self._open else ():
                 chosen = match is snapshot.selected
-                sign = Text(palette.NEAR_MISS, palette.CAUTION) if match.failed else Text(palette.MATCH, palette.ACCENT)
-                yield Row(
-                    (rule, match.root), partial(_place, Text.assemble(" ▸" if chosen else "  ", sign, " "), match.at)
-                )
+                yield Row((rule, match.root), partial(_match, match, chosen))
                 if match.failed:
                     yield from self._reason(match.reason, chosen)
         empty = [rule for rule, found in snapshot.listing.items() if found == [] and rule not in waiting]
@@ -125,6 +122,11 @@ def _heading(arrow: str, rule: Rule, found: Sequence[Match], width: int) -> Text
     name = plain(arrow + rule.name, palette.STRONG if near < len(found) else "")
     name.truncate(width - counts.cell_len, overflow="ellipsis", pad=True)
     return Text.assemble(name, counts)
+
+
+def _match(match: Match, chosen: bool, width: int) -> Text:
+    sign = Text(palette.NEAR_MISS, palette.CAUTION) if match.failed else Text(palette.MATCH, palette.ACCENT)
+    return _place(Text.assemble(" ▸" if chosen else "  ", sign, " "), match.at, width)
 
 
 def _place(lead: Text, name: str, width: int) -> Text:

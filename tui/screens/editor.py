@@ -17,6 +17,7 @@ from textual.widget import Widget
 from ...draw import palette
 from ...draw.text import counted, plain, printable
 from ...graph.errors import UserError
+from ...graph.external import missing_data
 from ...graph.files import load
 from ...graph.hand.kinds import HAND_EDITS
 from ...graph.parts import Node
@@ -207,6 +208,8 @@ class Editor(Workspace):
     def _load(self, worker: Worker) -> Desk:
         session = Session(load(self.path), with_plugins(self.options.plugins), self.options.shapes, worker=worker)
         aim(session, self.options.target)
+        if missing := missing_data(session.model):
+            self.post_message(Refused(missing))
         return Desk(session, self.path)
 
     def _compare(self, position: int) -> None:
