@@ -57,12 +57,12 @@ def check_length(tensor: onnx.TensorProto, name: str) -> None:
     if is_external(tensor):
         return
     if tensor.HasField("raw_data"):
-        found, needed, unit = len(tensor.raw_data), _byte_count(tensor), "bytes"
+        found, needed, unit = len(tensor.raw_data), byte_count(tensor), "bytes"
     else:
         found, unit = len(getattr(tensor, onnx.helper.tensor_dtype_to_field(tensor.data_type))), "values"
         packed = _PACKED_BITS.get(tensor.data_type) in (2, 4)
         parts = 2 if numpy_type(tensor.data_type).kind == "c" else 1
-        needed = _byte_count(tensor) if packed else math.prod(tensor.dims) * parts
+        needed = byte_count(tensor) if packed else math.prod(tensor.dims) * parts
     if found != needed:
         shape = shape_text(tensor.dims)
         raise InvalidGraph(f"the weight {name} holds {found:,} {unit} where its shape, {shape}, needs {needed:,}")
@@ -93,7 +93,7 @@ def write_data(model: onnx.ModelProto, folder: Path, stream: BinaryIO, constants
     """Move the external and the large tensors into `stream`, and return them. The caller sets their location."""
     moved: list[onnx.TensorProto] = []
     for tensor in tensors(model, constants):
-        length = _byte_count(tensor)
+        length = byte_count(tensor)
         if not is_external(tensor) and (length < SMALLEST_EXTERNAL or not tensor.HasField("raw_data")):
             continue
         if length >= ALIGNED_FROM:
@@ -109,7 +109,7 @@ def write_data(model: onnx.ModelProto, folder: Path, stream: BinaryIO, constants
     return moved
 
 
-def _byte_count(tensor: onnx.TensorProto) -> int:
+def byte_count(tensor: onnx.TensorProto) -> int:
     bits = _PACKED_BITS.get(tensor.data_type) or 8 * numpy_type(tensor.data_type).itemsize
     return -(-math.prod(tensor.dims) * bits // 8)
 
@@ -118,7 +118,7 @@ def _extent(tensor: onnx.TensorProto, folder: Path) -> tuple[Path, int, int]:
     """The file, offset and length of bytes that are really there."""
     # Not onnx's reader: it refuses symlinks, which is how the Hugging Face cache stores every model.
     where = {entry.key: entry.value for entry in tensor.external_data}
-    location, needed = PurePath(where.get("location", "")), _byte_count(tensor)
+    location, needed = PurePath(where.get("location", "")), byte_count(tensor)
     if location.anchor or ".." in location.parts:
         raise UnreadableWeight(
             f"The weight {tensor.name} is stored outside the model's folder, in {location}; move it in."
@@ -141,7 +141,7 @@ def _extent(tensor: onnx.TensorProto, folder: Path) -> tuple[Path, int, int]:
 
 
 def _read(tensor: onnx.TensorProto, folder: Path) -> bytes:
-    return b"".join(_chunks(tensor, folder, _byte_count(tensor) or 1))
+    return b"".join(_chunks(tensor, folder, byte_count(tensor) or 1))
 
 
 def _chunks(tensor: onnx.TensorProto, folder: Path, most: int) -> Iterator[bytes]:

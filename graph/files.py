@@ -16,11 +16,9 @@ from google.protobuf.message import EncodeError
 from . import external, formats
 from .assemble import assemble
 from .errors import InvalidGraph, UserError
+from .limits import LARGEST_FILE
 from .model import Model
 from .screening import TooLarge, screen
-
-LARGEST_FILE = (1 << 31) - 1
-"""Bytes. Protobuf's own limit."""
 
 
 def load(path: Path) -> Model:

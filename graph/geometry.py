@@ -1,8 +1,11 @@
 """A convolution's window along one axis, read from its attributes."""
 
+import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 from .errors import Undecided
+from .limits import LONGEST_WINDOW
 from .operands import Operands
 from .parts import Node
 from .sizes import UNKNOWN, Dim, Size
@@ -59,7 +62,7 @@ def weight_position(node: Node) -> int:
 def written_windows(operands: Operands) -> list[Window]:
     """The windows as the attributes state them, before `auto_pad` and `output_shape` are resolved."""
     node = operands.node
-    kernel: list[Dim] = node.attribute("kernel_shape") or [*operands.shape(weight_position(node))[2:]]
+    kernel: list[Any] = node.attribute("kernel_shape") or [*operands.shape(weight_position(node))[2:]]
     rank = len(kernel)
     if not rank or any(isinstance(size, Size) for size in kernel):
         raise Undecided("the size of the kernel is not known")
@@ -67,9 +70,15 @@ def written_windows(operands: Operands) -> list[Window]:
     pads = (node.attribute("pads") if explicit else None) or [0] * 2 * rank
     strides, dilations = (node.attribute(name) or [1] * rank for name in ("strides", "dilations"))
     columns = (kernel, strides, dilations, pads[:rank], pads[rank:], node.attribute("output_padding") or [0] * rank)
-    if any(len(column) != rank for column in columns) or min(*strides, *dilations) < 1:
+    if any(len(column) != rank for column in columns) or min(*strides, *dilations, *kernel) < 1:
         raise Undecided(f"its attributes do not describe a {rank}-D kernel")
-    return [Window(*row, transposed=node.op == "ConvTranspose") for row in zip(*columns, strict=True)]
+    windows = [Window(*row, transposed=node.op == "ConvTranspose") for row in zip(*columns, strict=True)]
+    if (
+        max(math.prod(strides), *(w.span for w in windows), *dilations, *map(abs, (*pads, *columns[-1])))
+        > LONGEST_WINDOW
+    ):
+        raise Undecided(f"its kernel, strides or pads reach over more than {LONGEST_WINDOW:,} cells")
+    return windows
 
 
 def resolved_window(node: Node, window: Window, axis: int, size: Dim) -> Window:

@@ -4,6 +4,7 @@ The ops of shape arithmetic are written here because they must also work where s
 onnx's reference evaluator does the rest.
 """
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
@@ -14,23 +15,29 @@ import onnx
 
 from . import ops
 from .errors import Undecided
+from .limits import check_size
 from .operands import Operands, pad_amounts, permutation, slice_bounds, sliced
 from .parts import Node
 from .sizes import UNKNOWN, Array, Fact, Size, numpy_type
 
 Kernel = Callable[[Operands, Sequence[Array]], Any]
 
+MOST_WINDOW_WORK = 1 << 24
+
 
 def evaluate(node: Node, inputs: Sequence[Array | None]) -> list[Array]:
     """Raises `Undecided` where the result cannot be had, or the node is not valid on these inputs."""
     operands = Operands(node, [Fact() if a is None else Fact(shape=a.shape, value=a) for a in inputs])
+    for array in inputs:
+        if array is not None and not array.size:
+            check_size(array.shape, f"an input of {node.label}")
     try:
         with np.errstate(all="ignore"):
             if kernel := KERNELS.get(node.op):
                 result = kernel(operands, [array for array in inputs if array is not None])
                 return result if node.op == "Split" else [np.asarray(result)]
             return _reference(node, inputs)
-    except (Undecided, MemoryError):
+    except Undecided:
         raise
     except Exception as error:  # numpy and the reference evaluator reject bad operands in many ways
         raise Undecided(f"{node.label} cannot be evaluated: {error}") from None
@@ -41,6 +48,8 @@ def _reference(node: Node, inputs: Sequence[Array | None]) -> list[Array]:
 
     if any(array is not None and array.dtype == object for array in inputs):
         raise Undecided(f"{node.label} depends on run-time sizes")
+    if node.op in ops.CONVS | ops.POOLS and _window_work(node, inputs) > MOST_WINDOW_WORK:
+        raise Undecided(f"{node.label} is too slow to evaluate")
     feed = {name: array for name, array in zip(node.inputs, inputs, strict=True) if name}
     untyped = onnx.helper.make_empty_tensor_value_info
     graph = onnx.helper.make_graph([node.proto], "node", [*map(untyped, feed)], [*map(untyped, node.outputs)])
@@ -49,6 +58,12 @@ def _reference(node: Node, inputs: Sequence[Array | None]) -> list[Array]:
         # The evaluator has these only from opset 19, which added types and changed no result.
         graph.node[0].domain, opset = "", max(opset, 19)
     return [np.asarray(result) for result in ReferenceEvaluator(graph, opsets={"": opset}).run(None, feed)]
+
+
+def _window_work(node: Node, inputs: Sequence[Array | None]) -> int:
+    """A bound on the taps that the evaluator visits, one by one in Python and over all of the padding."""
+    settings = (size for name in ("kernel_shape", "dilations", "pads") for size in node.attribute(name, ()))
+    return math.prod(array.size for array in inputs[:2] if array is not None) * math.prod(abs(s) or 1 for s in settings)
 
 
 def _cellwise(on_numbers: Callable[..., Any], on_sizes: Callable[[Any, Any], Any] | None = None) -> Kernel:
@@ -138,6 +153,7 @@ def _split(operands: Operands, arrays: Sequence[Array]) -> list[Array]:
 
 def _pad(operands: Operands, arrays: Sequence[Array]) -> Array:
     amounts = np.array(pad_amounts(operands, arrays[0].ndim))
+    check_size(np.maximum(amounts, 0).sum(1, dtype=object) + arrays[0].shape, "the Pad's result", 2 * arrays[0].size)
     if operands.node.attribute("mode", "constant") != "constant" or amounts.min() < 0:
         return _reference(operands.node, [fact.value for fact in operands.facts])[0]
     return np.pad(arrays[0], amounts, constant_values=operands.cells("constant_value", operands.cells("value", [0]))[0])
@@ -178,5 +194,5 @@ KERNELS: dict[str, Kernel] = {
     "ConstantOfShape": _constant_of_shape,
 }
 
-GROWING = frozenset({"Pad", "ConstantOfShape"})
+GROWING = frozenset({"Pad", "ConstantOfShape", "Max", "Min"})
 """Small inputs can ask these for a huge result, so their shape is worked out first."""

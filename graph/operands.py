@@ -46,7 +46,10 @@ class Operands:
         return numbers
 
     def axes(self, rank: int, default: Sequence[int] = ()) -> list[int]:
-        return [axis % rank for axis in self.ints("axes", default)]
+        axes = self.ints("axes", default)
+        if not all(-rank <= axis < rank for axis in axes):
+            raise Undecided(f"{self.node.label} is malformed: it names an axis that its input lacks")
+        return [axis % rank for axis in axes]
 
     def _undecided(self, name: str) -> Undecided:
         return Undecided(f"the {self.node.proto.op_type}'s {name} are only known at run time")
@@ -77,4 +80,7 @@ def sliced(size: int, start: int, end: int, step: int) -> range:
 
 def permutation(node: Node, rank: int) -> tuple[int, ...]:
     """A Transpose with no `perm` reverses the axes."""
-    return tuple(axis % rank for axis in node.attribute("perm", range(rank - 1, -1, -1)))
+    perm = tuple(axis + rank * (axis < 0) for axis in node.attribute("perm", range(rank - 1, -1, -1)))
+    if sorted(perm) != [*range(rank)]:
+        raise Undecided(f"{node.label} is malformed: its perm does not name each of {rank} axes once")
+    return perm

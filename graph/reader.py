@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from . import ops
+from .budget import check_affordable
 from .errors import Undecided
 from .facts import Facts, Probe
 from .operands import Operands
@@ -45,7 +46,8 @@ class Reader:
     def constant(self, name: str) -> Array:
         if not name:
             raise Undecided("an input is left out")
-        return self.facts.constant(self._tensor(name), self.replaced)
+        check_affordable(self.facts, tensor := self._tensor(name))
+        return self.facts.constant(tensor, self.replaced)
 
     def producer(self, name: str) -> Node | None:
         scope, _ = self._tensor(name)

@@ -11,11 +11,11 @@ from .errors import InvalidGraph
 from .external import check_length
 from .limits import DEEPEST_CALLS, HIGHEST_RANK, MOST_NODES
 from .parts import find_schema, plain_domain
+from .shapes import ELEMENT_TYPES
 
 _Kind = onnx.AttributeProto
 _Op = tuple[str, str]
 _HOLDERS = frozenset({_Kind.TENSOR, _Kind.TENSORS, _Kind.GRAPH, _Kind.GRAPHS})
-_ELEMENT_TYPES = frozenset(onnx.TensorProto.DataType.values())
 
 
 class TooLarge(Exception):
@@ -23,6 +23,8 @@ class TooLarge(Exception):
 
 
 def screen(model: onnx.ModelProto) -> None:
+    if not model.graph.output:
+        raise InvalidGraph("its graph has no outputs")
     main = _Survey(model.opset_import)
     main.graph(model.graph)
     main.finish()
@@ -87,7 +89,7 @@ class _Survey:
             ops.append(op := (node.domain, node.op_type))
             texts += (outputs := node.output[:])
             texts.append(node.name)
-            if not (outputs and outputs[0]):
+            if len(outputs) != 1 or not outputs[0]:
                 self._check_outputs(node)
             for attribute in node.attribute[:]:
                 settings[op, attribute.name, kind := attribute.type] = node
@@ -121,7 +123,11 @@ class _Survey:
 
     def _check_outputs(self, node: onnx.NodeProto) -> None:
         op = (node.domain, node.op_type)
-        if not node.output or (all(type(text) is str for text in op) and (s := self._schema(op)) and s.min_output):
+        if len(named := [*filter(None, node.output)]) != len({*named}):
+            raise InvalidGraph(f"{_label(node)} writes one tensor twice")
+        schema = self._schema(op) if {*map(type, op)} == {str} else None
+        # A recurrent op may leave out its first output.
+        if not node.output or (schema and schema.min_output and not node.output[0]):
             raise InvalidGraph(f"{_label(node)} lacks its output")
 
     def _schema(self, op: _Op) -> onnx.defs.OpSchema | None:
@@ -134,7 +140,7 @@ def _label(node: onnx.NodeProto) -> str:
 
 
 def _check_tensor(name: str, dtype: int, rank: int) -> None:
-    if dtype not in _ELEMENT_TYPES:
+    if dtype not in ELEMENT_TYPES:
         raise InvalidGraph(f"the tensor {name} has an element type that onnx {onnx.__version__} does not know")
     if rank > HIGHEST_RANK:
         raise TooLarge(f"the tensor {name} has more than {HIGHEST_RANK} axes")

@@ -17,11 +17,14 @@ from . import ops
 from .errors import Undecided
 from .geometry import resolved_window, weight_position, written_windows
 from .kernels import GROWING, KERNELS, evaluate
+from .limits import HIGHEST_RANK
 from .operands import Operands, pad_amounts, permutation, slice_bounds, sliced
 from .sizes import UNKNOWN, Dim, Fact, Shape, Size, Source, declared, valued
 
 SMALL = 64
 """Tensors of up to this many cells are evaluated along with the shapes."""
+
+ELEMENT_TYPES = tuple(onnx.TensorProto.DataType.values())
 
 NO_END = 2**31 - 1
 """From here up, a Slice's end means "to the end"."""
@@ -41,10 +44,18 @@ def infer(operands: Operands) -> list[Fact]:
         if known and node.op in KERNELS and node.op not in GROWING and (values := _evaluated(operands)):
             return values
         facts = [replace(fact, source=source) for fact in _shaped(operands)]
+        if not all(_possible(fact.shape or ()) for fact in facts):
+            raise ValueError("no tensor has such a size")
         small = all(fact.count is not None and fact.count <= SMALL for fact in facts)
         return (known and small and node.op not in ops.QDQ and _evaluated(operands, facts)) or facts
-    except (Undecided, ValueError, IndexError, TypeError, ZeroDivisionError):
+    except (Undecided, ValueError, IndexError, TypeError, KeyError, ArithmeticError):
         return [Fact(_result_type(operands) if node.op in _RULES else 0, None, source)] * len(node.outputs)
+
+
+def _possible(shape: Shape) -> bool:
+    return len(shape) <= HIGHEST_RANK and all(
+        0 <= dim < 1 << 63 if type(dim) is int else type(dim) is Size for dim in shape
+    )
 
 
 def _evaluated(operands: Operands, shaped: list[Fact] | None = None) -> list[Fact] | None:
@@ -66,7 +77,7 @@ def _result_type(operands: Operands) -> int:
     if node.op == "ConvInteger":
         return onnx.TensorProto.INT32
     if node.op == "Cast":
-        return node.attribute("to")
+        return to if (to := node.attribute("to")) in ELEMENT_TYPES else 0
     position = {"Where": 1, "QLinearConv": 7, "Conv": 1, "ConvTranspose": 1}.get(node.op, 0)
     return facts[position].dtype if position < len(facts) else 0
 
@@ -98,6 +109,9 @@ def _ask_onnx(operands: Operands) -> list[Fact]:
     node = operands.node
     if (schema := node.schema) is None:
         return [Fact()] * len(node.outputs)
+    # onnx gives a result one axis for each cell of such an input, however many that is.
+    if node.op in ("ConstantOfShape", "Col2Im") and (operands.facts[node.op == "Col2Im"].count or 0) > HIGHEST_RANK:
+        raise ValueError("no tensor has so many axes")
     # onnx carries sizes by name, so each gets a name of its own.
     sizes = list({dim: None for fact in operands.facts for dim in fact.shape or () if isinstance(dim, Size)})
     types, data = {"": onnx.TypeProto()}, dict[str, onnx.TensorProto]()
@@ -121,6 +135,7 @@ def _ask_onnx(operands: Operands) -> list[Fact]:
         return sizes[int(dim.label[1:])] if isinstance(dim, Size) and dim.label.startswith("#") else dim
 
     facts = [declared(found.get(name, types[""])) for name in node.outputs]
+    facts = [fact if fact.dtype in ELEMENT_TYPES else Fact() for fact in facts]
     return [replace(fact, shape=fact.shape and tuple(map(restored, fact.shape))) for fact in facts]
 
 

@@ -1,6 +1,7 @@
 import math
 
 from ..graph.draft import Draft
+from ..graph.limits import MOST_COMPUTED
 from ..graph.ops import CONVS
 from ..graph.views.weights import spaced
 from .kit.formula import symbol
@@ -12,7 +13,6 @@ from .kit.site import Site
 GAPS = "A tap that weighs nothing is the same as no tap. The span stays, and so do the pads and the output size."
 BELOW = "ONNX wants an output_padding to be below the stride or the dilation, and the dilation goes."
 FITS = "The zeros are stored, and an ONNX file ends at 2 GB."
-MOST_WEIGHTS = 1 << 27
 
 
 @rewrite("dilation-to-kernel", roots=CONVS, purpose=Purpose.LOWERING, on_request=True)
@@ -31,7 +31,7 @@ def dilation_to_kernel(site: Site) -> Build | None:
         for axis, window in zip(conv.axes, conv.written, strict=True)
     ]
     count = math.prod([*weights.stored.shape[:2], *kernel])
-    site.need("the new kernel is not huge", count <= MOST_WEIGHTS, f"it has {count:,} weights", FITS)
+    site.need("the new kernel is not huge", count <= MOST_COMPUTED, f"it has {count:,} weights", FITS)
     show_axes(site, conv)
 
     def build(draft: Draft) -> None:

@@ -5,6 +5,7 @@ import numpy as np
 
 from ..graph.draft import Draft
 from ..graph.geometry import Window
+from ..graph.limits import check_size
 from ..graph.views.branches import SUMS, Branch, Branches
 from ..graph.views.conv import Conv
 from ..graph.views.linear import Linear, write_bias
@@ -93,6 +94,7 @@ def _covering(site: Site, main: Conv, index: int, windows: Sequence[Window]) -> 
 
 def _summed(branches: Sequence[Branch], main: Conv, windows: Sequence[Window]) -> Linear:
     inputs, outputs = channel_counts(main)
+    check_size((outputs, inputs // main.groups, *(w.kernel for w in windows)), "the merged weights")
     weight, bias = np.zeros((outputs, inputs // main.groups, *(w.kernel for w in windows))), np.zeros(outputs)
     for branch in branches:
         linear = Linear.of(branch.conv) if branch.conv else Linear.identity(inputs, main.groups, main.rank)

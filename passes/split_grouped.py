@@ -1,5 +1,6 @@
 from ..graph import spelling
 from ..graph.draft import Draft
+from ..graph.limits import MOST_BRANCHES
 from ..graph.ops import CONVS
 from ..graph.views.conv import Conv, conv_roles
 from ..graph.views.stored import Stored
@@ -12,6 +13,7 @@ NOTHING_SHARED = "No group reads another's channels or weights, so each is a con
 ONE_PER_CHANNEL = (
     "It would give one conv for each channel, and backends have depthwise kernels. Ask for it at this node."
 )
+TOO_MANY = f"Each group becomes a conv, and one step makes at most {MOST_BRANCHES:,}."
 SHOWN_GROUPS = 3
 
 
@@ -24,6 +26,8 @@ def split_grouped(site: Site) -> Build | None:
     site.involve(conv.node)
     inputs, outputs = conv.channels
     site.require("the conv has groups", True, f"it has {groups}", NOTHING_SHARED)
+    if groups > MOST_BRANCHES:
+        site.need("the groups are not too many", False, f"it has {groups:,} groups", TOO_MANY)
     found = f"it is depthwise, with {groups} groups" if inputs == 1 else f"a group has {inputs} input channels"
     site.prefer("it is not depthwise", inputs != 1, found, ONE_PER_CHANNEL)
     if isinstance(inputs, int) and isinstance(outputs, int):

@@ -50,7 +50,7 @@ def read_recipe(path: Path) -> list[Action]:
         raise UserError(f"Cannot read the recipe {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise UserError(f"The recipe {path} is not UTF-8 text; save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise UserError(f"The recipe {path} is not TOML: {error}.") from None
     if recipe.get("version") != VERSION:
         found = f"has version {recipe['version']!r}" if "version" in recipe else "has no version"

@@ -100,7 +100,7 @@ def _parsed(text: str, folder: Path) -> tuple[str, list[Step]]:
 def _settings(fence: int, content: str) -> dict[str, Any]:
     try:
         return tomllib.loads(content)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         found = re.search(r" \(at line (\d+)", str(error))
         raise _Fault(
             fence + 1 + (int(found[1]) if found else 1), f"this is not TOML: {str(error).partition(' (at ')[0]}"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..limits import check_size
 from ..parts import Node
 from ..reader import Reader
 from ..sizes import Array, Source, shape_text
@@ -70,6 +71,7 @@ class Affine:
 
     def terms(self, channels: int) -> tuple[Array, Array]:
         """α and β for each channel, in float64."""
+        check_size((channels, 8), "the factors")
         values = [np.broadcast_to(self.reader.constant(n).astype(np.float64).ravel(), channels) for n in self.operands]
         ones, zeros = np.ones(channels), np.zeros(channels)
         with np.errstate(all="ignore"):

@@ -7,6 +7,7 @@ import numpy as np
 from .. import ops
 from ..errors import Undecided
 from ..kernels import evaluate
+from ..limits import check_size
 from ..parts import Node
 from ..reader import Reader
 from ..sizes import Array, numpy_type
@@ -47,6 +48,7 @@ def fill_after(reader: Reader, node: Node, fills: Mapping[str, Fill], axes: Coll
         shape = [dim if axis in axes and isinstance(dim, int) else 1 for axis, dim in enumerate(fact.shape or ())]
         if not isinstance(value, float) or not fact.dtype:
             raise Undecided("the fill is not known")
+        check_size(shape, name)
         return np.full(shape, value, numpy_type(fact.dtype))
 
     try:

@@ -1,11 +1,12 @@
 """Nodes that no runtime would accept. A model that has one still opens, but nothing is built on it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import onnx
 
 from .. import ops
 from ..errors import Undecided
+from ..hand.validity import fault
 from ..parts import Node
 from ..reader import Reader
 from .conv import Conv
@@ -20,6 +21,12 @@ def first_flaw(reader: Reader, nodes: Iterable[Node]) -> str:
         except Undecided:
             continue
     return ""
+
+
+def any_flaw(reader: Reader, nodes: Sequence[Node]) -> str:
+    """Also by onnx's schemas and inference, which are too slow to ask at every match."""
+    faults = (f"{node.label} is malformed: {found}" for node in nodes if (found := fault(reader.facts, node)))
+    return first_flaw(reader, nodes) or next(faults, "")
 
 
 def _missing_input(node: Node) -> str:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import ops
+from ..limits import check_size
 from ..operands import slice_bounds
 from ..parts import Node
 from ..reader import Reader
@@ -124,6 +125,7 @@ def _followed(reader: Reader, chain: Sequence[Node]) -> Focus | None:
         wanted = ((axis, block, before[axis]),) if before[axis] > 1 else ()
         if grouping[axis] != wanted or before[axis] * block != shape[axis]:
             return None
+    check_size((len(shape), before[1], 64), "the table of channels")  # each becomes a Python object
     places = np.zeros((len(shape), before[1]), int)
     for digit, values in zip(
         grouping[1], np.unravel_index(range(before[1]), [d.size for d in grouping[1]] or [1]), strict=False

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..draft import Draft
+from ..limits import check_size
 from ..sizes import Array, numpy_type
 from .conv import Conv
 from .weights import as_conv
@@ -29,6 +30,7 @@ class Linear:
     @staticmethod
     def identity(channels: int, groups: int, rank: int) -> Linear:
         """The conv with one tap that copies each channel."""
+        check_size((channels, channels // groups), "the shortcut's weights")
         weight = np.tile(np.eye(channels // groups), (groups, 1))
         return Linear(weight.reshape(*weight.shape, *[1] * rank), np.zeros(channels), groups)
 

@@ -7,7 +7,10 @@ that period. Sizes that cover every remainder twice show the whole pattern; tiny
 import random
 from collections.abc import Hashable, Iterator, Sequence
 
+from ..errors import Undecided
 from ..sizes import Assignment, Dim, Size
+
+LONGEST_PERIOD = 2048
 
 
 def run_time_sizes(shape: Sequence[Dim] | None) -> list[Size]:
@@ -22,6 +25,8 @@ def roomy(sizes: Sequence[Size]) -> Iterator[Assignment]:
 
 def around(start: Assignment, period: int, aligned_to: int) -> list[Assignment]:
     """Large sizes with every remainder twice on each axis, in unrelated orders, and some with those of `start`."""
+    if period > LONGEST_PERIOD:
+        raise Undecided(f"a block or stride of {period:,} has too many remainders to try")
     shuffler = random.Random(0)
     steps: dict[Hashable, list[int]] = {origin: shuffler.sample(range(2 * period), 2 * period) for origin in start}
     found: list[Assignment] = [

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import ops
 from ..draft import Draft
+from ..limits import check_size
 from ..parts import Node
 from ..reader import Reader
 from ..sizes import Array
@@ -45,6 +46,7 @@ class Weights:
 
     def rearranged(self, draft: Draft, name: str, taps: Taps, regroup: Regroup = lambda cells: cells) -> str:
         values = self.stored.values
+        check_size([*values.shape[:2], *map(len, taps)], name, 4 * values.size)
         for axis, picks in enumerate(taps, 2):
             blank = np.broadcast_to(self._blank(), (*values.shape[:axis], 1, *values.shape[axis + 1 :]))
             extended = np.concatenate([values, blank.astype(values.dtype)], axis)

@@ -12,7 +12,7 @@ from ...graph.draft import Draft
 from ...graph.edit import Edit
 from ...graph.errors import Undecided, UnreadableWeight
 from ...graph.parts import Node, Tensor
-from ...graph.views.flaws import first_flaw
+from ...graph.views.flaws import any_flaw, first_flaw
 from .notes import Condition
 from .site import Site, Unmet
 
@@ -67,10 +67,10 @@ class Rule:
             site.require("all that it depends on is known in advance", False, str(unknown), _MUST_BE_KNOWN)
         except UnreadableWeight as unreadable:
             site.require("its constants can be read", False, str(unreadable).rstrip("."), _VALID)
-        except (IndexError, ValueError, TypeError):
+        except (LookupError, ValueError, TypeError, ArithmeticError):
             # Rules take ONNX's own rules for granted. If nothing that was read breaks them, this is a bug.
             read = (key.scope.producers.get(key.name) for key in list(site.reads) if isinstance(key, Tensor))
-            if not (flaw := first_flaw(site, [site.root, *site.nodes, *filter(None, read)])):
+            if not (flaw := any_flaw(site, [site.root, *site.nodes, *filter(None, read)])):
                 raise
             site.require("its nodes are valid", False, flaw, _VALID)
         if build and (flaw := first_flaw(site, site.nodes)):

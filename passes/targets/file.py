@@ -42,7 +42,7 @@ def load_target(name_or_path: str) -> Target:
         ) from None
     except OSError as error:
         raise UserError(f"Cannot read the target {path}: {error.strerror}.") from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise UserError(f"The target {path} is not TOML in UTF-8: {error}.") from None
     except _Mistake as mistake:
         raise UserError(f"In the target {path}, {mistake}.") from None

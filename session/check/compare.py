@@ -16,6 +16,8 @@ MAGNITUDES = (1.0, 0.125, 8.0)
 
 MOST_STEPS = 2
 
+TOO_LARGE = Verdict(Outcome.UNCHECKED, "running it takes more memory than a check may use")
+
 
 def judge(trial: Trial) -> Verdict:
     reasons: list[str] = []
@@ -23,17 +25,29 @@ def judge(trial: Trial) -> Verdict:
         try:
             runs = list(_runs(start(trial.before), trial.feeds))
         except Exception as error:  # the engines raise whatever they like
+            if _out_of_memory(error):
+                return TOO_LARGE
             reasons.append(f"{engine} cannot run the original ({_brief(error)})")
             continue
         try:
             after = start(trial.after)
             results = [after(inputs) for _, inputs, _ in runs]
         except Exception as error:
+            if _out_of_memory(error):
+                return TOO_LARGE
             # onnxruntime is what users run; the reference evaluator has faults of its own.
             outcome = Outcome.UNCHECKED if reasons else Outcome.DIFFERS
             return Verdict(outcome, f"{engine} runs the original but not the result ({_brief(error)})")
-        return _verdict(trial, runs, results, f" in {engine}" * bool(reasons))
+        try:
+            return _verdict(trial, runs, results, f" in {engine}" * bool(reasons))
+        except MemoryError:
+            return TOO_LARGE
     return Verdict(Outcome.UNCHECKED, reasons[0])
+
+
+def _out_of_memory(error: Exception) -> bool:
+    """That is our cap, and says nothing about the rewrite."""
+    return isinstance(error, MemoryError) or bool(re.search("bad_alloc|Failed to allocate memory", str(error)))
 
 
 def _runs(before: Run, feeds: list[Feed]) -> Iterator[tuple[int, dict[str, Array], list[Any]]]:

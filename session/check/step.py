@@ -12,6 +12,7 @@ import numpy as np
 import onnx
 
 from ...graph import ops
+from ...graph.budget import check_affordable
 from ...graph.cut import Cut
 from ...graph.edit import Edit
 from ...graph.errors import Undecided
@@ -193,6 +194,7 @@ def _random_weights(cut: Cut) -> dict[Tensor, Array]:
         fact = cut.facts[tensor := cut.scope.find(name)]
         if fact.source != Source.CONSTANT or fact.dtype == onnx.TensorProto.INT64 or (fact.count or 0) < 2:
             continue
+        check_affordable(cut.facts, tensor)
         if _is_uniform(values := cut.facts.constant(tensor).squeeze()):
             low, high = (1, 8) if values.dtype.kind == "u" else (-7, 8)
             drawn = (
