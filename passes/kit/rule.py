@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Literal
 
 from ...graph.draft import Draft
@@ -100,7 +101,7 @@ class Match:
     def at(self) -> str:
         return self.root.label
 
-    @property
+    @cached_property
     def failed(self) -> list[Condition]:
         return [condition for condition in self.site.conditions if not condition.holds]
 
