@@ -32,7 +32,7 @@ def open_session(path: Path, shapes: Iterable[str], verify: bool = True, plugins
 def show(path: Path, shapes: Iterable[str]) -> int:
     output = Output()
     with open_session(path, shapes) as session:
-        output.print(plain(f"{path.name} · {summary(session.facts)}", palette.STRONG), soft_wrap=True)
+        output.print(plain(f"{path.name} · {summary(session)}", palette.STRONG), soft_wrap=True)
         if missing := missing_data(session.model):
             output.print(plain(missing, palette.CAUTION), soft_wrap=True)
         for scope in session.model.scopes():

@@ -44,7 +44,7 @@ def lint(model: Path, target: str, as_json: bool, shapes: Iterable[str]) -> int:
 def fix(model: Path, target: str, out: Path, as_json: bool, shapes: Iterable[str]) -> int:
     chosen = load_target(target)
     with open_session(model, shapes) as session:
-        before = summary(session.facts)
+        before = summary(session)
         try:
             with progress_bar("repairing") as progress:
                 fixed = repair.fix(session, chosen, progress)
@@ -57,7 +57,7 @@ def fix(model: Path, target: str, out: Path, as_json: bool, shapes: Iterable[str
             return 1
         with progress_bar("saving"):
             session.save(out)
-        after = summary(session.facts)
+        after = summary(session)
     if as_json:
         repairs, remaining = [*map(_repair_json, fixed.repairs)], [*map(_violation_json, fixed.remaining)]
         print_json({"target": chosen.name, "output": str(out), "repairs": repairs, "remaining": remaining})

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
@@ -52,7 +53,7 @@ class Section:
 def markdown(sections: Sequence[Section]) -> str:
     blocks: list[str] = []
     for section in sections:
-        body = "\n".join(line.rstrip() for line in _recorded([section.body]).export_text().splitlines()).strip("\n")
+        body = "\n".join(line.rstrip() for line in _recorded([section.body], 0).export_text().splitlines()).strip("\n")
         fence = "`" * max(3, 1 + max(map(len, re.findall("`+", body)), default=0))
         closing = "\n".join(f"- {_escaped(line.plain)}" for line in section.closing)
         blocks += [
@@ -75,10 +76,10 @@ def svg(sections: Sequence[Section]) -> str:
 WRITERS = {".md": markdown, ".html": html, ".htm": html, ".svg": svg}
 
 
-def _recorded(parts: Sequence[RenderableType]) -> Console:
+def _recorded(parts: Sequence[RenderableType], margin: int = 1) -> Console:
     console = Console(file=io.StringIO(), record=True, width=WIDTH, markup=False, emoji=False, highlight=False)
     for part in parts:
-        console.print(part)
+        console.print(Padding(part, (margin, 2 * margin, 0, 2 * margin)))
     return console
 
 

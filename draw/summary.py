@@ -1,12 +1,9 @@
 """A model in one line."""
 
-from ..graph.facts import Facts
-from ..session.cost import count_weights
+from ..session.session import Session
 from .text import counted, scaled
 
 
-def summary(facts: Facts) -> str:
-    scopes = list(facts.model.scopes())
-    nodes = [node for scope in scopes for node in scope.nodes]
-    weights = count_weights([*nodes, *(entry for scope in scopes for entry in scope.entries("initializer"))], facts)
-    return f"opset {facts.model.main.opset()} · {counted(len(nodes), 'node')} · {scaled(weights)} weights"
+def summary(session: Session) -> str:
+    nodes = sum(len(scope.nodes) for scope in session.model.scopes())
+    return f"opset {session.model.main.opset()} · {counted(nodes, 'node')} · {scaled(session.weights)} weights"

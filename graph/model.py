@@ -35,7 +35,7 @@ class Model:
         waiting = [entry.body for entry in reversed(self.main.entries("functions")) if entry.body] + [self.main]
         while waiting:
             yield (scope := waiting.pop())
-            holders = sorted((node for node in scope.nodes if node.bodies), reverse=True)
+            holders = sorted(scope.holders, reverse=True)
             waiting += [body for node in holders for body in reversed(node.bodies)]
 
     def inputs(self) -> list[Entry]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -23,6 +24,9 @@ class Scope:
         self.top: Scope = parent.top if parent else self
         self.holder: Node | None = None
         self.nodes: set[Node] = set()
+        self.holders: set[Node] = set()
+        """The nodes that have bodies."""
+        self._in_order: list[Node] | None = None
         self.producers: dict[str, Node] = {}
         # Includes the nodes of nested bodies that reach out for the name.
         self.readers: dict[str, set[Node]] = {}
@@ -82,11 +86,14 @@ class Scope:
             self._entries[part.field].setdefault(part.name, []).append(part)
             return
         self.nodes.add(part)
+        if self._in_order is not None:
+            bisect.insort(self._in_order, part)
         for name in filter(None, part.outputs):
             if self.producers.setdefault(name, part) is not part:
                 raise InvalidGraph(f"two nodes write the tensor {name}")
         for body in part.bodies:
             body.holder = part
+            self.holders.add(part)
 
     def link(self, node: Node) -> None:
         """Record what `node` reads. Separate from `add`, since its inputs may be defined after it."""
@@ -102,6 +109,9 @@ class Scope:
                 del self._entries[part.field][part.name]
             return
         self.nodes.remove(part)
+        self.holders.discard(part)
+        if self._in_order is not None:
+            del self._in_order[bisect.bisect_left(self._in_order, part)]
         for name in filter(None, part.outputs):
             del self.producers[name]
         for name in part.inputs:
@@ -118,14 +128,22 @@ class Scope:
             yield scope
             scope = None if scope.parent is None or scope.defines(name) else scope.parent
 
-    def sorted_nodes(self) -> list[Node]:
-        """Producers before readers, and otherwise in the order of the file."""
-        nodes = sorted(self.nodes, key=lambda node: (node.order, node.id))
+    def in_file_order(self) -> list[Node]:
+        """Sorted once and kept so from then on. It is the scope's own list: do not change it."""
+        if self._in_order is None:
+            self._in_order = sorted(self.nodes, key=lambda node: (node.order, node.id))
+        return self._in_order
+
+    def sorted_nodes(self, among: list[Node] | None = None) -> list[Node]:
+        """Producers before readers, and otherwise in the order of the file. `among` is some, in that order."""
+        nodes = list(self.in_file_order() if among is None else among)
         place = {node: index for index, node in enumerate(nodes)}
         wires = [
-            (place[producer], place[self.beside(reader)])
-            for name, producer in self.producers.items()
+            (index, target)
+            for index, node in enumerate(nodes)
+            for name in node.outputs
             for reader in self.readers.get(name, ())
+            if (target := place.get(reader if reader.scope is self else self.beside(reader))) is not None
         ]
         if all(source < target for source, target in wires):
             return nodes

@@ -11,4 +11,6 @@ def aim(session: Session, target: str) -> None:
     if target != session.target:
         ours = {rule.name for rule in RULES}
         plugins = [rule for rule in session.rules if rule.name not in ours]
-        session.use([*(rules_for(load_target(target)) if target else RULES), *plugins], target)
+        rules = rules_for(load_target(target)) if target else RULES
+        repairs_first = sorted(rules, key=lambda rule: rule in RULES)
+        session.use([*repairs_first, *plugins], target)

@@ -1,5 +1,6 @@
 """Where each rule matches, kept up to date by re-examining only the sites that read what an edit changed."""
 
+import bisect
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -25,6 +26,8 @@ class MatchIndex:
     def __init__(self, facts: Facts, shown: Facts, rules: Sequence[Rule]) -> None:
         self._facts, self._shown = facts, shown
         self._found: dict[Rule, dict[Node, Match]] = {rule: {} for rule in rules}
+        self._sorted: dict[Rule, list[Match]] = {}
+        """Of the passes that have been listed; kept in order from then on."""
         self._stale: dict[Rule, set[Node]] = {rule: set() for rule in rules}
         self._watchers: dict[Key, set[tuple[Rule, Node]]] = {}
         self._add_roots(node for scope in facts.model.scopes() if not is_ours(scope) for node in scope.nodes)
@@ -35,7 +38,9 @@ class MatchIndex:
         for done, root in enumerate(stale, 1):
             self.at(rule, root)
             progress(done, len(stale))
-        return sorted(self._found[rule].values(), key=lambda match: _place(match.root))
+        if rule not in self._sorted:
+            self._sorted[rule] = sorted(self._found[rule].values(), key=lambda match: _place(match.root))
+        return list(self._sorted[rule])
 
     def at(self, rule: Rule, root: Node) -> Match | None:
         if root in self._stale[rule]:
@@ -43,6 +48,7 @@ class MatchIndex:
                 site = Site(self._facts, self._shown, root)
                 if match := rule.examine(site):
                     self._found[rule][root] = match
+                    bisect.insort(self._sorted.get(rule, []), match, key=lambda each: _place(each.root))
                 for key in site.reads:
                     self._watchers.setdefault(key, set()).add((rule, root))
             self._stale[rule].remove(root)
@@ -53,7 +59,8 @@ class MatchIndex:
         removed = [part for part in edit.removed if isinstance(part, Node)]
         woken += [(rule, node) for node in removed for rule in self._found if node.op in rule.roots]
         for rule, root in woken:
-            self._found[rule].pop(root, None)
+            if (match := self._found[rule].pop(root, None)) and rule in self._sorted:
+                self._sorted[rule].remove(match)
             self._stale[rule].add(root)
         self._add_roots(part for part in edit.added if isinstance(part, Node))
 

@@ -22,6 +22,7 @@ from ..passes.kit.rule import Match, Rule
 from .check.step import trials_for
 from .check.verdict import Outcome, Verdict
 from .check.worker import Worker
+from .cost import count_weights
 from .history import Change, History, Step
 from .index import MatchIndex, Progress, no_progress
 from .passes import Pass
@@ -63,6 +64,7 @@ class Session:
         self._unsettled: deque[tuple[Step, Change]] = deque()
         self._saved: Step | None = None
         self._preview: Preview | None = None
+        self._weights: int | None = None
         self.use(rules)
 
     def __enter__(self) -> Self:
@@ -79,6 +81,14 @@ class Session:
         """Search with other rules from now on. `target` names the target that they were made for, if any."""
         self.rules, self.target = rules, target
         self._index = MatchIndex(self.facts, self.shown, rules)
+
+    @property
+    def weights(self) -> int:
+        """Counted once, and then by what each edit takes and brings."""
+        if self._weights is None:
+            parts = (p for scope in self.model.scopes() for p in (*scope.nodes, *scope.entries("initializer")))
+            self._weights = count_weights(parts, self.facts)
+        return self._weights
 
     @property
     def modified(self) -> bool:
@@ -225,9 +235,12 @@ class Session:
         return step
 
     def _perform(self, edit: Edit) -> None:
+        leaving = 0 if self._weights is None else count_weights(edit.removed, self.facts)
         touched = self.model.apply(edit)
         changed = touched.union(*(facts.refresh(touched) for facts in {self.facts, self.shown}))
         self._index.follow(edit, changed)
+        if self._weights is not None:
+            self._weights += count_weights(edit.added, self.facts) - leaving
         self._preview = None
         self.revision += 1
 

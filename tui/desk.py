@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from ..draw.graph.changes import picture_of_changes
 from ..draw.graph.outline import Detail, View, folded_into, is_folded, outline_scope
 from ..draw.graph.picture import Mark, Picture
+from ..draw.graph.stretch import Stretch
 from ..draw.preview import closing_lines, explanation
 from ..draw.summary import summary
 from ..graph.diff.report import Diff
@@ -40,7 +41,7 @@ class Desk:
         self.journal = Journal(source) if source else None
         self.selection = Selection(session)
         self.scope = session.model.main
-        self.view = View()
+        self.view = View(stretch=Stretch.around(self.scope, None))
         self.tab = "preview"
         self.cursor: Hashable = None
         self.concealed = False
@@ -84,11 +85,19 @@ class Desk:
         if is_folded(node, self.session.shown) and (user := self._user_of(node)):
             self.view = replace(self.view, opened=self.view.opened | {user})
             node = user if node.op == "Constant" else node
-        self.scope, self._reveal = node.scope, (node,)
+        self.enter(node.scope, node)
         self.point_at(node)
 
     def enter(self, scope: Scope, key: Hashable = None) -> None:
-        self.scope, self._reveal = scope, (key,)
+        self._draw(scope, key)
+        self._reveal = (key,)
+
+    def draw_around(self, key: Hashable) -> None:
+        """Of a very large graph, the stretch with this box in its middle."""
+        self.view = replace(self.view, stretch=Stretch.around(self.scope, key if isinstance(key, Node) else None))
+
+    def go_to_end(self, last: bool) -> None:
+        self.go_to(self.scope.in_file_order()[-last])
 
     def leave(self) -> None:
         """Out of a comparison or a counterexample, or else out of the body that is drawn."""
@@ -138,7 +147,7 @@ class Desk:
         ]
         self._forced = None
         if self.scope not in set(self.session.model.scopes()):
-            self.scope = self.session.model.main
+            self._draw(self.session.model.main, None)
         if self.journal:
             self.journal.keep(self.session.history.applied if self.session.modified else [])
 
@@ -195,10 +204,11 @@ class Desk:
             sheet, taps = self._memo("taps", (session.revision, subject), lambda: sheets.taps_sheet(session, subject))
         return Snapshot(
             serial=next(_serials),
-            summary=self._memo("summary", session.revision, lambda: summary(session.facts)),
+            summary=summary(session),
             modified=session.modified,
             journalled=self.journal is None or self.journal.reaches(session.history.applied),
             picture=picture,
+            stretch=self.view.stretch and (self.view.stretch.places(self.scope), len(self.scope.nodes)),
             path=tuple(self.scope.path),
             marks=marks,
             comparing=comparing,
@@ -215,10 +225,18 @@ class Desk:
             taps=taps,
         )
 
+    def _draw(self, scope: Scope, key: Hashable) -> None:
+        """Make sure that a box is on the picture."""
+        stays = scope is self.scope and self.view.stretch and isinstance(key, Node) and key in self.view.stretch
+        self.scope = scope
+        if not stays:
+            self.draw_around(key)
+
     def _show(self, match: Match | None) -> None:
         if match:
             self._revealed, self._follows_cursor, self._changed = match, False, []
-            self.scope, self.cursor = match.root.scope, match.root
+            self._draw(match.root.scope, match.root)
+            self.cursor = match.root
             visible = self._user_of(match.root) if is_folded(match.root, self.session.shown) else None
             self._reveal = (*match.site.nodes, visible or match.root)
 
@@ -227,7 +245,7 @@ class Desk:
         cursor = self.cursor
         if isinstance(cursor, Node) and cursor in cursor.scope.nodes and sheets.is_conv(cursor):
             return cursor if match is None or (self._follows_cursor and cursor not in match.site.nodes) else match
-        return match or min(filter(sheets.is_conv, self.scope.nodes), default=None)
+        return match or next(filter(sheets.is_conv, self.scope.in_file_order()), None)
 
     def _sheet(self, match: Match | None) -> Sheet:
         session = self.session
@@ -260,7 +278,10 @@ class Desk:
                 shown = self.scope.beside(node)  # a match inside a body marks the node that holds it
                 marks[shown] = max(marks.get(shown, Mark.NONE), kind if shown is node else min(kind, Mark.MATCH))
 
+        stretch = self.view.stretch
         for match in self.selection.matches(selected.rule) if selected else ():
+            if stretch and self.scope.beside(match.root) not in stretch:
+                continue
             mark(match.site.nodes, Mark.NEAR_MISS if match.failed else Mark.MATCH)
         mark([violation.node for violation in self.violations[1]], Mark.VIOLATION)
         mark(self._changed, Mark.CHANGED)

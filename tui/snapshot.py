@@ -30,6 +30,8 @@ class Snapshot:
     modified: bool
     journalled: bool
     picture: Picture
+    stretch: tuple[range, int] | None
+    """Of a graph too large to draw whole: which nodes the picture has, of how many."""
     path: tuple[str, ...]
     """The scope that is drawn, with those around it."""
     marks: Marks

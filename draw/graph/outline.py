@@ -18,6 +18,7 @@ from ..text import clipped, tail
 from .box import Box, Frame, Look
 from .folds import fold_fans, fold_quantizer_pairs
 from .labels import WIDEST, look_of, wire_label
+from .stretch import Stretch
 
 WIDE_FAN = 8
 """More parallel branches than this, all alike, are drawn as one."""
@@ -39,18 +40,23 @@ class View:
     opened: frozenset[Hashable] = frozenset()
     """The nodes whose folds are open."""
     shapes: bool = True
+    stretch: Stretch | None = None
 
 
 def outline_scope(scope: Scope, facts: Facts, view: View | None = None) -> list[Box]:
     """Producers first. Constants and shape arithmetic are folded into the nodes that use them."""
     view = view or View()
+    drawn = scope.sorted_nodes(view.stretch and view.stretch.nodes(scope))
     results = [entry.name for entry in scope.entries("output")]
+    declared = [entry.name for entry in scope.entries("input") if not scope.entry("initializer", entry.name)]
+    if view.stretch:
+        results = [name for name in results if name not in scope.producers or scope.producers[name] in view.stretch]
+        declared = []
     unfolded = {node for key in view.opened if isinstance(key, Node) for node in folded_into(key, facts)}
     unfolded.update(scope.producers[name] for name in results if name in scope.producers)
-    nodes = [node for node in scope.sorted_nodes() if node in unfolded or not is_folded(node, facts)]
+    nodes = [node for node in drawn if node in unfolded or not is_folded(node, facts)]
     letters = layout_letters(nodes, lambda node, name: facts[node.scope.find(name)])
     boxes = boxes_for(nodes, facts, letters, view.detail == Detail.FULL)
-    declared = [entry.name for entry in scope.entries("input") if not scope.entry("initializer", entry.name)]
     sources = [
         Box((name,), _terminal(name), (), (name,), _label([name], scope, facts, letters))
         for name in dict.fromkeys([*declared, *_loose_inputs(boxes), *(n for n in results if n not in scope.producers)])

@@ -79,6 +79,7 @@ def assert_nothing_is_stale(session):
     for tensor in (Tensor(scope, name) for scope in session.model.scopes() for name in scope.producers):
         live, fresh = session.facts[tensor], facts[tensor]
         assert (live.dtype, live.shape, live.source) == (fresh.dtype, fresh.shape, fresh.source), tensor
+    assert session.weights == Session(session.model).weights
     index = MatchIndex(facts, facts, session.rules)
     for rule in session.rules:
         assert listed(session.matches(rule)) == listed(index.matches(rule)), rule.name

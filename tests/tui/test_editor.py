@@ -6,6 +6,7 @@ from oracle import assert_equivalent
 from shelf import HOSTILE, MODELS, TOUR, bytes_of, hostile, saved
 
 from graphedit.samples.catalogue import FOLDER
+from graphedit.samples.net import Net
 from graphedit.tui.screens.editor import Editor, Options
 from graphedit.tui.screens.start import Start
 
@@ -223,3 +224,25 @@ async def test_the_start_screen_opens_a_sample_and_comes_back(using, tmp_path, m
         assert "fuse-pad at stem/conv" in user.text
         await user.press("q")
         assert "Lessons" in user.text
+
+
+async def test_a_large_graph_is_drawn_a_stretch_at_a_time(using, tmp_path, monkeypatch):
+    monkeypatch.setattr("graphedit.draw.graph.stretch.DRAWN_WHOLE", 100)
+    monkeypatch.setattr("graphedit.draw.graph.stretch.LENGTH", 60)
+    net = Net()
+    x = net.input("x", [1, 1, 4, 4])
+    for index in range(100):
+        x = net.conv(f"conv{index}", net.pad(f"pad{index}", x, [(1, 1), (1, 1)]), 1, 1)
+    async with using(editor(saved(net.model(x), tmp_path)), (140, 24)) as user:
+        assert "nodes 1 to 60 of 200" in user.text
+        tops = []
+        for _ in range(20):
+            await user.press("pagedown")
+            tops.append(user.workspace.graph.cursor.order)
+        assert tops == sorted(set(tops))
+        assert tops[-1] > (60,)
+        await user.press("end")
+        assert ("141 to 200" in user.text, user.workspace.graph.cursor.label) == (True, "conv99")
+        await user.press("n", "a")
+        assert "of 199" in user.text
+        assert "║ conv1 " in user.text

@@ -20,6 +20,7 @@ from ...draw.graph import moves
 from ...draw.graph.paint import Rectangle
 from ...draw.graph.picture import FRAMES, Mark, Marks, Picture
 from ...draw.text import plain
+from ...graph.parts import Node
 from ..snapshot import Snapshot
 
 STRIP = 2
@@ -39,8 +40,8 @@ class GraphPane(Widget, can_focus=True):
         Binding("shift+down,J", "pan(0, 4)", show=False),
         Binding("pageup", "page(-1)", show=False),
         Binding("pagedown,space", "page(1)", show=False),
-        Binding("home", "page(-1000000)", show=False),
-        Binding("end", "page(1000000)", show=False),
+        Binding("home", "end(False)", show=False),
+        Binding("end", "end(True)", show=False),
         Binding("g", "through_stub", show=False),
         Binding("b,backspace", "back", show=False),
         Binding("enter", "choose", show=False),
@@ -61,6 +62,16 @@ class GraphPane(Widget, can_focus=True):
 
         keys: list[Hashable]
 
+    @dataclass
+    class NearEdge(Message):
+        """The view is close to an end of the stretch that is drawn."""
+
+        key: Hashable
+
+    @dataclass
+    class WantsEnd(Message):
+        last: bool
+
     def __init__(self) -> None:
         super().__init__(id="graph")
         self.border_title = "Graph"
@@ -72,6 +83,8 @@ class GraphPane(Widget, can_focus=True):
         self._overview: dict[int, Mark] | None = None
         self._revealed: tuple[Hashable, ...] | None = None
         self._unplaced = False
+        self._goes_on = (False, False)
+        """Whether the graph has more above the picture, and below."""
         self._trail: list[Hashable] = []
 
     @property
@@ -83,6 +96,9 @@ class GraphPane(Widget, can_focus=True):
         if snapshot.picture is not self.picture:
             self._keep_place(snapshot.picture, snapshot.marks)
         self._marks, self._overview = snapshot.marks, None
+        places, total = snapshot.stretch or (range(0), 0)
+        self._goes_on = places.start > 0, places.stop < total
+        self.border_subtitle = f"nodes {places.start + 1:,} to {places.stop:,} of {total:,}" if total else None
         trail = " › ".join(snapshot.path[snapshot.path[0] == "main" :])
         self.border_title = plain(" › ".join(filter(None, ["Graph", trail, snapshot.comparing])))
         if snapshot.reveal is not self._revealed:
@@ -138,6 +154,12 @@ class GraphPane(Widget, can_focus=True):
         if in_view := list(self.picture.keys_between(self.corner.y + 3, self.corner.y + self.size.height - 3)):
             self.cursor = in_view[0 if pages < 0 else -1]
             self.post_message(self.Pointed(self.cursor))
+
+    def action_end(self, last: bool) -> None:
+        if self._goes_on[last]:
+            self.post_message(self.WantsEnd(last))
+        else:
+            self.action_page(self.picture.height if last else -self.picture.height)
 
     def action_choose(self) -> None:
         self.post_message(self.Chosen(self.cursor, clicked=False))
@@ -213,6 +235,16 @@ class GraphPane(Widget, can_focus=True):
         x = spare // 2 if spare < 0 else max(-1, min(x, spare))
         self.corner = Offset(x, max(0, min(y, self.picture.height - self.size.height)))
         self.refresh()
+        if any(self._goes_on):
+            self.call_later(self._mind_edges)  # not now: one move may take several placings
+
+    def _mind_edges(self) -> None:
+        top, height = self.corner.y, self.size.height
+        close = (top < 3 * height, top > self.picture.height - 4 * height)
+        if any(map(all, zip(close, self._goes_on, strict=True))):
+            in_view = (key for key in self.picture.keys_between(top, top + height) if isinstance(key, Node))
+            if key := next(in_view, None):
+                self.post_message(self.NearEdge(key))
 
     def _strip(self, y: int) -> list[Segment]:
         height, total = self.size.height, max(self.picture.height, 1)

@@ -185,6 +185,12 @@ class Workspace(Screen[str | None]):
     def on_graph_pane_pointed(self, event: GraphPane.Pointed) -> None:
         self.driver.send(lambda desk: desk.point_at(event.key))
 
+    def on_graph_pane_near_edge(self, event: GraphPane.NearEdge) -> None:
+        self.driver.send(lambda desk: desk.draw_around(event.key))
+
+    def on_graph_pane_wants_end(self, event: GraphPane.WantsEnd) -> None:
+        self.driver.send(lambda desk: desk.go_to_end(event.last))
+
     @work(group="graph", exclusive=True)
     async def on_graph_pane_chosen(self, event: GraphPane.Chosen) -> None:
         """Into the node's body if it has one, or else to its match, or else to its details."""
