@@ -1,4 +1,4 @@
-"""Speed and memory, as ratios within one run: `make bench MODELS="a.onnx b.onnx"`. docs/performance.md has the method."""
+"""Speed and memory, as ratios within one run. docs/performance.md has the method."""
 
 import importlib.util
 import json
@@ -18,7 +18,7 @@ CHAINS = (1_000, 10_000, 100_000)
 PEERS = ("onnxsim", "onnxslim", "onnxoptimizer")
 SCREEN = Path(__file__).with_name("screen.py")
 GRAPHEDIT = Path(sys.executable).with_name("graphedit")
-PATIENCE = 200
+PATIENCE = 150
 """CPU seconds for one command."""
 
 

@@ -7,12 +7,13 @@ import onnx
 from .. import ops
 from ..errors import Undecided
 from ..facts import CallFacts, Facts
-from ..parts import Field, Node, Tensor
+from ..parts import Field, Node
 from ..reader import Reader
 from ..scope import Scope
 from ..shapes import infer
 from ..sizes import Fact, Source, numpy_type, shape_text
 from ..views.conv import Conv
+from ..views.flaws import misfit
 
 
 def fault(facts: Facts, node: Node) -> str | None:
@@ -50,30 +51,25 @@ def _body_fault(facts: Facts, node: Node) -> str | None:
 
 
 def _conv_fault(facts: Facts, node: Node) -> str | None:
+    """Stricter than rules are: a file may get away with these, but an edit must not add them."""
     if node.op not in ops.CONVS or len(list(filter(None, node.inputs))) < 2:
         return None
     if min([*node.attribute("strides", [1]), *node.attribute("dilations", [1])]) < 1:
         return "strides and dilations are at least 1"
-    conv = Conv(Reader(facts, node.scope), node)
-    data, weight, bias = (conv.reader.fact(conv.operand(role)) for role in ("data", "weight", "bias"))
-    try:
-        (inputs, outputs), kernel = conv.channels, tuple(window.kernel for window in conv.written)
-    except Undecided as unknown:
-        return str(unknown) if weight.static else None
-    if weight.static and weight.static[2:] != kernel:
-        return f"kernel_shape says {shape_text(kernel)}, but the weights are {shape_text(weight.static)}"
-    if min(min(window.begin, window.end) for window in conv.written) < 0:
+    if min(node.attribute("pads", [0]), default=0) < 0:
         return "its pads cannot be negative"
+    conv = Conv(reader := Reader(facts, node.scope), node)
     if conv.auto_pad not in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"):
         return "auto_pad is NOTSET, VALID, SAME_UPPER or SAME_LOWER"
     if conv.auto_pad != "NOTSET" and node.attribute("pads"):
         return "it cannot have both auto_pad and pads"
-    given = data.shape[1] if data.shape and len(data.shape) > 1 else None
-    if isinstance(given, int) and isinstance(inputs, int) and given != inputs * conv.groups:
-        return f"its weights take {inputs * conv.groups} channels, but it gets {given}"
-    if isinstance(outputs, int) and bias.count not in (None, outputs * conv.groups):
-        return f"it has {outputs * conv.groups} outputs, but {bias.count} biases"
-    return None
+    try:
+        inputs, given = conv.channels[0], (*(reader.fact(conv.data).shape or ()), None, None)[1]
+        if isinstance(given, int) and isinstance(inputs, int) and given != inputs * conv.groups:
+            return f"its weights take {inputs * conv.groups} channels, but it gets {given}"
+        return misfit(reader, node)
+    except Undecided as unknown:
+        return str(unknown) if reader.fact(conv.operand("weight")).static else None
 
 
 def _schema_fault(facts: Facts, node: Node) -> str | None:
@@ -101,11 +97,6 @@ def _shape_fault(facts: Facts, node: Node) -> str | None:
     operands = facts.operands(node)
     shapes = [fact.shape for name, fact in zip(node.inputs, operands.facts, strict=True) if name]
     ours = node.op in ops.CONVS | ops.BROADCASTING | {"Reshape", "SpaceToDepth"}
-    if (
-        ours
-        and None not in shapes
-        and infer(operands)[0].shape is None
-        and facts[Tensor(node.scope, node.outputs[0])].shape is None
-    ):
+    if ours and None not in shapes and infer(operands)[0].shape is None:
         return f"its settings do not fit an input of {shape_text(shapes[0])}"
     return None

@@ -16,7 +16,7 @@ def first_flaw(reader: Reader, nodes: Iterable[Node]) -> str:
     """What is wrong with the first malformed node, or "" if none is."""
     for node in nodes:
         try:
-            if flaw := _missing_input(node) or _misfit(Reader(reader.facts, node.scope, reads=reader.reads), node):
+            if flaw := _missing_input(node) or misfit(Reader(reader.facts, node.scope, reads=reader.reads), node):
                 return f"{node.label} is malformed: {flaw}"
         except Undecided:
             continue
@@ -44,7 +44,8 @@ def _missing_input(node: Node) -> str:
     )
 
 
-def _misfit(reader: Reader, node: Node) -> str:
+def misfit(reader: Reader, node: Node) -> str:
+    """How a node's settings and operands contradict each other, or ""."""
     if node.op == "Slice":
         operands = reader.operands(node)
         lengths = {len(operands.cells(name)) for name in ("starts", "ends", "axes", "steps") if operands.has(name)}
