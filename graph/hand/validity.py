@@ -13,7 +13,6 @@ from ..scope import Scope
 from ..shapes import infer
 from ..sizes import Fact, Source, numpy_type, shape_text
 from ..views.conv import Conv
-from ..views.flaws import misfit
 
 
 def fault(facts: Facts, node: Node) -> str | None:
@@ -27,6 +26,25 @@ def fault(facts: Facts, node: Node) -> str | None:
         bound = (Node(n.scope, n.order, inside.bound(n.proto), n.bodies) for n in function.sorted_nodes())
         return next((f"for {n.label} in {function.title}, {found}" for n in bound if (found := fault(inside, n))), None)
     return _conv_fault(facts, node) or _schema_fault(facts, node) or _shape_fault(facts, node)
+
+
+def misfit(reader: Reader, node: Node) -> str:
+    """How a node's settings and operands contradict each other, or ""."""
+    if node.op == "Slice":
+        operands = reader.operands(node)
+        lengths = {len(operands.cells(name)) for name in ("starts", "ends", "axes", "steps") if operands.has(name)}
+        return "its starts, ends, axes and steps differ in length" * (len(lengths) > 1)
+    if node.op not in ops.CONVS:
+        return ""
+    conv = Conv(reader, node)
+    data, weight, bias = (reader.fact(conv.operand(role)) for role in ("data", "weight", "bias"))
+    if {data.rank, weight.rank} - {None, conv.rank + 2} or weight.count == 0:
+        return f"its data or weights are not those of a {conv.rank}-D conv"
+    if weight.static and [window.kernel for window in conv.written] != [*weight.static[2:]]:
+        return "its kernel_shape is not that of its weights"
+    outputs = conv.channels[1]
+    fits = bias.static is None or not isinstance(outputs, int) or bias.static == (outputs * conv.groups,)
+    return "its bias is not one number for each output channel" * (not fits)
 
 
 def _body_fault(facts: Facts, node: Node) -> str | None:
