@@ -13,7 +13,7 @@ from ...graph.operands import Operands
 from ...graph.parts import Node, Tensor
 from ...graph.scope import Scope
 from ...graph.sizes import Fact, Source
-from ...graph.views.letters import layout_letters
+from ...graph.views.letters import is_channels_first, layout_letters
 from ..text import clipped, tail
 from .box import Box, Frame, Look
 from .folds import fold_fans, fold_quantizer_pairs
@@ -74,9 +74,9 @@ def outline_scope(scope: Scope, facts: Facts, view: View | None = None) -> list[
 def outline_part(nodes: Sequence[Node], facts: Facts, framed: bool) -> list[Box]:
     """Some nodes on their own, producers first. If they only compute a constant, that is what is shown."""
     shown = [node for node in nodes if not is_folded(node, facts)] or [node for node in nodes if node.op != "Constant"]
-    letters = layout_letters(shown, lambda node, name: facts[node.scope.find(name)])
+    letters = layout_letters([*shown, *_convs_next_to(shown)], lambda node, name: facts[node.scope.find(name)])
     boxes = [replace(box, look=replace(box.look, name="")) for box in boxes_for(shown, facts, letters)]
-    if not any(node.op == "Transpose" for node in shown):  # then the layout is the same throughout
+    if any(map(is_channels_first, shown)) and not any(node.op == "Transpose" for node in shown):  # all NCHW
         boxes = [replace(box, label=re.sub(r" N[A-Z]+$", "", box.label)) for box in boxes]
         letters = {}
     labels = {name: _label([name], shown[0].scope, facts, letters) or "input" for name in _loose_inputs(boxes)}
@@ -149,6 +149,12 @@ def _as_drawn(facts: Facts, node: Node, name: str, has_box: bool) -> Fact:
         return fact if fact.source == Source.DATA else replace(fact, source=Source.DATA)
     overridable = fact.source == Source.DATA and tensor.scope.entry("initializer", name)
     return replace(fact, source=Source.CONSTANT) if overridable else fact
+
+
+def _convs_next_to(nodes: Sequence[Node]) -> Iterator[Node]:
+    for scope, name in {node.scope.find(name) for node in nodes for name in (*node.inputs[:2], *node.outputs)}:
+        around = (scope.producers.get(name), *scope.readers.get(name, ()))
+        yield from (node for node in around if node and is_channels_first(node))
 
 
 def _captured(node: Node) -> Iterator[str]:

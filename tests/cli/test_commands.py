@@ -155,3 +155,9 @@ def test_names_stay_text_in_a_handout(ending, cli, tmp_path):
     assert all(name in page.text for name in (HOSTILE[0], HOSTILE[2], HOSTILE[3], "q₀′"))
     assert "\x1b" not in content
     assert "https:" not in content
+
+
+def test_a_layout_preview_names_layouts_permutations_and_weight_axes(cli):
+    _, out, _ = cli("explain", FOLDER / "infer-layout.onnx", "-p", "infer-layout")
+    for part in ("1×6×12×4 NHWC", "[0,3,1,2] ∘ [0,2,3,1] = identity", "HWOI → IOHW", "s·(i − 1) + a + e"):
+        assert part in out
