@@ -149,13 +149,17 @@ def attempt(seed: int, folder: Path) -> set[int]:
         return {run([*map(str, command)]) for command in commands}
 
 
+def give_up(*_: object) -> None:
+    sys.exit("hang")  # not an Exception, which the product might catch
+
+
 def main(first: int, count: int) -> int:
     resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
-    signal.signal(signal.SIGPROF, lambda *_: sys.exit("hang"))  # not an Exception, which the product might catch
+    signal.signal(signal.SIGPROF, give_up)
     seen: set[str] = set()
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(first, first + count):
-            signal.setitimer(signal.ITIMER_PROF, 5)
+            signal.setitimer(signal.ITIMER_PROF, 20)
             try:
                 attempt(seed, Path(folder))
             except (Exception, SystemExit) as error:

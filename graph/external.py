@@ -52,12 +52,12 @@ def to_array(tensor: onnx.TensorProto, folder: Path) -> Array:
         raise UnreadableWeight(f"The weight {tensor.name} is damaged ({error}); export the model again.") from None
 
 
-def check_length(tensor: onnx.TensorProto, name: str) -> None:
-    """Of a tensor that is stored in the model itself."""
+def check_length(tensor: onnx.TensorProto, name: str, raw_bytes: int) -> None:
+    """Of a tensor that is stored in the model itself. The caller measures raw_data, since each look copies it."""
     if is_external(tensor):
         return
     if tensor.HasField("raw_data"):
-        found, needed, unit = len(tensor.raw_data), byte_count(tensor), "bytes"
+        found, needed, unit = raw_bytes, byte_count(tensor), "bytes"
     else:
         found, unit = len(getattr(tensor, onnx.helper.tensor_dtype_to_field(tensor.data_type))), "values"
         packed = _PACKED_BITS.get(tensor.data_type) in (2, 4)

@@ -1,11 +1,13 @@
 """Between a file's bytes and a protobuf. The ending chooses the format, as it does in onnx."""
 
+import re
 import warnings
 from pathlib import Path
 from typing import Any, cast
 
 import onnx
 from google.protobuf.message import DecodeError, Message
+from onnx.serialization import registry
 
 from .errors import UserError
 from .external import is_external
@@ -23,7 +25,7 @@ _OTHER_FILES = (
 
 
 def format_of(path: Path) -> str:
-    return onnx.serialization.registry.get_format_from_file_extension(path.suffix.lower()) or BINARY
+    return registry.get_format_from_file_extension(path.suffix.lower()) or BINARY
 
 
 def parse(data: bytes, path: Path) -> onnx.ModelProto:
@@ -47,7 +49,7 @@ def parse(data: bytes, path: Path) -> onnx.ModelProto:
 def as_text(proto: onnx.ModelProto, path: Path) -> bytes:
     """The text formats drop what they have no words for, so the text is read back before it counts."""
     try:
-        text = onnx.serialization.registry.get(format_of(path)).serialize_proto(proto)
+        text = registry.get(format_of(path)).serialize_proto(proto)
         known = onnx.ModelProto.FromString(binary := proto.SerializeToString())
         known.DiscardUnknownFields()
         whole = known.ByteSize() == len(binary) and _meaning(_from_text(text, path)) == _meaning(proto)
@@ -63,7 +65,8 @@ def _from_text(data: bytes, path: Path) -> onnx.ModelProto:
         with warnings.catch_warnings(action="ignore"):  # that the format is experimental
             proto = onnx.load_model_from_string(data.decode("utf-8-sig").encode(), format_of(path))
     except Exception as error:  # each parser has errors of its own
-        cause = " ".join(str(error).split())[:200].rstrip(".")
+        said = [each.decode(errors="replace") for each in error.args[:1] if isinstance(each, bytes)] or [str(error)]
+        cause = " ".join(re.sub(r"Error context:.*", "", said[0]).split())[:200].rstrip(".")
         raise UserError(
             f"{path} is not a model in the format {format_of(path)}, as its ending says: {cause}."
         ) from None

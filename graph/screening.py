@@ -1,14 +1,16 @@
 """What a file has to satisfy before it is indexed, so that the code behind can take it for granted."""
 
 import graphlib
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import onnx
 
 from .errors import InvalidGraph
-from .external import check_length
+from .external import check_length, is_external
 from .limits import DEEPEST_CALLS, HIGHEST_RANK, MOST_NODES
 from .parts import find_schema, plain_domain
 from .shapes import ELEMENT_TYPES
@@ -27,6 +29,9 @@ def screen(model: onnx.ModelProto) -> None:
         raise InvalidGraph("its graph has no outputs")
     main = _Survey(model.opset_import)
     main.graph(model.graph)
+    for training in model.training_info:
+        main.graph(training.initialization)
+        main.graph(training.algorithm)
     main.finish()
     functions: dict[_Op, _Survey] = {}
     for function in model.functions:
@@ -50,13 +55,15 @@ class _Survey:
         self.opsets = {plain_domain(opset.domain): opset.version for opset in opsets}
         self.texts: list[str] = [*self.opsets]
         self.count = 0
+        self.forms: set[tuple[int, ...]] = set()
         self.ops: list[_Op] = []
         self.settings: dict[tuple[_Op, str, int], onnx.NodeProto] = {}
 
     def graph(self, graph: onnx.GraphProto) -> None:
         self.values((*graph.input, *graph.output, *graph.value_info))
         self.texts += (sparse.values.name for sparse in graph.sparse_initializer)
-        for weight in graph.initializer:
+        sparse_parts = (part for sparse in graph.sparse_initializer for part in (sparse.values, sparse.indices))
+        for weight in itertools.chain(graph.initializer, filter(is_external, sparse_parts)):
             self.weight(weight)
         self.nodes(graph.node)
 
@@ -71,14 +78,18 @@ class _Survey:
             _check_tensor(info.name, tensor.elem_type, len(tensor.shape.dim))
 
     def weight(self, tensor: onnx.TensorProto, holder: str = "") -> None:
-        name, dims = holder or tensor.name, tensor.dims[:]
-        self.texts.append(name)
+        self.texts.append(name := holder or tensor.name)
+        form = (length := len(tensor.raw_data), tensor.data_type, *(dims := tensor.dims[:]))
+        if length and form in self.forms and not tensor.data_location:
+            return
+        if not tensor.data_location:
+            self.forms.add(form)
         for entry in tensor.external_data:
             self.texts += (entry.key, entry.value)
         _check_tensor(name, tensor.data_type or -1, len(dims))
         if min(dims, default=0) < 0 or math.prod(filter(None, dims)) >= 1 << 56:
             raise InvalidGraph(f"the weight {name} has the impossible shape {dims}")
-        check_length(tensor, name)
+        check_length(tensor, name, length)
 
     def nodes(self, nodes: Sequence[onnx.NodeProto]) -> None:
         self.count += len(nodes)
@@ -115,7 +126,7 @@ class _Survey:
             raise InvalidGraph(f"there is no opset {wrong[0]}")
         for (op, name, kind), node in self.settings.items():
             schema = self._schema(op)
-            known = schema.attributes.get(name) if schema else None
+            known: Any = schema.attributes.get(name) if schema else None
             if not kind or (known and kind != known.type.value):
                 found = _Kind.AttributeType.Name(kind).lower()
                 wanted = f", not {known.type.name.lower()}" if known else ""

@@ -16,8 +16,9 @@ from ...graph.budget import check_affordable
 from ...graph.cut import Cut
 from ...graph.edit import Edit
 from ...graph.errors import Undecided
-from ...graph.external import to_array
+from ...graph.external import byte_count, to_array
 from ...graph.facts import CallFacts, Facts, Foreseen, Probe
+from ...graph.limits import LARGEST_FILE
 from ...graph.parts import Node, Tensor
 from ...graph.sizes import UNKNOWN, Array, Assignment, Fact, Source, with_origins
 from ...graph.views.conv import conv_roles
@@ -70,6 +71,8 @@ class Setting:
 
     def trial(self) -> Trial:
         cut, facts = self.cut, self.facts
+        if any(sum(map(byte_count, side.weights.values())) > LARGEST_FILE // 2 for side in (cut.before, cut.after)):
+            raise Undecided("its weights are over 1 GB")
         dtypes = {name: fact.dtype for name, fact in self.inputs.items()}
         before, after = (
             cut.model(side, dtypes, facts.bound if isinstance(facts, CallFacts) else lambda node: node)

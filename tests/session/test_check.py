@@ -1,5 +1,7 @@
 """Wrong rules must be caught, and a tick must be earned."""
 
+import sys
+
 import numpy as np
 import onnx
 import pytest
@@ -12,6 +14,7 @@ from graphedit.passes import rewrite
 from graphedit.passes.fuse_pad import fuse_pad
 from graphedit.passes.split_grouped import split_grouped
 from graphedit.samples.net import Net
+from graphedit.session.check.trial import Noise, Tolerance, Trial
 from graphedit.session.check.verdict import Outcome
 from graphedit.session.check.worker import Worker
 from graphedit.session.session import Rejected, Session
@@ -118,3 +121,17 @@ def test_a_dead_or_hung_worker_gives_not_checked_and_the_next_check_works():
     process = worker._process
     worker.close()
     assert process.poll() is not None
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps the memory")
+def test_a_run_past_the_memory_cap_is_not_checked(worker):
+    def trial(side):
+        text = f"""<ir_version: 10, opset_import: ["" : 18]> g (float[2] x) => (float[n,m,2] y)
+            <int64[3] s = {{{side}, {side}, 2}}> {{ y = Expand(x, s) }}"""
+        return onnx.parser.parse_model(text).SerializeToString()
+
+    def outcome(side):
+        return worker.submit([Trial(trial(2), trial(side), ["y"], [{"x": Noise(1, (2,))}], Tolerance(0))]).result()
+
+    assert str(outcome(30_000)) == "not checked: running it takes more memory than a check may use"
+    assert outcome(2).passed
