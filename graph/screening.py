@@ -35,6 +35,8 @@ def screen(model: onnx.ModelProto) -> None:
     main.finish()
     functions: dict[_Op, _Survey] = {}
     for function in model.functions:
+        if not all((*function.input, *function.output)):
+            raise InvalidGraph(f"an input or output of the function {function.name} has no name")
         survey = _Survey(function.opset_import)
         survey.texts += (function.name, function.domain, function.overload, *function.input, *function.output)
         survey.values(function.value_info)
@@ -60,11 +62,15 @@ class _Survey:
         self.settings: dict[tuple[_Op, str, int], onnx.NodeProto] = {}
 
     def graph(self, graph: onnx.GraphProto) -> None:
+        if not all(each.name for each in itertools.chain(graph.input, graph.output)):
+            raise InvalidGraph("an input or output has no name")
         self.values((*graph.input, *graph.output, *graph.value_info))
         self.texts += (sparse.values.name for sparse in graph.sparse_initializer)
         sparse_parts = (part for sparse in graph.sparse_initializer for part in (sparse.values, sparse.indices))
-        for weight in itertools.chain(graph.initializer, filter(is_external, sparse_parts)):
+        for weight in graph.initializer:
             self.weight(weight)
+        for part in filter(is_external, sparse_parts):
+            self.weight(part, part.name)
         self.nodes(graph.node)
 
     def values(self, infos: Iterable[onnx.ValueInfoProto]) -> None:
@@ -77,8 +83,10 @@ class _Survey:
             self.texts += (dim.dim_param for dim in tensor.shape.dim)
             _check_tensor(info.name, tensor.elem_type, len(tensor.shape.dim))
 
-    def weight(self, tensor: onnx.TensorProto, holder: str = "") -> None:
+    def weight(self, tensor: onnx.TensorProto, holder: str | None = None) -> None:
         self.texts.append(name := holder or tensor.name)
+        if not name and holder is None:
+            raise InvalidGraph("a weight has no name")
         form = (length := len(tensor.raw_data), tensor.data_type, *(dims := tensor.dims[:]))
         if length and form in self.forms and not tensor.data_location:
             return

@@ -106,11 +106,11 @@ def valued(dtype: int, value: Array) -> Fact:
 
 
 def declared(info: onnx.TypeProto) -> Fact:
-    """The fact that a file states. Some exporters write -1 or 0 for a size that they do not know."""
+    """The fact that a file states. Some exporters write -1, 0 or the largest integer for a size that they do not know."""
     tensor = info.tensor_type
     if not tensor.HasField("shape"):
         return Fact(tensor.elem_type)
-    dims = (dim.dim_value if dim.dim_value > 0 else Size(label=_label(dim.dim_param)) for dim in tensor.shape.dim)
+    dims = (d.dim_value if 0 < d.dim_value < 1 << 40 else Size(label=_label(d.dim_param)) for d in tensor.shape.dim)
     return Fact(tensor.elem_type, tuple(dims))
 
 

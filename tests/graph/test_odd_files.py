@@ -62,6 +62,7 @@ def nested(depth):
         (changed(lambda g: setattr(g.node[0].attribute[0], "type", 3)), "has the type string, not int"),
         (changed(lambda g: g.ClearField("output")), "no outputs"),
         (changed(lambda g: g.node[0].output.append("conv")), "one tensor twice"),
+        (changed(lambda g: g.input.add()), "has no name"),
         (calling(25, 2), "1,000,000 nodes once its functions are written out"),
         (calling(40, 1), "more than 32 deep"),
         (nested(40), "nests its graphs"),
