@@ -10,15 +10,11 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-import onnx
-
-from graphedit.samples.net import Net
-
 CHAINS = (1_000, 10_000, 100_000)
 PEERS = ("onnxsim", "onnxslim", "onnxoptimizer")
 SCREEN = Path(__file__).with_name("screen.py")
 GRAPHEDIT = Path(sys.executable).with_name("graphedit")
-PATIENCE = 150
+PATIENCE = 120
 """CPU seconds for one command."""
 
 
@@ -42,11 +38,9 @@ def run(*command: str | Path) -> Run | None:
 
 
 def chain(nodes: int, folder: Path) -> Path:
-    net = Net("chain", opset=13)
-    x = net.input("x", [1, 4, 16, 16])
-    for index in range(nodes // 3):
-        x = net.op("Relu", f"relu{index}", net.conv(f"conv{index}", net.pad(f"pad{index}", x, [(1, 1)] * 2), 4, 4))
-    onnx.save(net.model(x), path := folder / f"chain of {nodes:,}.onnx")
+    """In a process of its own: a child's peak memory starts from its parent's, so this one has to stay small."""
+    path = folder / f"chain of {nodes:,}.onnx"
+    subprocess.run([sys.executable, SCREEN.with_name("chain.py"), str(nodes), path], check=True)
     return path
 
 
