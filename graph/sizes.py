@@ -106,7 +106,7 @@ def valued(dtype: int, value: Array) -> Fact:
 
 
 def declared(info: onnx.TypeProto) -> Fact:
-    """The fact that a file states. Some exporters write -1, 0 or the largest integer for a size that they do not know."""
+    """The fact that a file states. Some exporters write -1, 0 or the largest integer for an unknown size."""
     tensor = info.tensor_type
     if not tensor.HasField("shape"):
         return Fact(tensor.elem_type)
