@@ -2,6 +2,7 @@
 
 import difflib
 import gc
+import io
 import os
 import sys
 from importlib.metadata import version
@@ -188,6 +189,8 @@ def run(arguments: list[str]) -> int:
 
 def main() -> None:
     gc.set_threshold(*GC_THRESHOLDS)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # the maths and the frames are not ASCII
     try:
         code = run(sys.argv[1:])
         sys.stdout.flush()

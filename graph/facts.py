@@ -39,6 +39,8 @@ class Facts:
         known = self._known
         if fact := known.get(tensor):
             return fact
+        if not tensor.name:  # an optional input or output that is left out
+            return Fact()
         waiting = [tensor]  # not recursion: graphs are deeper than Python's stack
         while waiting:
             if (top := waiting[-1]) in known:

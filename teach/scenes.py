@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 from ..graph.errors import UserError
 from ..graph.facts import Facts
-from ..graph.hand.validity import fault
 from ..graph.model import Model
+from ..graph.validity import fault
 from ..samples.net import Net
 
 Value = int | float | str

@@ -9,8 +9,8 @@ from ..errors import InvalidGraph, UserError
 from ..facts import Facts
 from ..parts import Entry, Node, Part, Tensor
 from ..sizes import Fact, Source
+from ..validity import fault
 from .base import Effect, HandEdit, declaration, readers_of, stored_shapes, with_bodies
-from .validity import fault
 
 
 def vetted(facts: Facts, wish: HandEdit) -> Edit:

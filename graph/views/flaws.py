@@ -6,9 +6,9 @@ import onnx
 
 from .. import ops
 from ..errors import Undecided
-from ..hand.validity import fault, misfit
 from ..parts import Node
 from ..reader import Reader
+from ..validity import fault, misfit
 
 
 def first_flaw(reader: Reader, nodes: Iterable[Node]) -> str:

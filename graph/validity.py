@@ -4,15 +4,15 @@ import re
 
 import onnx
 
-from .. import ops
-from ..errors import Undecided
-from ..facts import CallFacts, Facts
-from ..parts import Field, Node
-from ..reader import Reader
-from ..scope import Scope
-from ..shapes import infer
-from ..sizes import Fact, Source, numpy_type, shape_text
-from ..views.conv import Conv
+from . import ops
+from .errors import Undecided
+from .facts import CallFacts, Facts
+from .parts import Field, Node
+from .reader import Reader
+from .scope import Scope
+from .shapes import infer
+from .sizes import Fact, Source, numpy_type, shape_text
+from .views.conv import Conv
 
 
 def fault(facts: Facts, node: Node) -> str | None:
