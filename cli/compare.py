@@ -14,7 +14,7 @@ from ..graph.diff.report import Diff
 from ..graph.errors import Undecided, UserError
 from ..graph.facts import Facts
 from ..graph.files import load
-from ..session.check.verdict import Outcome, Verdict
+from ..session.check.verdict import NOTHING_TO_TELL, Outcome, Verdict
 from ..session.check.whole import interface, trial_between
 from ..session.check.worker import Worker
 from ..session.shapes import with_shapes
@@ -51,7 +51,7 @@ def verify(first: Path, second: Path, shapes: Iterable[str]) -> int:
                 verdict = worker.submit([trial_between(with_shapes(Facts(a), given), b)]).result()
             except Undecided as unknown:
                 verdict = Verdict(Outcome.UNCHECKED, str(unknown))
-    if verdict.outcome == Outcome.UNCHECKED:
+    if verdict.outcome == Outcome.UNCHECKED and verdict != NOTHING_TO_TELL:
         raise UserError(f"Cannot compare {first} and {second}: {verdict.detail}.")
     Output().print(verdict_line(verdict), soft_wrap=True)
-    return int(not verdict.passed)
+    return int(verdict.outcome == Outcome.DIFFERS)

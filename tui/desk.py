@@ -136,6 +136,8 @@ class Desk:
         step = history.steps[history.position - (history.position > before)]
         if history.position < before and (match := self._origins.get(step)):
             self.selection.choose(match.rule, match.root)
+        elif step in self._origins:
+            self.selection.stay()
         self.stepped(step)
 
     def stepped(self, step: Step | None = None) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from ...graph.engines import ENGINES, Run
 from ...graph.sizes import Array, numpy_type, shape_text
 from .trial import Feed, Noise, Tolerance, Trial
-from .verdict import Outcome, Verdict, worst
+from .verdict import NOTHING_TO_TELL, Outcome, Verdict, worst
 
 MAGNITUDES = (1.0, 0.125, 8.0)
 """Of the random inputs. Small ones show a wrong bias, and large ones reach a Clip or a coarse quantizer."""
@@ -105,7 +105,7 @@ def _verdict(
         return Verdict(found.outcome, found.detail + trial.remark, found.error)
     values = [np.nan_to_num(wanted.astype(float)) for _, wanted, _ in pairs if wanted.size and wanted.dtype.kind != "O"]
     if trial.must_vary and runs[0][1] and len({v for each in values for v in (each.min(), each.max())}) < 2:
-        return Verdict(Outcome.UNCHECKED, "the outputs were one value whatever the input, which proves nothing")
+        return NOTHING_TO_TELL
     sizes = len({tuple(array.shape for array in inputs.values()) for _, inputs, _ in runs})
     tried = f"on {len(runs)} random inputs{f' of {sizes} sizes' * (sizes > 1)}" if runs[0][1] else "as constants"
     return Verdict(found.outcome, f"{found.detail} {tried}{where}{trial.remark}", found.error)

@@ -29,5 +29,10 @@ class Verdict:
         return self.outcome in (Outcome.IDENTICAL, Outcome.CLOSE)
 
 
+NOTHING_TO_TELL = Verdict(
+    Outcome.UNCHECKED, "the outputs agree, but are one value whatever the input: that proves nothing"
+)
+
+
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
     return max(verdicts, key=lambda verdict: (list(Outcome).index(verdict.outcome), verdict.error))

@@ -8,7 +8,7 @@ import onnx
 import pytest
 from markdown_it import MarkdownIt
 from oracle import assert_equivalent
-from shelf import HOSTILE, TOUR, hostile, saved
+from shelf import HOSTILE, SHUFFLENET, TOUR, hostile, saved
 
 from graphedit.samples.catalogue import FOLDER
 
@@ -161,3 +161,8 @@ def test_a_layout_preview_names_layouts_permutations_and_weight_axes(cli):
     _, out, _ = cli("explain", FOLDER / "infer-layout.onnx", "-p", "infer-layout")
     for part in ("1×6×12×4 NHWC", "[0,3,1,2] ∘ [0,2,3,1] = identity", "HWOI → IOHW", "s·(i − 1) + a + e"):
         assert part in out
+
+
+def test_verify_gives_no_tick_for_outputs_that_never_vary(cli):
+    code, said, _ = cli("verify", SHUFFLENET, SHUFFLENET)
+    assert (code, said.startswith("? not checked: the outputs agree")) == (0, True)

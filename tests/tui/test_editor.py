@@ -39,7 +39,7 @@ async def test_apply_undo_redo_and_jump(using):
 
 async def test_one_key_too_many_does_not_apply_another_pass(using):
     async with using(editor()) as user:
-        await user.press("A", "A")
+        await user.press("A", "u", "U", "A")
         assert [step.title for step in user.workspace.snapshot.steps] == ["fuse-pad ×2"]
         assert "fuse-pad has no match left" in user.text
         await user.press("n")
