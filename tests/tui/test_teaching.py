@@ -40,7 +40,7 @@ async def test_an_answer_is_hidden_and_then_checked(using):
 
 async def test_taps_follow_the_keys_and_play(using, snapshot):
     async with using(lambda: LessonScreen(open_lesson("flatten-atrous")), SMALL) as user:
-        await user.press("2", "right", "down")
+        await user.press("right", "down")
         assert user.workspace.taps.position == (1, 1)
         assert await user.text_with_footer() == snapshot
         taps = user.workspace.taps

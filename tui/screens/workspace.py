@@ -229,11 +229,12 @@ class Workspace(Screen[str | None]):
         loses_focus = any(pane.has_focus_within for pane in hidden)
         for pane in (active, *hidden):
             pane.display = pane is active
+        # Not Widget.focus(), which acts later: a snapshot in between would find the keys still in a hidden pane.
         if self._wants_focus:
-            (self.sheet.scroller if active is self.sheet else active).focus()
+            self.set_focus(self.sheet.scroller if active is self.sheet else active)
             self._wants_focus = self.tab == "taps" and not has_taps
         elif loses_focus:
-            self.query_one(f"#{self.FIRST_FOCUS}").focus()
+            self.set_focus(self.query_one(f"#{self.FIRST_FOCUS}"))
         self.tabs.active = self.tab
         self.tabs.refresh()
         self.query_one("#side").border_title = plain(snapshot.sheet.title) if snapshot and self.tab in SHEETS else None
