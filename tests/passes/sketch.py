@@ -18,6 +18,7 @@ FIRST_OPSET = {"float": 7, "half": 7, "fused": 7, "qdq": 10, "qlinear": 10, "int
 """The forms in which a conv comes."""
 
 SCALE, OUTPUT_SCALE = np.float32(0.0313), np.float32(0.0617)
+TO_LAST, TO_FIRST = [0, 2, 3, 1], [0, 3, 1, 2]
 END = 2**31 - 1
 
 
