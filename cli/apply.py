@@ -40,6 +40,8 @@ def apply(request: Request) -> int:
         raise UserError("--strict wants every step checked and --no-verify none; leave one out.")
     actions = read_recipe(request.recipe) if request.recipe else []
     with open_session(request.model, request.shapes, request.verify, request.plugins) as session:
+        if request.verify:
+            session.worker.warm_up()
         passes = passes_named(request.passes, session.rules) if request.passes else []
         if request.at and sum(len(each.rules) for each in passes) > 1:
             raise UserError("--at means one step, so it takes one pass.")

@@ -12,6 +12,9 @@ from rich.segment import Segment, Segments
 from ..draw.graph.picture import Marks, Picture
 from ..session import index
 
+BAR_STEPS = 200
+"""Moving the bar costs about as much as searching a site."""
+
 
 class Output(Console):
     def __init__(self, stderr: bool = False) -> None:
@@ -33,7 +36,15 @@ def print_json(value: Any) -> None:
 def progress_bar(doing: str) -> Generator[index.Progress]:
     """Only on a terminal, and gone when the work is done."""
     console = Output(stderr=True)
+    if not console.is_terminal:
+        yield index.no_progress
+        return
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+    with Progress(*columns, console=console, transient=True) as bar:
         task = bar.add_task(doing, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+        def report(done: int, total: int) -> None:
+            if done % (total // BAR_STEPS + 1) == 0:
+                bar.update(task, completed=done, total=total)
+
+        yield report

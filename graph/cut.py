@@ -9,7 +9,7 @@ import onnx
 
 from .assemble import assemble_function
 from .edit import Edit
-from .external import inlined
+from .external import inlined, is_external
 from .facts import Facts
 from .parts import Entry, Node, Part, Tensor
 from .scope import Scope
@@ -59,33 +59,30 @@ class Cut:
 
     def model(self, side: Side, dtypes: Mapping[str, int], bind: Callable[[onnx.NodeProto], onnx.NodeProto]) -> bytes:
         model = self.facts.model
-        results = [f"graphedit result {index}" for index in range(len(side.outputs))]
-        nodes = [bind(node.proto) for node in side.nodes]
-        nodes += [onnx.helper.make_node("Identity", [a], [b]) for a, b in zip(side.outputs, results, strict=True)]
-        graph = onnx.helper.make_graph(
-            nodes,
-            "region",
-            [onnx.helper.make_tensor_value_info(name, dtypes[name], None) for name in side.inputs],
-            [onnx.helper.make_empty_tensor_value_info(name) for name in results],
-        )
+        proto = onnx.ModelProto(ir_version=10)
+        graph = proto.graph
+        graph.name = "region"
+        graph.node.extend([bind(node.proto) for node in side.nodes])
+        for index, name in enumerate(side.outputs):
+            graph.node.add(op_type="Identity", input=[name], output=[result := f"graphedit result {index}"])
+            graph.output.add(name=result)
+        for name in side.inputs:
+            graph.input.add(name=name).type.tensor_type.elem_type = dtypes[name]
         for name, weight in side.weights.items():
             graph.initializer.append(inlined(weight, model.folder))
             graph.initializer[-1].name = name
-        for index, node in enumerate(graph.node):
+        for index, node in enumerate(graph.node[:]):
             node.name = f"node {index}"  # onnxruntime refuses repeated names, which ONNX allows
-            for attribute in node.attribute:
-                if attribute.HasField("t"):
+            for attribute in node.attribute[:]:
+                if attribute.HasField("t") and is_external(attribute.t):
                     attribute.t.CopyFrom(inlined(attribute.t, model.folder))
         arriving = [part for part in self.edit.added if isinstance(part, Entry)]
         imports = [*self.scope.top.entries("opset_import"), *(e for e in arriving if e.field == "opset_import")]
-        called = {body for node in side.nodes if (body := model.callee(node))}
-        functions = [*map(assemble_function, called), *(e.proto for e in arriving if e.field == "functions")]
-        return onnx.helper.make_model(
-            graph,
-            ir_version=10,
-            opset_imports=list({entry.name: entry.proto for entry in imports}.values()),
-            functions=functions if side is self.after else functions[: len(called)],
-        ).SerializeToString()
+        proto.opset_import.extend({entry.name: entry.proto for entry in imports}.values())
+        proto.functions.extend(map(assemble_function, {body for node in side.nodes if (body := model.callee(node))}))
+        if side is self.after:
+            proto.functions.extend(entry.proto for entry in arriving if entry.field == "functions")
+        return proto.SerializeToString()
 
 
 def side_for(outputs: Iterable[str], define: Callable[[str], Part | onnx.TensorProto | None]) -> Side:

@@ -22,6 +22,10 @@ ALIGNED_FROM = 1 << 20
 CHUNK = 1 << 24
 
 _Kind = onnx.AttributeProto
+_PLAIN = {
+    onnx.helper.np_dtype_to_tensor_dtype(dtype): dtype
+    for dtype in (np.dtype(f"<{code}") for code in ("f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"))
+}
 _PACKED_BITS = {
     dtype: bits
     for name, dtype in onnx.TensorProto.DataType.items()
@@ -44,9 +48,10 @@ def inlined(tensor: onnx.TensorProto, folder: Path) -> onnx.TensorProto:
 
 def to_array(tensor: onnx.TensorProto, folder: Path) -> Array:
     try:
-        if is_external(tensor) and (dtype := numpy_type(tensor.data_type)).kind in "fiu" and dtype.isbuiltin == 1:
+        if (dtype := _PLAIN.get(tensor.data_type)) and (is_external(tensor) or tensor.HasField("raw_data")):
             # Straight from the bytes: through a message there would be three copies.
-            return np.frombuffer(_read(tensor, folder), dtype.newbyteorder("<")).reshape(tensor.dims)
+            data = _read(tensor, folder) if is_external(tensor) else tensor.raw_data
+            return np.frombuffer(data, dtype).reshape(tensor.dims[:])
         return onnx.numpy_helper.to_array(inlined(tensor, folder))
     except (ValueError, TypeError, KeyError) as error:
         raise UnreadableWeight(f"The weight {tensor.name} is damaged ({error}); export the model again.") from None

@@ -5,7 +5,8 @@ from __future__ import annotations
 import heapq
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +21,7 @@ from .operands import Operands
 from .parts import Entry, Key, Node, Part, Tensor
 from .scope import DEFINING
 from .shapes import SMALL, infer
-from .sizes import Array, Assignment, Fact, Source, agreed, declared, valued, with_origins
+from .sizes import NOTHING, Array, Assignment, Fact, Source, agreed, declared, with_origins
 
 LARGEST_CONSTANT = 1 << 28
 """Cells. A few bytes of ConstantOfShape can ask for any amount of memory."""
@@ -34,6 +35,9 @@ class Facts:
         self._given = given or {}
         self._known: dict[Tensor, Fact] = {}
         self._dependents: dict[Tensor, set[Tensor]] = {}
+        # Repeated layers get the very same facts, so that each is worked out once.
+        self._distinct: dict[Hashable, Fact] = {}
+        self._inferred: dict[Hashable, list[Fact]] = {}
 
     def __getitem__(self, tensor: Tensor) -> Fact:
         known = self._known
@@ -48,23 +52,25 @@ class Facts:
             elif fact := self._stated(top):
                 known[top] = fact
             else:
-                needs = self._needs(top)
+                needs = self._needs(top, part := self.definition(top))
                 if missing := [need for need in needs if need.name and need not in known]:
                     waiting += missing
                 else:
-                    self._work_out(top, needs)
+                    self._work_out(top, part, needs)
         return known[tensor]
 
     def operands(self, node: Node) -> Operands:
-        return Operands(node, [self[node.scope.find(name)] if name else Fact() for name in node.inputs])
+        return Operands(node, [self[node.scope.find(name)] if name else NOTHING for name in node.inputs])
 
     def definition(self, tensor: Tensor) -> Part | None:
         """The node, input or weight behind a tensor. From IR 4, a weight that is also an input is only a default."""
         scope, name = tensor
         if node := scope.producers.get(name):
             return node
-        fields = DEFINING if self.model.proto.ir_version >= 4 else reversed(DEFINING)
-        return next((entry for field in fields if (entry := scope.entry(field, name))), None)
+        for field in DEFINING if self.model.proto.ir_version >= 4 else reversed(DEFINING):
+            if entry := scope.entry(field, name):
+                return entry
+        return None
 
     def constant(self, tensor: Tensor, replaced: Mapping[Tensor, Array] | None = None) -> Array:
         """The value of a constant, with `replaced` standing in for some of those that it is computed from."""
@@ -119,11 +125,11 @@ class Facts:
     def _stated(self, tensor: Tensor) -> Fact | None:
         return self._given.get(tensor)
 
-    def _needs(self, tensor: Tensor) -> list[Tensor]:
-        part = self.definition(tensor)
+    def _needs(self, tensor: Tensor, part: Part | None) -> list[Tensor]:
         if isinstance(part, Node):
             needs = [part.scope.find(name) for name in part.inputs if name]
-            needs += [body.find(entry.name) for body in part.bodies for entry in body.entries("output")]
+            for body in part.bodies:
+                needs += [body.find(entry.name) for entry in body.entries("output")]
             return [*needs, whole(function)] if (function := self.model.callee(part)) else needs
         if part and tensor.scope.is_function:
             calls = self.model.callers(tensor.scope)
@@ -131,9 +137,8 @@ class Facts:
             return [*passed, whole(tensor.scope)]
         return []
 
-    def _work_out(self, tensor: Tensor, needs: list[Tensor]) -> None:
-        part = self.definition(tensor)
-        results = {tensor: Fact()}
+    def _work_out(self, tensor: Tensor, part: Part | None, needs: list[Tensor]) -> None:
+        results = {tensor: NOTHING}
         if isinstance(part, Node):
             outputs = [Tensor(part.scope, name) for name in part.outputs]
             results.update(zip(outputs, self._outputs(part), strict=False))
@@ -171,7 +176,10 @@ class Facts:
                 for e in function.entries("output")
             ]
         if not node.bodies:
-            return infer(self.operands(node))
+            operands = self.operands(node)
+            if (key := (node.form, *operands.facts)) not in self._inferred:
+                self._inferred[key] = [self._shared(fact) for fact in infer(operands)]
+            return self._inferred[key]
         results = [[self[body.find(entry.name)] for entry in body.entries("output")] for body in node.bodies]
         if node.op == "If":
             return [agreed(branches) for branches in zip(*results, strict=False)]
@@ -179,13 +187,16 @@ class Facts:
         return [Fact(fact.dtype) for fact in results[0][node.op == "Loop" :]] if node.op in ("Loop", "Scan") else []
 
     def _weight(self, proto: onnx.TensorProto) -> Fact:
-        fact = Fact(proto.data_type, tuple(proto.dims), Source.CONSTANT)
-        if math.prod(proto.dims) > SMALL or proto.data_type == onnx.TensorProto.STRING:
-            return fact
-        try:
-            return valued(proto.data_type, to_array(proto, self.model.folder))
-        except UserError:  # said when the value is needed; until then the model still shows
-            return fact
+        dtype, shape, value = proto.data_type, tuple(proto.dims[:]), None
+        if math.prod(shape) <= SMALL and dtype != onnx.TensorProto.STRING:
+            with suppress(UserError):  # said when the value is needed; until then the model still shows
+                value = to_array(proto, self.model.folder)
+        return self._shared(Fact(dtype, shape, Source.CONSTANT, value))
+
+    def _shared(self, fact: Fact) -> Fact:
+        value = fact.value
+        cells = None if value is None else tuple(value.flat) if value.dtype == object else value.tobytes()
+        return self._distinct.setdefault((fact.dtype, fact.shape, fact.source, cells), fact)
 
 
 class CallFacts(Facts):
@@ -277,10 +288,10 @@ def stored(part: Part | None) -> onnx.TensorProto:
     """The tensor of an initializer, or of a Constant node in any of its forms."""
     if isinstance(part, Entry):
         return part.proto
-    for attribute in part.proto.attribute if part else ():
-        value = part and part.attribute(attribute.name)
-        if attribute.name == "value":
+    for attribute in part.proto.attribute[:] if part else ():
+        if attribute.name == "value" and not attribute.ref_attr_name:
             return attribute.t
+        value = part and part.attribute(attribute.name)
         if dtype := {"value_int": np.int64, "value_float": np.float32}.get(attribute.name.removesuffix("s")):
             return onnx.numpy_helper.from_array(np.array(value, dtype))
     raise Undecided("the constant is sparse or holds strings")

@@ -1,6 +1,7 @@
 """A convolution's window along one axis, read from its attributes."""
 
 import math
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -55,6 +56,11 @@ class Window:
         return replace(self, begin=begin, end=total - begin)
 
 
+REMEMBERED = 4096
+_windows: dict[Hashable, list[Window]] = {}
+"""By the form of the conv and its kernel. Shapes, rules and pictures all ask for them."""
+
+
 def weight_position(node: Node) -> int:
     return 3 if node.proto.op_type.endswith("QLinearConv") else 1
 
@@ -62,7 +68,15 @@ def weight_position(node: Node) -> int:
 def written_windows(operands: Operands) -> list[Window]:
     """The windows as the attributes state them, before `auto_pad` and `output_shape` are resolved."""
     node = operands.node
-    kernel: list[Any] = node.attribute("kernel_shape") or [*operands.shape(weight_position(node))[2:]]
+    kernel = node.attribute("kernel_shape") or operands.shape(weight_position(node))[2:]
+    if (key := (node.form, *kernel)) not in _windows:
+        if len(_windows) > REMEMBERED:
+            _windows.clear()
+        _windows[key] = _read_windows(node, kernel)
+    return list(_windows[key])
+
+
+def _read_windows(node: Node, kernel: Sequence[Any]) -> list[Window]:
     rank = len(kernel)
     if not rank or any(isinstance(size, Size) for size in kernel):
         raise Undecided("the size of the kernel is not known")

@@ -165,6 +165,13 @@ def _constant_of_shape(operands: Operands, arrays: Sequence[Array]) -> Array:
     return np.broadcast_to(fill, arrays[0].tolist())
 
 
+def _range(operands: Operands, arrays: Sequence[Array]) -> Array:
+    if any(array.dtype.kind != "i" for array in arrays):
+        return _reference(operands.node, arrays)[0]
+    start, limit, step = (array.item() for array in arrays)
+    return np.arange(start, limit, step, arrays[0].dtype)
+
+
 KERNELS: dict[str, Kernel] = {
     "Add": _cellwise(operator.add, _add_sizes),
     "Sub": _cellwise(operator.sub, _subtract_sizes),
@@ -176,6 +183,7 @@ KERNELS: dict[str, Kernel] = {
     "Ceil": _cellwise(np.ceil),
     "Floor": _cellwise(np.floor),
     "Sqrt": _cellwise(np.sqrt),
+    "Exp": _cellwise(np.exp),
     "Equal": _cellwise(np.equal, _equal_sizes),
     "Max": lambda o, a: reduce(lambda x, y: _cellwise(np.maximum)(o, [x, y]), a),
     "Min": lambda o, a: reduce(lambda x, y: _cellwise(np.minimum)(o, [x, y]), a),
@@ -192,7 +200,8 @@ KERNELS: dict[str, Kernel] = {
     "Split": _split,
     "Pad": _pad,
     "ConstantOfShape": _constant_of_shape,
+    "Range": _range,
 }
 
-GROWING = frozenset({"Pad", "ConstantOfShape", "Max", "Min"})
+GROWING = frozenset({"Pad", "ConstantOfShape", "Range", "Max", "Min"})
 """Small inputs can ask these for a huge result, so their shape is worked out first."""

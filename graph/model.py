@@ -12,7 +12,7 @@ import onnx
 
 from .edit import Edit
 from .errors import InvalidGraph
-from .parts import Entry, Field, Key, Node, Part, Readers, Tensor, function_name, plain_domain
+from .parts import Entry, Field, Key, Node, Part, Readers, Tensor, function_name, may_hold_graphs, plain_domain
 from .scope import DEFINING, Scope
 
 
@@ -21,14 +21,20 @@ class Model:
         self.proto = proto
         self.folder = folder or Path()
         """Where the external data is."""
-        self.names: Counter[str] = Counter()
-        """Every name of a node or tensor, in any scope, so that new ones can avoid them."""
+        self._names: Counter[str] | None = None
         self.calls: dict[str, set[Node]] = {}
         self.main = Scope(proto.graph, "main")
         parts = _entries(self.main, "opset_import", proto.opset_import)
         parts += [function_entry(self.main, (index,), function) for index, function in enumerate(proto.functions)]
         self._add(parts + _contents(self.main))
         self._validate()
+
+    @property
+    def names(self) -> Counter[str]:
+        """Every name of a node or tensor, in any scope, so that new ones can avoid them. Counted when first needed."""
+        if self._names is None:
+            self._names = Counter(_names(part for scope in self.scopes() for part in scope.parts()))
+        return self._names
 
     def scopes(self) -> Iterator[Scope]:
         """Every graph of the model, each before its own bodies."""
@@ -57,25 +63,31 @@ class Model:
         touched = self._keys(edit.removed)
         for part in edit.removed:
             part.scope.remove(part)
-            self.names.subtract(_names(part))
             if isinstance(part, Node) and part.domain:
                 self.calls[_called(part)].remove(part)
+        if self._names is not None:
+            for name in _names(edit.removed):
+                self._names[name] -= 1
         self._add(edit.added)
         return touched | self._keys(edit.added)
 
     def _add(self, parts: Sequence[Part]) -> None:
         for part in parts:
             part.scope.add(part)
-        self.names.update(name for part in parts for name in _names(part))
+        if self._names is not None:
+            self._names.update(_names(parts))
+        bodies: list[Scope] = []
         for part in parts:
             if isinstance(part, Node):
                 part.scope.link(part)
+                bodies += part.bodies
                 if part.domain:
                     self.calls.setdefault(_called(part), set()).add(part)
-        for part in parts:
-            for body in part.bodies if isinstance(part, Node) else filter(None, [part.body]):
-                if not body.nodes and not body.entries("output"):
-                    self._add(_contents(body))
+            elif part.body:
+                bodies.append(part.body)
+        for body in bodies:
+            if not body.nodes and not body.entries("output"):
+                self._add(_contents(body))
 
     def _keys(self, parts: Iterable[Part]) -> set[Key]:
         keys: set[Key] = set()
@@ -86,8 +98,8 @@ class Model:
             if isinstance(part, Entry):
                 keys |= {Tensor(scope, part.name), Readers(Tensor(scope, part.name))}
                 continue
-            keys.update(Tensor(scope, name) for name in part.outputs if name)
-            keys.update(Readers(scope.find(name)) for name in part.inputs if name)
+            keys.update([Tensor(scope, name) for name in part.outputs if name])
+            keys.update([Readers(scope.find(name)) for name in part.inputs if name])
             if function := self.callee(part):
                 keys.add(whole(function))
         return keys
@@ -95,9 +107,8 @@ class Model:
     def _validate(self) -> None:
         calls: dict[Scope, set[Scope]] = {}
         for scope in self.scopes():
-            for name in (*scope.readers.keys() - scope.producers.keys(), *(e.name for e in scope.entries("output"))):
-                if not scope.find(name).scope.defines(name):
-                    raise InvalidGraph(f"the tensor {name} is read but nothing writes it")
+            if dangling := scope.undefined([*scope.readers, *(entry.name for entry in scope.entries("output"))]):
+                raise InvalidGraph(f"the tensor {min(dangling)} is read but nothing writes it")
             called = (self.callee(node) for node in scope.sorted_nodes() if node.domain)
             calls.setdefault(scope.top, set()).update(filter(None, called))
         try:
@@ -141,23 +152,31 @@ def _contents(scope: Scope) -> list[Part]:
     else:
         for field in (*DEFINING, "output"):
             parts += _entries(scope, field, getattr(proto, field))
-    for index, node in enumerate(proto.node):
-        bodies = (Scope(graph, f"{node.name or node.op_type}.{name}", scope) for name, graph in subgraphs(node))
-        parts.append(Node(scope, (index,), node, tuple(bodies)))
-    return parts
+    return parts + [Node(scope, (index,), node, _bodies(scope, node)) for index, node in enumerate(proto.node[:])]
 
 
-def _entries(scope: Scope, field: Field, protos: Iterable[Any]) -> list[Part]:
+def _bodies(scope: Scope, node: onnx.NodeProto) -> tuple[Scope, ...]:
+    if not may_hold_graphs(node.op_type, node.domain):
+        return ()
+    return tuple(Scope(graph, f"{node.name or node.op_type}.{name}", scope) for name, graph in subgraphs(node))
+
+
+def _entries(scope: Scope, field: Field, protos: Sequence[Any]) -> list[Part]:
     def name(proto: Any) -> str:
         if field == "opset_import":
             return plain_domain(proto.domain)
         return proto.values.name if field == "sparse_initializer" else proto.name
 
-    return [Entry(scope, field, (index,), name(proto), proto) for index, proto in enumerate(protos)]
+    return [Entry(scope, field, (index,), name(proto), proto) for index, proto in enumerate(protos[:])]
 
 
-def _names(part: Part) -> tuple[str, ...]:
-    return (part.proto.name, *part.outputs) if isinstance(part, Node) else (part.name,)
+def _names(parts: Iterable[Part]) -> Iterator[str]:
+    for part in parts:
+        if isinstance(part, Node):
+            yield part.proto.name
+            yield from part.outputs
+        else:
+            yield part.name
 
 
 def _called(node: Node) -> str:

@@ -1,8 +1,7 @@
 """A node together with what is known of its inputs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,8 +10,7 @@ from .parts import Node
 from .sizes import UNKNOWN, Dim, Fact, Shape
 
 
-@dataclass(frozen=True, slots=True)
-class Operands:
+class Operands(NamedTuple):
     """Reads a setting by its name in the schema, whether this opset makes it an attribute or an input."""
 
     node: Node
@@ -30,7 +28,8 @@ class Operands:
         """The setting as a flat list, with a `Size` wherever there is no number yet."""
         position = self.node.position(name)
         if position is None or not self.node.input(position):
-            return np.ravel(self.node.attribute(name, default)).tolist()
+            setting = self.node.attribute(name)
+            return list(default) if setting is None else np.ravel(setting).tolist()
         fact = self.facts[position]
         if fact.value is not None:
             return fact.value.ravel().tolist()

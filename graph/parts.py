@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import onnx
@@ -41,7 +42,7 @@ Key = Tensor | Readers
 class Node:
     """One operation, with the scopes of its If, Loop or Scan bodies."""
 
-    __slots__ = ("_attributes", "bodies", "domain", "id", "inputs", "op", "order", "outputs", "proto", "scope")
+    __slots__ = ("_attributes", "_form", "bodies", "domain", "id", "inputs", "op", "order", "outputs", "proto", "scope")
 
     def __init__(self, scope: Scope, order: Order, proto: onnx.NodeProto, bodies: tuple[Scope, ...] = ()) -> None:
         self.id = next(_ids)
@@ -50,10 +51,11 @@ class Node:
         self.proto = proto
         self.bodies = bodies
         self._attributes: dict[str, onnx.AttributeProto] | None = None
-        self.domain: str = plain_domain(proto.domain)
-        self.op: str = f"{self.domain}:{proto.op_type}" if self.domain else proto.op_type
-        self.inputs: tuple[str, ...] = tuple(proto.input)
-        self.outputs: tuple[str, ...] = tuple(proto.output)
+        self._form: Hashable = None
+        self.domain, self.op = _domain_and_op(proto.domain, proto.op_type)
+        # Slicing a protobuf list is several times faster than iterating over it.
+        self.inputs: tuple[str, ...] = tuple(proto.input[:])
+        self.outputs: tuple[str, ...] = tuple(proto.output[:])
 
     def __repr__(self) -> str:
         return f"<{self.op} {self.label}>"
@@ -65,6 +67,15 @@ class Node:
     def label(self) -> str:
         """What people call this node. Names are optional in ONNX; outputs are not."""
         return self.proto.name or next((name for name in self.outputs if name), self.proto.op_type)
+
+    @property
+    def form(self) -> Hashable:
+        """All of the node but its names. Layers repeat, so what is worked out for one serves the others."""
+        if self._form is None:
+            attributes = [attribute.SerializeToString() for attribute in self.proto.attribute[:]]
+            given = (tuple(map(bool, names)) for names in (self.inputs, self.outputs))
+            self._form = _shared((self.op, self.scope.opset(self.domain), *given, *attributes))
+        return self._form
 
     @property
     def schema(self) -> onnx.defs.OpSchema | None:
@@ -80,7 +91,7 @@ class Node:
 
     def attribute(self, name: str, default: Any = None) -> Any:
         if self._attributes is None:
-            self._attributes = {attribute.name: attribute for attribute in self.proto.attribute}
+            self._attributes = {attribute.name: attribute for attribute in self.proto.attribute[:]}
         if (attribute := self._attributes.get(name)) is None:
             return default
         if attribute.ref_attr_name:
@@ -89,7 +100,7 @@ class Node:
         return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Entry:
     """One item of a list in the file other than the nodes: a weight, an input, a stored shape, a function."""
 
@@ -108,6 +119,18 @@ def plain_domain(domain: str) -> str:
     return "" if domain == "ai.onnx" else domain
 
 
+@cache
+def _domain_and_op(domain: str, op_type: str) -> tuple[str, str]:
+    domain = plain_domain(domain)
+    return domain, f"{domain}:{op_type}" if domain else op_type
+
+
+@lru_cache(maxsize=1024)
+def _shared(form: Hashable) -> Hashable:
+    """One object for equal forms, which saves memory and makes them quick to compare."""
+    return form
+
+
 def function_name(domain: str, name: str, overload: str = "") -> str:
     return f"{domain}:{name}:{overload}"
 
@@ -115,6 +138,12 @@ def function_name(domain: str, name: str, overload: str = "") -> str:
 @cache
 def find_schema(op_type: str, domain: str, opset: int) -> onnx.defs.OpSchema | None:
     return onnx.defs.get_schema(op_type, opset, domain) if onnx.defs.has(op_type, opset, domain) else None
+
+
+@cache
+def may_hold_graphs(op_type: str, domain: str) -> bool:
+    schema = None if plain_domain(domain) else find_schema(op_type, "", onnx.defs.onnx_opset_version())
+    return schema is None or any(attribute.type.name.startswith("GRAPH") for attribute in schema.attributes.values())
 
 
 @cache

@@ -11,7 +11,7 @@ from .facts import Facts, Probe
 from .operands import Operands
 from .parts import Key, Node, Readers, Tensor
 from .scope import Scope
-from .sizes import Array, Assignment, Fact, Source
+from .sizes import NOTHING, Array, Assignment, Fact, Source
 
 
 class Reader:
@@ -35,7 +35,7 @@ class Reader:
         return Reader(facts, self.scope, self.replaced, self.reads)
 
     def fact(self, name: str) -> Fact:
-        return self.facts[self._tensor(name)] if name else Fact()
+        return self.facts[self._tensor(name)] if name else NOTHING
 
     def operands(self, node: Node) -> Operands:
         return Operands(node, [self.fact(name) for name in node.inputs])
@@ -81,7 +81,8 @@ class Reader:
         return self.only_reader(name) if len(self.readers(name)) == 1 else None
 
     def is_read(self, name: str) -> bool:
-        return bool(name) and (bool(self.readers(name)) or self.is_output(name))
+        # `is_output` records the read of both.
+        return bool(name) and (self.is_output(name) or name in self.scope.find(name).scope.readers)
 
     def _tensor(self, name: str) -> Tensor:
         self.reads.add(tensor := self.scope.find(name))

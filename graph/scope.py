@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import bisect
+import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Set
+from operator import attrgetter
 
 import onnx
 
@@ -12,6 +14,7 @@ from .errors import InvalidGraph
 from .parts import Entry, Field, Node, Part, Tensor
 
 DEFINING: tuple[Field, ...] = ("input", "initializer", "sparse_initializer")
+_PLACE = attrgetter("order", "id")
 
 
 class Scope:
@@ -26,7 +29,7 @@ class Scope:
         self.nodes: set[Node] = set()
         self.holders: set[Node] = set()
         """The nodes that have bodies."""
-        self._in_order: list[Node] | None = None
+        self._in_order: list[Node] = []
         self.producers: dict[str, Node] = {}
         # Includes the nodes of nested bodies that reach out for the name.
         self.readers: dict[str, set[Node]] = {}
@@ -52,7 +55,12 @@ class Scope:
         return self._entries[field].get(name, [])
 
     def entries(self, field: Field) -> list[Entry]:
-        return sorted((entry for found in self._entries[field].values() for entry in found), key=lambda e: e.order)
+        return sorted(itertools.chain.from_iterable(self._entries[field].values()), key=attrgetter("order"))
+
+    def parts(self) -> Iterator[Part]:
+        yield from self._in_order
+        for by_name in self._entries.values():
+            yield from itertools.chain.from_iterable(by_name.values())
 
     def opset(self, domain: str = "") -> int:
         found = self.top._entries["opset_import"].get(domain)
@@ -60,6 +68,11 @@ class Scope:
 
     def defines(self, name: str) -> bool:
         return name in self.producers or any(name in self._entries[field] for field in DEFINING)
+
+    def undefined(self, names: Iterable[str]) -> Set[str]:
+        """Those that neither this scope defines, nor one around it."""
+        left = set(names).difference(self.producers, *(self._entries[field] for field in DEFINING))
+        return self.parent.undefined(left) if self.parent and left else left
 
     def is_output(self, name: str) -> bool:
         return name in self._entries["output"]
@@ -86,10 +99,12 @@ class Scope:
             self._entries[part.field].setdefault(part.name, []).append(part)
             return
         self.nodes.add(part)
-        if self._in_order is not None:
-            bisect.insort(self._in_order, part)
-        for name in filter(None, part.outputs):
-            if self.producers.setdefault(name, part) is not part:
+        if self._in_order and part.order <= self._in_order[-1].order:
+            self._in_order.insert(self.place(part), part)
+        else:
+            self._in_order.append(part)
+        for name in part.outputs:
+            if name and self.producers.setdefault(name, part) is not part:
                 raise InvalidGraph(f"two nodes write the tensor {name}")
         for body in part.bodies:
             body.holder = part
@@ -98,8 +113,10 @@ class Scope:
     def link(self, node: Node) -> None:
         """Record what `node` reads. Separate from `add`, since its inputs may be defined after it."""
         for name in node.inputs:
-            for scope in self._reach(name):
+            scope = self if name else None
+            while scope:
                 scope.readers.setdefault(name, set()).add(node)
+                scope = None if scope.parent is None or scope.defines(name) else scope.parent
 
     def remove(self, part: Part) -> None:
         if isinstance(part, Entry):
@@ -110,8 +127,7 @@ class Scope:
             return
         self.nodes.remove(part)
         self.holders.discard(part)
-        if self._in_order is not None:
-            del self._in_order[bisect.bisect_left(self._in_order, part)]
+        del self._in_order[self.place(part)]
         for name in filter(None, part.outputs):
             del self.producers[name]
         for name in part.inputs:
@@ -122,36 +138,42 @@ class Scope:
                     del scope.readers[name]
                 scope = scope.parent
 
-    def _reach(self, name: str) -> Iterator[Scope]:
-        scope = self if name else None
-        while scope:
-            yield scope
-            scope = None if scope.parent is None or scope.defines(name) else scope.parent
-
     def in_file_order(self) -> list[Node]:
-        """Sorted once and kept so from then on. It is the scope's own list: do not change it."""
-        if self._in_order is None:
-            self._in_order = sorted(self.nodes, key=lambda node: (node.order, node.id))
+        """It is the scope's own list: do not change it."""
         return self._in_order
+
+    def place(self, node: Node) -> int:
+        """Where a node is in the order of the file, or would be."""
+        return bisect.bisect_left(self._in_order, (node.order, node.id), key=_PLACE)
 
     def sorted_nodes(self, among: list[Node] | None = None) -> list[Node]:
         """Producers before readers, and otherwise in the order of the file. `among` is some, in that order."""
-        nodes = list(self.in_file_order() if among is None else among)
-        place = {node: index for index, node in enumerate(nodes)}
-        wires = [
-            (index, target)
-            for index, node in enumerate(nodes)
-            for name in node.outputs
-            for reader in self.readers.get(name, ())
-            if (target := place.get(reader if reader.scope is self else self.beside(reader))) is not None
-        ]
-        if all(source < target for source, target in wires):
+        nodes = list(self._in_order if among is None else among)
+        if self._is_sorted(nodes):
             return nodes
         import networkx as nx  # slow to import, and most files are sorted
 
-        order: nx.DiGraph[int] = nx.DiGraph(wires)
+        place = {node: index for index, node in enumerate(nodes)}
+        order: nx.DiGraph[int] = nx.DiGraph(
+            (place[node], place[user])
+            for node in nodes
+            for name in node.outputs
+            for user in map(self.beside, self.readers.get(name, ()))
+            if user in place
+        )
         order.add_nodes_from(range(len(nodes)))
         try:
             return [nodes[index] for index in nx.lexicographical_topological_sort(order)]
         except nx.NetworkXUnfeasible:
             raise InvalidGraph(f"the node {nodes[nx.find_cycle(order)[0][0]].label} is part of a cycle") from None
+
+    def _is_sorted(self, nodes: list[Node]) -> bool:
+        read: set[str] = set()
+        for node in nodes:
+            read.update(node.inputs)
+            for body in node.bodies:
+                read.update(name for name in body.readers if not body.defines(name))
+            read.discard("")
+            if not read.isdisjoint(node.outputs):
+                return False
+        return True

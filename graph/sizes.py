@@ -6,7 +6,7 @@ import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import onnx
@@ -64,8 +64,7 @@ class Fact:
 
     @property
     def static(self) -> tuple[int, ...] | None:
-        numbers = tuple(dim for dim in self.shape or () if isinstance(dim, int))
-        return numbers if len(numbers) == self.rank else None
+        return None if self.shape is None or Size in map(type, self.shape) else cast("tuple[int, ...]", self.shape)
 
     @property
     def count(self) -> int | None:
@@ -77,6 +76,8 @@ class Fact:
 
     def same(self, other: Fact) -> bool:
         """Whether nothing downstream can tell the two apart. Large constants are not compared."""
+        if self is other and self.source != Source.CONSTANT:
+            return True
         if (self.dtype, self.shape, self.source) != (other.dtype, other.shape, other.source):
             return False
         if self.value is None or other.value is None:
@@ -92,6 +93,10 @@ class Fact:
             return fact
         cells = np.array([assigned(cell, sizes) for cell in self.value.flat], object)
         return valued(self.dtype, cells.reshape(self.value.shape))
+
+
+NOTHING = Fact()
+"""Of an input that is left out, or a tensor that nothing is known about."""
 
 
 def assigned(dim: Dim, sizes: Assignment) -> Dim:
@@ -120,7 +125,7 @@ def _label(name: str) -> str:
 
 def with_origins(fact: Fact, tensor: Hashable) -> Fact:
     """Give each size that has no origin yet its own: this axis of this tensor."""
-    if fact.shape is None or None not in fact.origins:
+    if fact.shape is None or fact.static is not None or None not in fact.origins:
         return fact
     dims = (
         Size((tensor, axis), 0, dim.label) if isinstance(dim, Size) and dim.origin is None else dim

@@ -2,7 +2,7 @@
 
 import bisect
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..graph.edit import Edit
 from ..graph.facts import Facts
@@ -15,60 +15,119 @@ from ..passes.kit.site import Site
 Progress = Callable[[int, int], None]
 """Told how many are done, and of how many."""
 
+Place = tuple[Any, ...]
+
 
 def no_progress(_done: int, _total: int) -> None:
     pass
 
 
+class Found(NamedTuple):
+    """What is known of one rule at one moment. It never changes, so any thread may read it."""
+
+    matches: Sequence[Match] = ()
+    """With the near misses, in the order of the file."""
+    places: Sequence[Place] = ()
+    near_misses: int = 0
+    complete: bool = False
+
+    def position(self, root: Node) -> int:
+        """Where the match at a node is, or would be."""
+        return bisect.bisect_left(self.places, place_of(root))
+
+
 class MatchIndex:
     """Sites are examined when somebody asks, so a pass that is not looked at costs nothing."""
 
-    def __init__(self, facts: Facts, shown: Facts, rules: Sequence[Rule]) -> None:
+    def __init__(self, facts: Facts, shown: Facts) -> None:
         self._facts, self._shown = facts, shown
-        self._found: dict[Rule, dict[Node, Match]] = {rule: {} for rule in rules}
-        self._sorted: dict[Rule, list[Match]] = {}
-        """Of the passes that have been listed; kept in order from then on."""
-        self._stale: dict[Rule, set[Node]] = {rule: set() for rule in rules}
-        self._watchers: dict[Key, set[tuple[Rule, Node]]] = {}
-        self._add_roots(node for scope in facts.model.scopes() if not is_ours(scope) for node in scope.nodes)
+        self._searches: dict[Rule, _Search] = {}
 
     def matches(self, rule: Rule, progress: Progress = no_progress) -> list[Match]:
         """Matches and near misses, in the order of the file."""
-        stale = sorted(self._stale[rule], key=lambda node: (node.order, node.id))
-        for done, root in enumerate(stale, 1):
-            self.at(rule, root)
-            progress(done, len(stale))
-        if rule not in self._sorted:
-            self._sorted[rule] = sorted(self._found[rule].values(), key=lambda match: _place(match.root))
-        return list(self._sorted[rule])
+        return list(self.found(rule, None, progress).matches)
+
+    def found(self, rule: Rule, more: int | None = 0, progress: Progress = no_progress) -> Found:
+        """Right for the sites that have been visited, after a visit to `more` others, or to all."""
+        return self._search(rule).go_on(more, progress)
 
     def at(self, rule: Rule, root: Node) -> Match | None:
-        if root in self._stale[rule]:
-            if root in root.scope.nodes:
-                site = Site(self._facts, self._shown, root)
-                if match := rule.examine(site):
-                    self._found[rule][root] = match
-                    bisect.insort(self._sorted.get(rule, []), match, key=lambda each: _place(each.root))
-                for key in site.reads:
-                    self._watchers.setdefault(key, set()).add((rule, root))
-            self._stale[rule].remove(root)
-        return self._found[rule].get(root)
+        return self._search(rule).at(root)
 
-    def follow(self, edit: Edit, changed: Iterable[Key]) -> None:
-        woken = [watcher for key in changed for watcher in self._watchers.pop(key, ())]
-        removed = [part for part in edit.removed if isinstance(part, Node)]
-        woken += [(rule, node) for node in removed for rule in self._found if node.op in rule.roots]
-        for rule, root in woken:
-            if (match := self._found[rule].pop(root, None)) and rule in self._sorted:
-                self._sorted[rule].remove(match)
-            self._stale[rule].add(root)
-        self._add_roots(part for part in edit.added if isinstance(part, Node))
+    def follow(self, edit: Edit, changed: set[Key]) -> None:
+        removed, added = ([part for part in parts if isinstance(part, Node)] for parts in (edit.removed, edit.added))
+        for search in self._searches.values():
+            search.follow(removed, added, changed)
 
-    def _add_roots(self, nodes: Iterable[Node]) -> None:
-        for node in nodes:
-            for rule, stale in self._stale.items():
-                if node.op in rule.roots:
-                    stale.add(node)
+    def _search(self, rule: Rule) -> "_Search":
+        if rule not in self._searches:
+            self._searches[rule] = _Search(rule, self._facts, self._shown)
+        return self._searches[rule]
+
+
+class _Search:
+    def __init__(self, rule: Rule, facts: Facts, shown: Facts) -> None:
+        self._rule, self._facts, self._shown = rule, facts, shown
+        scopes = [scope for scope in facts.model.scopes() if not is_ours(scope)]
+        self._unvisited = [node for scope in scopes for node in scope.in_file_order() if node.op in rule.roots][::-1]
+        self._woken: set[Node] = set()
+        self._examined: dict[Node, Match | None] = {}
+        self._watchers: dict[Key, list[Node]] = {}
+        self._matches: list[Match] = []
+        self._places: list[Place] = []
+        self._listed_at: dict[Node, Place] = {}
+        self._near_misses = 0
+        self._found: Found | None = None
+
+    def go_on(self, more: int | None, progress: Progress) -> Found:
+        woken = sorted(self._woken)
+        total = len(woken) + min(len(self._unvisited), len(self._unvisited) if more is None else more)
+        for done in range(total):
+            if done < len(woken):
+                self.at(woken[done])
+            else:
+                self.at(self._unvisited[-1])
+                self._unvisited.pop()
+            progress(done + 1, total)
+        if self._found is None or self._found.complete == bool(self._unvisited):
+            self._found = Found(self._matches[:], self._places[:], self._near_misses, not self._unvisited)
+        return self._found
+
+    def at(self, root: Node) -> Match | None:
+        if root not in self._examined and root in root.scope.nodes and root.op in self._rule.roots:
+            site = Site(self._facts, self._shown, root)
+            match = self._examined[root] = self._rule.examine(site)
+            for key in site.reads:
+                self._watchers.setdefault(key, []).append(root)
+            if match:
+                self._list(match)
+        self._woken.discard(root)
+        return self._examined.get(root)
+
+    def follow(self, removed: Iterable[Node], added: Iterable[Node], changed: set[Key]) -> None:
+        for key in self._watchers.keys() & changed:
+            for root in self._watchers.pop(key):
+                self._forget(root)
+                self._woken.add(root)
+        for root in removed:
+            self._forget(root)
+            self._woken.discard(root)
+        self._woken.update([root for root in added if root.op in self._rule.roots])
+
+    def _list(self, match: Match) -> None:
+        place = self._listed_at[match.root] = place_of(match.root)
+        position = bisect.bisect(self._places, place)
+        self._places.insert(position, place)
+        self._matches.insert(position, match)
+        self._near_misses += bool(match.failed)
+        self._found = None
+
+    def _forget(self, root: Node) -> None:
+        if match := self._examined.pop(root, None):
+            position = bisect.bisect_left(self._places, self._listed_at.pop(root))
+            del self._places[position], self._matches[position]
+            self._near_misses -= bool(match.failed)
+            self._found = None
 
 
 def is_ours(scope: Scope) -> bool:
@@ -76,8 +135,8 @@ def is_ours(scope: Scope) -> bool:
     return getattr(scope.proto, "domain", "") == OUR_DOMAIN
 
 
-def _place(node: Node) -> tuple[Any, ...]:
+def place_of(node: Node) -> Place:
     """Sorts a body's nodes at the node that holds it, and functions after the main graph."""
     scope = node.scope
-    outer = (*_place(scope.holder), scope.title) if scope.holder else (scope.is_function, scope.title)
+    outer = (*place_of(scope.holder), scope.title) if scope.holder else (scope.is_function, scope.title)
     return (*outer, node.order, node.id)

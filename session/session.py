@@ -21,16 +21,19 @@ from ..passes.catalogue import RULES
 from ..passes.kit.rule import Match, Rule
 from .check.step import trials_for
 from .check.verdict import Outcome, Verdict
-from .check.worker import Worker
+from .check.worker import Worker, settled
 from .cost import count_weights
 from .history import Change, History, Step
-from .index import MatchIndex, Progress, no_progress
+from .index import Found, MatchIndex, Progress, no_progress
 from .passes import Pass
 from .preview import Preview
 from .shapes import Shapes, with_shapes
 
 CHECKS_AHEAD = 64
 """Waiting checks hold copies of their weights, so a pass does not run further ahead of them than this."""
+
+
+_TURNED_OFF = settled(Verdict(Outcome.UNCHECKED, "checking is turned off"))
 
 
 class Rejected(Exception):
@@ -80,7 +83,7 @@ class Session:
     def use(self, rules: Sequence[Rule], target: str = "") -> None:
         """Search with other rules from now on. `target` names the target that they were made for, if any."""
         self.rules, self.target = rules, target
-        self._index = MatchIndex(self.facts, self.shown, rules)
+        self._index = MatchIndex(self.facts, self.shown)
 
     @property
     def weights(self) -> int:
@@ -97,6 +100,10 @@ class Session:
     def matches(self, rule: Rule, progress: Progress = no_progress) -> list[Match]:
         """Near misses too."""
         return self._index.matches(rule, progress)
+
+    def found(self, rule: Rule, more: int | None = 0, progress: Progress = no_progress) -> Found:
+        """The matches that are known once `more` further sites have been searched, or all."""
+        return self._index.found(rule, more, progress)
 
     def match_at(self, rule: Rule, name: str, inside: str | None = None) -> Match:
         """By the name of a node or of its output: the one it is listed under, or else any that it involves."""
@@ -197,9 +204,9 @@ class Session:
             edit = match.edit()
         except (Undecided, InvalidGraph, UserError) as error:
             return Preview(match, problem=str(error))
+        if not self._verify:
+            return Preview(match, edit, _TURNED_OFF)
         try:
-            if not self._verify:
-                raise Undecided("checking is turned off")
             return Preview(match, edit, self.worker.submit(trials_for(match, edit)))
         except (Undecided, UserError) as error:
             return Preview(match, edit, _unchecked(str(error)))
@@ -211,8 +218,7 @@ class Session:
         for root in roots:
             if (match := self._index.at(rule, root)) and not match.failed:
                 changes.append(self._change(match))
-            if len(changes) > CHECKS_AHEAD:
-                changes[-CHECKS_AHEAD].check.result()
+            self.worker.keep_up()
             progress(len(changes), total)
 
     def _change(self, match: Match) -> Change:
@@ -246,6 +252,4 @@ class Session:
 
 
 def _unchecked(reason: str) -> Future[Verdict]:
-    check: Future[Verdict] = Future()
-    check.set_result(Verdict(Outcome.UNCHECKED, reason))
-    return check
+    return settled(Verdict(Outcome.UNCHECKED, reason))

@@ -65,5 +65,6 @@ def describe(fill: Fill) -> str:
 
 
 def _uniform(array: Array) -> float | None:
-    values = np.unique(array.astype(np.float64))
+    values = array.astype(np.float64).ravel()
+    values = np.unique(values) if values.size > 1 else values
     return float(values[0]) if len(values) == 1 else None

@@ -1,6 +1,7 @@
 """Nodes that no runtime would accept. A model that has one still opens, but nothing is built on it."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import onnx
 
@@ -30,14 +31,15 @@ def any_flaw(reader: Reader, nodes: Sequence[Node]) -> str:
 
 def _missing_input(node: Node) -> str:
     if (schema := node.schema) is None:
-        return "it has no weights" * (node.op in ops.CONVS and not node.input(1))
+        return "it has no weights" if node.op in ops.CONVS and not node.input(1) else ""
+    for place, name in _required_inputs(schema):
+        if not node.input(place):
+            return f"its input {name} is missing"
+    return "it has too many inputs" if len(node.inputs) > schema.max_input else ""
+
+
+@cache
+def _required_inputs(schema: onnx.defs.OpSchema) -> list[tuple[int, str]]:
     optional = onnx.defs.OpSchema.FormalParameterOption.Optional
-    needed = (
-        formal.name
-        for place, formal in enumerate(schema.inputs[: schema.min_input])
-        if formal.option != optional and not node.input(place)
-    )
-    return next(
-        (f"its input {name} is missing" for name in needed),
-        "it has too many inputs" * (len(node.inputs) > schema.max_input),
-    )
+    formals = enumerate(schema.inputs[: schema.min_input])
+    return [(place, formal.name) for place, formal in formals if formal.option != optional]

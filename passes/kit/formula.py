@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ...graph.sizes import UNKNOWN, Dim, Size
 
@@ -91,6 +92,7 @@ def root(number: Real) -> Real:
     return Real(math.sqrt(number.value), _within("√(", number.working, ")"))
 
 
+@lru_cache(maxsize=1024, typed=True)
 def symbol(name: str, value: Dim) -> Term:
     """A named quantity. One with no number stays a name."""
     if isinstance(value, Size):

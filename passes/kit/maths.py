@@ -1,11 +1,13 @@
 """The arithmetic of a convolution along one axis, which every rule shows."""
 
+from functools import lru_cache
+
 from ...graph.errors import Undecided
 from ...graph.geometry import Window
 from ...graph.sizes import UNKNOWN, Dim
 from ...graph.views.conv import Conv
 from .formula import symbol
-from .notes import Strip
+from .notes import Derivation, Strip
 from .site import Site
 
 SYMBOLS = {
@@ -33,15 +35,22 @@ SYMBOLS = {
 
 def derive_size(site: Site, axis: str, window: Window, size: Dim, was: Dim | None = None, new: str = "") -> None:
     """Span and output size. `was` is the old output size, and `new` the symbols that the rewrite changed."""
+    site.notes += _size_working(axis, window, size, was, new)
+
+
+@lru_cache(maxsize=1024)
+def _size_working(axis: str, window: Window, size: Dim, was: Dim | None, new: str) -> tuple[Derivation, ...]:
     values = {"i": size, "k": window.kernel, "s": window.stride, "d": window.dilation}
     values |= {"q₀": window.begin, "q₁": window.end}
-    i, k, s, d, begin, end = (symbol(name + "′" * (name[0] in new), value) for name, value in values.items())
-    e = site.derive(axis, "span", "e", d * (k - 1) + 1)
+    i, k, s, d, begin, end = (symbol(f"{name}′" if name[0] in new else name, value) for name, value in values.items())
+    span = d * (k - 1) + 1
+    e = symbol("e", span.value)
     if window.transposed:
         o = s * (i - 1) + symbol("a", window.output_padding) + e - begin - end
     else:
         o = (i + begin + end - e) // s + 1
-    site.derive(axis, "size", "o", o, "as before" if isinstance(o.value, int) and o.value == was else "")
+    remark = "as before" if isinstance(o.value, int) and o.value == was else ""
+    return Derivation(axis, "span", "e", span), Derivation(axis, "size", "o", o, remark)
 
 
 def shown_sizes(site: Site, conv: Conv, name: str) -> list[Dim]:

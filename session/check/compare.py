@@ -1,7 +1,7 @@
 """Running a trial, in the worker process."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 import numpy as np
@@ -17,6 +17,7 @@ MAGNITUDES = (1.0, 0.125, 8.0)
 MOST_STEPS = 2
 
 TOO_LARGE = Verdict(Outcome.UNCHECKED, "running it takes more memory than a check may use")
+_THE_SAME = Verdict(Outcome.IDENTICAL, "the same outputs")
 
 
 def judge(trial: Trial) -> Verdict:
@@ -103,12 +104,22 @@ def _verdict(
     found = worst(_compared(name, wanted, got, trial.tolerance) for name, wanted, got in pairs)
     if found.outcome == Outcome.DIFFERS:
         return Verdict(found.outcome, found.detail + trial.remark, found.error)
-    values = [np.nan_to_num(wanted.astype(float)) for _, wanted, _ in pairs if wanted.size and wanted.dtype.kind != "O"]
-    if trial.must_vary and runs[0][1] and len({v for each in values for v in (each.min(), each.max())}) < 2:
+    if trial.must_vary and runs[0][1] and not _vary(wanted for _, wanted, _ in pairs):
         return NOTHING_TO_TELL
     sizes = len({tuple(array.shape for array in inputs.values()) for _, inputs, _ in runs})
     tried = f"on {len(runs)} random inputs{f' of {sizes} sizes' * (sizes > 1)}" if runs[0][1] else "as constants"
     return Verdict(found.outcome, f"{found.detail} {tried}{where}{trial.remark}", found.error)
+
+
+def _vary(outputs: Iterable[Array]) -> bool:
+    seen: set[float] = set()
+    for output in outputs:
+        if output.size and output.dtype.kind != "O":
+            values = np.nan_to_num(output.astype(float))
+            seen |= {values.min(), values.max()}
+        if len(seen) > 1:
+            return True
+    return False
 
 
 def _tensors(output: Any) -> list[Array]:
@@ -124,9 +135,11 @@ def _compared(name: str, wanted: Array, got: Array, tolerance: Tolerance) -> Ver
     if (wanted.shape, wanted.dtype) != (got.shape, got.dtype):
         before, after = (f"{array.dtype} {shape_text(array.shape)}" for array in (wanted, got))
         return Verdict(Outcome.DIFFERS, f"{name} was {before} and became {after}", np.inf)
+    if np.array_equal(wanted, got):
+        return _THE_SAME
     same = (wanted == got) | ((wanted != wanted) & (got != got))
     if np.all(same):
-        return Verdict(Outcome.IDENTICAL, "the same outputs")
+        return _THE_SAME
     if wanted.dtype.kind in "OUS":
         return Verdict(Outcome.DIFFERS, f"{name} holds other strings", np.inf)
     exact, values = wanted.dtype.kind in "iub", wanted.astype(float)

@@ -37,6 +37,7 @@ RELATIVE_ERROR: dict[int, float] = {
     onnx.TensorProto.BFLOAT16: 5e-2,
 }
 ROUNDING = ops.QUANTIZE | {"QLinearConv", "DynamicQuantizeLinear"}
+_KEEPS_CELLS = ops.QDQ | ops.REGROUPING | {"Cast", "Identity"}
 
 
 def trials_for(match: Match, edit: Edit) -> list[Trial]:
@@ -90,30 +91,30 @@ class Setting:
     @cached_property
     def inputs(self) -> dict[str, Fact]:
         """Behind an unknown op, the region's conv is the only clue to type and shape."""
+        found = {name: self.facts[self.cut.scope.find(name)] for name in self.cut.inputs}
+        if all(fact.dtype and fact.shape is not None for fact in found.values()):
+            return found
         conv = next(convs_among(self.facts, self.cut.before.nodes), None)
-        found: dict[str, Fact] = {}
-        for name in self.cut.inputs:
-            fact = self.facts[tensor := self.cut.scope.find(name)]
+        for name, fact in found.items():
             if not fact.dtype:
                 typed = conv and conv.reader.fact(conv.operand("data_zero") or conv.operand("weight")).dtype
                 fact = replace(fact, dtype=typed or onnx.TensorProto.FLOAT)
             if fact.shape is None:
                 if conv is None or not isinstance(channels := conv.channels[0], int):
                     raise Undecided(f"the rank of {name} is not known")
-                fact = with_origins(
-                    replace(fact, shape=(UNKNOWN, channels * conv.groups, *[UNKNOWN] * conv.rank)), tensor
-                )
+                shape = (UNKNOWN, channels * conv.groups, *[UNKNOWN] * conv.rank)
+                fact = with_origins(replace(fact, shape=shape), self.cut.scope.find(name))
             found[name] = fact
         return found
 
     def sizes(self) -> Iterator[Assignment]:
         inputs, cut = self.inputs, self.cut
-        least, pinned = conv_needs(self.facts, cut.before.nodes)
-        least_after, pinned_after = conv_needs(Foreseen(self.facts, cut.edit), cut.edit.new_nodes)
-        least, pinned = max(least, least_after), pinned | pinned_after
         if not (origins := {frozenset(fact.origins) for fact in inputs.values() if fact.origins}):
             yield {}
             return
+        least, pinned = conv_needs(self.facts, cut.before.nodes)
+        least_after, pinned_after = conv_needs(Foreseen(self.facts, cut.edit), cut.edit.new_nodes)
+        least, pinned = max(least, least_after), pinned | pinned_after
         local = list(assignments(inputs.values(), least, pinned))
         if given := self._known_to(self.shown):
             yield {**local[0], **given}
@@ -180,33 +181,41 @@ def distinct_calls(cut: Cut) -> list[Facts]:
 
 def _random_weights(cut: Cut) -> dict[Tensor, Array]:
     """Stand-ins for weights with repeated rows. With those, mixing up two channels changes nothing."""
+    uniform: dict[Tensor, Array] = {}
+    for tensor in _weights(cut):
+        check_affordable(cut.facts, tensor)
+        if _is_uniform((values := cut.facts.constant(tensor)).squeeze()):
+            uniform[tensor] = values
+    if not uniform:
+        return {}
     random = np.random.default_rng(0)
+
+    def like(values: Array) -> Array:
+        low, high = (1, 8) if values.dtype.kind == "u" else (-7, 8)
+        whole = "int" in values.dtype.name
+        drawn = random.integers(low, high, values.shape) if whole else random.normal(size=values.shape)
+        return np.asarray(drawn).astype(values.dtype)
+
+    return {tensor: like(values) for tensor, values in uniform.items()}
+
+
+def _weights(cut: Cut) -> Iterator[Tensor]:
+    """The constants that the region computes with, as they are stored. Its settings are not among them."""
     producers = {name: node for node in cut.before.nodes for name in node.outputs}
-    weights = list(cut.before.outputs)
+    names = list(cut.before.outputs)
     for node in cut.before.nodes:
         if node.op in ops.CONVS:
-            weights += [n for role, n in zip(conv_roles(node), node.inputs, strict=False) if role in ("weight", "bias")]
+            names += [n for role, n in zip(conv_roles(node), node.inputs, strict=False) if role in ("weight", "bias")]
         elif node.op in ("Add", "Sub", "Mul", "PRelu") and _is_data(cut.facts, node):
-            weights += node.inputs
+            names += node.inputs
         elif node.op == "BatchNormalization":
-            weights += node.inputs[1:4]  # not the variance, which has to stay positive
-    replaced: dict[Tensor, Array] = {}
-    for name in filter(None, weights):
-        while (node := producers.get(name)) and node.op in ops.QDQ | ops.REGROUPING | {"Cast", "Identity"}:
+            names += node.inputs[1:4]  # not the variance, which has to stay positive
+    for name in filter(None, names):
+        while (node := producers.get(name)) and node.op in _KEEPS_CELLS:
             name = node.inputs[0]
         fact = cut.facts[tensor := cut.scope.find(name)]
-        if fact.source != Source.CONSTANT or fact.dtype == onnx.TensorProto.INT64 or (fact.count or 0) < 2:
-            continue
-        check_affordable(cut.facts, tensor)
-        if _is_uniform(values := cut.facts.constant(tensor).squeeze()):
-            low, high = (1, 8) if values.dtype.kind == "u" else (-7, 8)
-            drawn = (
-                random.integers(low, high, fact.static)
-                if "int" in values.dtype.name
-                else random.normal(size=fact.static)
-            )
-            replaced[tensor] = np.asarray(drawn).astype(values.dtype)
-    return replaced
+        if fact.source == Source.CONSTANT and fact.dtype != onnx.TensorProto.INT64 and (fact.count or 0) > 1:
+            yield tensor
 
 
 def _is_data(facts: Facts, node: Node) -> bool:
@@ -215,7 +224,10 @@ def _is_data(facts: Facts, node: Node) -> bool:
 
 def _is_uniform(values: Array) -> bool:
     def repeats(axis: int) -> bool:
-        rows = np.moveaxis(values, axis, 0)
-        return len({row.tobytes() for row in rows}) <= len(rows) * 3 // 4
+        rows = values.swapaxes(0, axis)
+        enough = len(rows) * 3 // 4
+        # Rows that begin differently are different, which settles it for trained weights without copying them.
+        beginnings = rows[(slice(None), *[0] * (rows.ndim - 1))]
+        return len(set(beginnings.tolist())) <= enough and len({row.tobytes() for row in rows}) <= enough
 
     return any(map(repeats, range(values.ndim)))

@@ -41,6 +41,11 @@ class Trial:
     must_vary: bool = True
     """Whether outputs that are one value throughout prove too little."""
 
+    @property
+    def size(self) -> int:
+        """In bytes, nearly all of them weights."""
+        return len(self.before) + len(self.after)
+
 
 @dataclass(frozen=True)
 class Witness:

@@ -14,6 +14,9 @@ class Outcome(StrEnum):
     DIFFERS = "differs"
 
 
+_BADNESS = {outcome: rank for rank, outcome in enumerate(Outcome)}
+
+
 @dataclass(frozen=True)
 class Verdict:
     outcome: Outcome
@@ -35,4 +38,4 @@ NOTHING_TO_TELL = Verdict(
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
-    return max(verdicts, key=lambda verdict: (list(Outcome).index(verdict.outcome), verdict.error))
+    return max(verdicts, key=lambda verdict: (_BADNESS[verdict.outcome], verdict.error))

@@ -1,4 +1,6 @@
-"""The process in which models run. It ends when its input closes or its parent dies, so it cannot outlive us."""
+"""Handing trials to the process in which models run, so that a crash or a hang there is only a verdict here."""
+
+from __future__ import annotations
 
 import os
 import pickle
@@ -6,111 +8,187 @@ import subprocess
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, wait
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...graph.limits import CHECK_MEMORY
 from .trial import Trial, Witness
-from .verdict import Outcome, Verdict, worst
+from .verdict import Outcome, Verdict
 
 PATIENCE = 120.0
-"""Seconds for one trial."""
+"""Seconds for one check."""
 
-WEIGHT_COPIES = 6
-"""How often an engine may hold a model: as bytes, parsed, as tensors and packed for its kernels."""
+MOST_WAITING = 128
+MOST_WAITING_BYTES = 256 << 20
+"""Waiting checks hold copies of their weights, so a pass does not run further ahead of them than these."""
+
+BATCH = 32
+"""Checks that are sent together. A busy session lets this thread run only every few milliseconds."""
+BATCH_BYTES = 16 << 20
 
 NOTHING_TO_RUN = Verdict(Outcome.IDENTICAL, "no output depends on what was removed, so nothing was run")
 """Earned without a run: a draft refuses any edit that takes away a tensor that is still read."""
 
+_CLOSED = Verdict(Outcome.UNCHECKED, "the session was closed")
+
+
+class _Job(NamedTuple):
+    trials: Sequence[Trial]
+    wants_witness: bool
+    answer: Future[Any]
+
+    @property
+    def size(self) -> int:
+        return sum(trial.size for trial in self.trials)
+
 
 class Worker:
-    """Starts on first use, and again after a crash."""
+    """The process starts on first use, and again after a crash."""
 
     def __init__(self, patience: float = PATIENCE) -> None:
         self._patience = patience
-        self._queue = ThreadPoolExecutor(1, "graphedit-check")
+        self._jobs: deque[_Job] = deque()
+        """Those that have no answer yet, oldest first."""
+        self._bytes = 0
+        self._change = threading.Condition()
         self._process: subprocess.Popen[bytes] | None = None
-        self._lock = threading.Lock()
+        self._deadline = 0.0
         self._closed = False
+        self._thread = threading.Thread(target=self._serve, name="graphedit-check", daemon=True)
+
+    def warm_up(self) -> None:
+        """Start the process ahead of the first check, since it takes a while to import onnxruntime."""
+        with suppress(OSError):  # the first check will say so
+            self._running()
 
     def submit(self, trials: Sequence[Trial]) -> Future[Verdict]:
-        return self._queue.submit(lambda: worst(map(self._judge, trials)) if trials else NOTHING_TO_RUN)
+        """The worst of their verdicts."""
+        return self._ask(trials, wants_witness=False) if trials else settled(NOTHING_TO_RUN)
 
     def witness(self, trial: Trial) -> Future[Witness | Verdict]:
         """The arrays of a run on which the two models differ, or else the verdict."""
-        return self._queue.submit(self._judge, trial, True)
+        return self._ask([trial], wants_witness=True)
+
+    def keep_up(self) -> None:
+        """Wait until there is room for more checks."""
+        while len(self._jobs) > MOST_WAITING or self._bytes > MOST_WAITING_BYTES:
+            with self._change:
+                waiting = [job.answer for job in self._jobs]
+            # For half of them: waking for each would keep the two processes in step, one idle at a time.
+            wait(waiting[len(waiting) // 2 :][:1])
 
     def close(self) -> None:
-        with self._lock:
+        with self._change:
             self._closed = True
+            self._change.notify_all()
             if self._process:
                 self._process.kill()
-        self._queue.shutdown(cancel_futures=True)
+        if self._thread.is_alive():
+            self._thread.join()
         self._discard()
 
-    def _judge(self, trial: Trial, arrays: bool = False) -> Any:
-        with self._lock:
+    def _ask(self, trials: Sequence[Trial], wants_witness: bool) -> Future[Any]:
+        job = _Job(trials, wants_witness, Future())
+        with self._change:
             if self._closed:
-                return Verdict(Outcome.UNCHECKED, "the session was closed")
+                return settled(_CLOSED)
+            self._jobs.append(job)
+            self._bytes += job.size
+            self._change.notify_all()
+            if self._thread.ident is None:
+                self._thread.start()
+        return job.answer
+
+    def _serve(self) -> None:
+        while batch := self._next_batch():
+            try:
+                self._run(batch, self._running())
+            except OSError as error:
+                self._answer(Verdict(Outcome.UNCHECKED, f"the check's process did not start: {error.strerror}"))
+
+    def _next_batch(self) -> list[_Job]:
+        """The oldest jobs that are still wanted. Empty once the worker is closed and all have their answer."""
+        with self._change:
+            while True:
+                batch: list[_Job] = []
+                room = BATCH_BYTES
+                while len(batch) < min(BATCH, len(self._jobs)) and room > 0:
+                    job = self._jobs[len(batch)]
+                    if job.answer.running() or job.answer.set_running_or_notify_cancel():
+                        batch.append(job)
+                        room -= job.size
+                    else:
+                        self._drop(len(batch))
+                if batch or self._closed:
+                    return batch
+                self._change.wait()
+
+    def _run(self, batch: list[_Job], process: subprocess.Popen[bytes] | None) -> None:
+        """After a crash, only the job that caused it is answered. The others go to the next process."""
+        if process is None:
+            self._answer(_CLOSED)
+            return
+        assert process.stdin and process.stdout
+        self._deadline = time.monotonic() + self._patience
+        threading.Thread(target=self._watch, args=[process, ended := threading.Event()], daemon=True).start()
+        try:
+            pickle.dump([(job.trials, job.wants_witness) for job in batch], process.stdin)
+            process.stdin.flush()
+            for _ in batch:
+                reply = pickle.load(process.stdout)
+                self._deadline = time.monotonic() + self._patience
+                self._answer(reply)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            too_slow = time.monotonic() >= self._deadline
+            self._discard()
+            cause = f"it ran for more than {self._patience:g} s" if too_slow else "the engine crashed"
+            self._answer(_CLOSED if self._closed else Verdict(Outcome.UNCHECKED, cause))
+        finally:
+            ended.set()
+
+    def _watch(self, process: subprocess.Popen[bytes], ended: threading.Event) -> None:
+        while (left := self._deadline - time.monotonic()) > 0:
+            if ended.wait(left):
+                return
+        process.kill()
+
+    def _answer(self, reply: Witness | Verdict) -> None:
+        with self._change:
+            job = self._drop(0)
+        job.answer.set_result(reply)
+
+    def _drop(self, position: int) -> _Job:
+        job = self._jobs[position]
+        del self._jobs[position]
+        self._bytes -= job.size
+        return job
+
+    def _running(self) -> subprocess.Popen[bytes] | None:
+        with self._change:
+            if self._closed:
+                return None
             # A session of its own keeps Ctrl-C from it; -P keeps the current folder out of its imports.
-            process = self._process = self._process or subprocess.Popen(
-                [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({os.getpid()})"],
+            self._process = self._process or subprocess.Popen(
+                [sys.executable, "-P", "-m", f"{__package__}.server", str(os.getpid())],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
-        assert process.stdin and process.stdout
-        alarm = threading.Timer(self._patience, process.kill)
-        alarm.start()
-        try:
-            pickle.dump((trial, arrays), process.stdin)
-            process.stdin.flush()
-            return pickle.load(process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            self._discard()
-            slow = f"it ran for more than {self._patience:g} s"
-            return Verdict(Outcome.UNCHECKED, slow if alarm.finished.wait(0.1) else "the engine crashed")
-        finally:
-            alarm.cancel()
+            return self._process
 
     def _discard(self) -> None:
-        with self._lock:
+        with self._change:
             process, self._process = self._process, None
         if process:
             with suppress(OSError), process:
                 process.kill()
 
 
-def serve(parent: int) -> None:
-    from .compare import judge
-    from .witness import witness
-
-    threading.Thread(target=_end_with, args=[parent], daemon=True).start()
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # whatever an engine prints must not get among the replies
-    with suppress(EOFError):
-        while True:
-            trial, arrays = pickle.load(sys.stdin.buffer)
-            _cap_memory(CHECK_MEMORY + WEIGHT_COPIES * (len(trial.before) + len(trial.after)))
-            pickle.dump((arrays and witness(trial)) or judge(trial), replies)
-            replies.flush()
-            _cap_memory(None)
-
-
-def _end_with(parent: int) -> None:
-    """In the middle of a run, nothing reads the input and finds it closed."""
-    while os.name != "posix" or os.getppid() == parent:
-        time.sleep(0.2)
-    os._exit(1)
-
-
-def _cap_memory(most: int | None) -> None:
-    if sys.platform == "linux":  # elsewhere the limit does not count mapped memory, or does not exist
-        import resource
-
-        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
-        allowed = hard if most is None else most if hard == resource.RLIM_INFINITY else min(most, hard)
-        resource.setrlimit(resource.RLIMIT_DATA, (allowed, hard))
+def settled(verdict: Verdict) -> Future[Verdict]:
+    """A check that needs no run."""
+    check: Future[Verdict] = Future()
+    check.set_result(verdict)
+    return check

@@ -80,7 +80,7 @@ def assert_nothing_is_stale(session):
         live, fresh = session.facts[tensor], facts[tensor]
         assert (live.dtype, live.shape, live.source) == (fresh.dtype, fresh.shape, fresh.source), tensor
     assert session.weights == Session(session.model).weights
-    index = MatchIndex(facts, facts, session.rules)
+    index = MatchIndex(facts, facts)
     for rule in session.rules:
         assert listed(session.matches(rule)) == listed(index.matches(rule)), rule.name
 

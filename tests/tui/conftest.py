@@ -58,7 +58,7 @@ def using(worker, monkeypatch):
     class Shared:
         """Each screen would start a process of its own, which takes longer than the test."""
 
-        submit, witness = worker.submit, worker.witness
+        submit, witness, keep_up, warm_up = worker.submit, worker.witness, worker.keep_up, worker.warm_up
 
         def close(self):
             pass
