@@ -1,65 +1,102 @@
-"""Drives the real screen without a terminal, in a process of its own.
+"""Times the real command in a pseudo-terminal, from a key going in until the repaint has come out. Linux only."""
 
-screen.py start MODEL   exits as soon as the graph is on screen
-screen.py keys MODEL    prints, as JSON, the median milliseconds of a scroll frame and of each key
-"""
-
-import asyncio
-import gc
-import json
+import fcntl
+import os
+import pty
+import select
 import statistics
-import sys
+import struct
+import subprocess
+import termios
 import time
+from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
-from graphedit.cli.main import GC_THRESHOLDS
+ROWS, COLUMNS = 50, 200
+PATIENCE = 300
+"""Seconds."""
 
-gc.set_threshold(*GC_THRESHOLDS)
-
-from graphedit.tui.app import GraphEdit  # noqa: E402
-from graphedit.tui.screens.editor import Editor, Options  # noqa: E402
-
-SIZE = (200, 50)
-REPEATS = 5
-
-
-async def drive(mode: str, path: Path) -> None:
-    app = GraphEdit(lambda: Editor(path, Options()))
-    async with app.run_test(size=SIZE) as pilot:
-        editor = app.screen
-        assert isinstance(editor, Editor)
-
-        async def drawn_after(serial: int) -> None:
-            while editor.snapshot is None or editor.snapshot.serial <= serial:
-                await asyncio.sleep(0.002)
-
-        async def settled() -> int:
-            while not editor.driver.idle:
-                await asyncio.sleep(0.02)
-            await pilot.pause()
-            return editor.snapshot.serial if editor.snapshot else -1
-
-        await drawn_after(-1)
-        if mode == "start":
-            print(time.time(), flush=True)
-            return
-        await settled()
-        times: dict[str, list[float]] = {"frame": [], "next": [], "apply": [], "undo": []}
-        for _ in range(10 * REPEATS):
-            start = time.process_time()
-            editor.graph.action_pan(0, SIZE[1])
-            editor.graph.render_lines(editor.graph.outer_size.region)
-            times["frame"].append(time.process_time() - start)
-        actions = {"next": "step(1)", "apply": "apply(False)", "undo": "travel(-1)"}
-        for _ in range(
-            REPEATS if editor.snapshot and editor.snapshot.selected and not editor.snapshot.selected.failed else 0
-        ):
-            for name, action in actions.items():
-                serial, start = await settled(), time.perf_counter()
-                await editor.run_action(action)
-                await drawn_after(serial)
-                times[name].append(time.perf_counter() - start)
-        print(json.dumps({name: 1000 * statistics.median(each) for name, each in times.items() if each}), flush=True)
+# Text that only one pane writes, to tell that it has been painted.
+BOX = "▼"
+GRAPH = "┊"
+PREVIEW = "before"
 
 
-asyncio.run(drive(sys.argv[1], Path(sys.argv[2])))
+class Screen:
+    def __init__(self, *command: str | Path) -> None:
+        self._terminal, far_end = pty.openpty()
+        fcntl.ioctl(far_end, termios.TIOCSWINSZ, struct.pack("4H", ROWS, COLUMNS, 0, 0))
+        settings = {key: value for key, value in os.environ.items() if key not in ("LINES", "COLUMNS")}
+        settings |= {"TERM": "xterm-256color", "COLORTERM": "truecolor", "LC_ALL": "C.UTF-8"}
+        self._output, self._asked = b"", time.perf_counter()
+        self._process = subprocess.Popen(command, stdin=far_end, stdout=far_end, stderr=far_end, env=settings)
+        os.close(far_end)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._process.wait()
+        os.close(self._terminal)
+
+    def press(self, key: str) -> None:
+        self._output, self._asked = b"", time.perf_counter()
+        os.write(self._terminal, key.encode())
+
+    def seconds_until(self, *texts: str) -> float:
+        """Since the start, or since the last key."""
+        while not all(text.encode() in self._output for text in texts):
+            if not self._read(PATIENCE):
+                raise TimeoutError(f"the screen never showed {texts}")
+        return time.perf_counter() - self._asked
+
+    def settle(self) -> None:
+        """Until it has stopped searching, checking and painting."""
+        while True:
+            used = self.cpu_seconds()
+            if not self._read(0.4) and self.cpu_seconds() - used < 0.025:
+                return
+
+    def has_shown(self, text: str) -> bool:
+        return text.encode() in self._output
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def megabytes(self) -> float:
+        """At its peak."""
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+    def _read(self, seconds: float) -> bool:
+        with suppress(OSError):  # it has ended
+            if select.select([self._terminal], [], [], seconds)[0]:
+                self._output += os.read(self._terminal, 1 << 20)
+                return True
+        return False
+
+
+def frame_milliseconds(screen: Screen, frames: int = 100) -> float:
+    """The CPU time of the whole process for scrolling into rows that it has not yet drawn."""
+    screen.settle()
+    used = screen.cpu_seconds()
+    for _ in range(frames):
+        screen.press("J")
+        screen.seconds_until(GRAPH)
+        time.sleep(0.02)
+    screen.settle()
+    return 1000 * (screen.cpu_seconds() - used) / frames
+
+
+def key_milliseconds(screen: Screen, repeats: int = 7) -> list[float]:
+    """The medians for next, apply and undo."""
+    times: dict[str, list[float]] = {key: [] for key in "nau"}
+    for _ in range(repeats):
+        for key, found in times.items():
+            screen.settle()
+            screen.press(key)
+            found.append(1000 * screen.seconds_until(GRAPH, PREVIEW))
+    return [statistics.median(found) for found in times.values()]

@@ -1,190 +1,15 @@
-"""The command line. Each command imports what it needs when it runs, so that --help and --version are instant."""
+"""The process: its exit code, its last words, and its garbage collector."""
 
-import difflib
 import gc
 import io
 import os
 import sys
-from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import App, CycloptsError, Parameter
 
 from ..graph.errors import UserError
 
 GC_THRESHOLDS = (200_000, 50, 50)
 """A model is millions of objects that all stay, and by default Python searches them for garbage over and over."""
-
-app = App(
-    name="graphedit",
-    help="See, understand and apply convolution rewrites on ONNX models.",
-    version=lambda: f"graphedit {version('graphedit')}",
-    default_parameter=Parameter(negative=(), show_default=False),
-    result_action="return_value",
-)
-
-ModelFile = Annotated[Path, Parameter(help="An ONNX file.")]
-Passes = Annotated[str, Parameter(name=["--passes", "-p"], help="Passes, separated by commas.")]
-Output = Annotated[Path, Parameter(name=["--output", "-o"], help="Where to save.")]
-At = Annotated[str | None, Parameter(help="Only at this node, by its name or its output's.", allow_leading_hyphen=True)]
-Target = Annotated[str, Parameter(help="tosa, tensorrt-dla, ti-tidl, or a TOML file of your own.")]
-Plugin = Annotated[tuple[Path, ...], Parameter(help="A Python file with rules of your own. Repeatable.")]
-Json = Annotated[bool, Parameter(help="Print JSON.")]
-Shape = Annotated[
-    tuple[str, ...], Parameter(help="NAME=1,3,224,224: an input's sizes, for display and checking only. Repeatable.")
-]
-
-
-@app.default
-def edit(
-    model: Annotated[Path | None, Parameter(help="An ONNX file. Without one, choose a sample or a lesson.")] = None,
-    /,
-    *,
-    output: Annotated[Path | None, Parameter(name=["--output", "-o"], help="Where `s` saves, without asking.")] = None,
-    target: Annotated[str, Parameter(help="Mark what this target rejects, and offer the repairs.")] = "",
-    shape: Shape = (),
-    plugin: Plugin = (),
-) -> int:
-    """Open a model in the terminal."""
-    if model and not sys.stdout.isatty():
-        return show(model, shape=shape)
-    from .screen import edit
-
-    return edit(model, output, target, shape, plugin)
-
-
-@app.command(sort_key=0)
-def show(model: ModelFile, /, *, shape: Shape = ()) -> int:
-    """Print the summary and the graph."""
-    from .look import show
-
-    return show(model, shape)
-
-
-@app.command(sort_key=1)
-def passes(*, json: Json = False, plugin: Plugin = ()) -> int:
-    """List the passes."""
-    from .look import passes
-
-    return passes(json, plugin)
-
-
-@app.command(sort_key=2)
-def matches(
-    model: ModelFile, /, *, passes: Passes = "", json: Json = False, shape: Shape = (), plugin: Plugin = ()
-) -> int:
-    """List where passes match, and where they nearly do."""
-    from .look import matches
-
-    return matches(model, passes, json, shape, plugin)
-
-
-@app.command(sort_key=3)
-def explain(
-    model: ModelFile,
-    /,
-    *,
-    passes: Passes,
-    at: At = None,
-    force: Annotated[bool, Parameter(help="Build near misses anyway, and show an input on which they fail.")] = False,
-    output: Annotated[
-        Path | None, Parameter(name=["--output", "-o"], help="A .md, .svg or .html file to write.")
-    ] = None,
-    shape: Shape = (),
-    plugin: Plugin = (),
-) -> int:
-    """Print the preview: subgraphs, conditions, maths and verdict."""
-    from .explain import explain
-
-    return explain(model, passes, at, force, output, shape, plugin)
-
-
-@app.command(sort_key=4)
-def apply(
-    model: ModelFile,
-    /,
-    *,
-    output: Output,
-    passes: Passes = "",
-    recipe: Annotated[Path | None, Parameter(help="Take the steps of a recipe instead.")] = None,
-    at: At = None,
-    no_verify: Annotated[bool, Parameter(help="Do not check the steps.")] = False,
-    strict: Annotated[bool, Parameter(help="Fail on a step that could not be checked.")] = False,
-    json: Json = False,
-    shape: Shape = (),
-    plugin: Plugin = (),
-) -> int:
-    """Run each pass in turn until it has no match left, check every step, and save."""
-    from .apply import Request, apply
-
-    return apply(Request(model, output, passes, recipe, at, not no_verify, strict, json, shape, plugin))
-
-
-@app.command(sort_key=5)
-def verify(first: ModelFile, second: ModelFile, /, *, shape: Shape = ()) -> int:
-    """Run two whole models on the same random inputs and compare."""
-    from .compare import verify
-
-    return verify(first, second, shape)
-
-
-@app.command(sort_key=6)
-def diff(
-    first: ModelFile,
-    second: ModelFile,
-    /,
-    *,
-    graph: Annotated[bool, Parameter(help="Draw the second model with the differences marked.")] = False,
-    json: Json = False,
-) -> int:
-    """List the nodes and weights that were added, removed or changed."""
-    from .compare import diff
-
-    return diff(first, second, graph, json)
-
-
-@app.command(sort_key=7)
-def lint(model: ModelFile, /, *, target: Target, json: Json = False, shape: Shape = ()) -> int:
-    """List what a target rejects, and the passes that repair it."""
-    from .targets import lint
-
-    return lint(model, target, json, shape)
-
-
-@app.command(sort_key=8)
-def fix(model: ModelFile, /, *, target: Target, output: Output, json: Json = False, shape: Shape = ()) -> int:
-    """Repair what a target rejects, check every step, and save."""
-    from .targets import fix
-
-    return fix(model, target, output, json, shape)
-
-
-@app.command(sort_key=9)
-def learn(
-    lesson: Annotated[str, Parameter(help="One of ours by name, or a Markdown file.")] = "",
-    /,
-    *,
-    list: Annotated[bool, Parameter(help="List the lessons and the playground's scenes.")] = False,
-    playground: Annotated[str, Parameter(help="Open this scene of the playground instead.")] = "",
-) -> int:
-    """Learn the rewrites, step by step on live models."""
-    from .screen import learn
-
-    return learn(lesson, list, playground)
-
-
-def run(arguments: list[str]) -> int:
-    """0 is success, 1 means that the answer is no, and 2 is bad usage or an unreadable file."""
-    try:
-        return app(arguments, exit_on_error=False, print_error=False) or 0
-    except CycloptsError as error:
-        word = next(iter(arguments), "")
-        if word not in app and not Path(word).suffix and (close := difflib.get_close_matches(word, list(app), 1)):
-            return _fail(f'There is no command "{word}"; did you mean {close[0]}?')
-        return _fail(f"{' '.join(str(error).split())} See `graphedit --help`.")
-    except UserError as error:
-        return _fail(str(error))
 
 
 def main() -> None:
@@ -199,11 +24,27 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it flushes at exit
         code = 141
+    gc.freeze()  # or Python takes the model apart object by object before it exits
     sys.exit(code)
 
 
-def _fail(message: str) -> int:
-    from ..draw.text import printable
+def run(arguments: list[str]) -> int:
+    """0 is success, 1 means that the answer is no, and 2 is bad usage or an unreadable file."""
+    try:
+        if _is_just_a_file(arguments) and sys.stdout.isatty():
+            from .screen import edit
 
-    print(f"graphedit: {printable(message)}", file=sys.stderr)
-    return 2
+            return edit(Path(arguments[0]))
+        from .commands import dispatch
+
+        return dispatch(arguments)
+    except UserError as error:
+        from ..draw.text import printable
+
+        print(f"graphedit: {printable(str(error))}", file=sys.stderr)
+        return 2
+
+
+def _is_just_a_file(arguments: list[str]) -> bool:
+    """That needs no parser, whose import would be a fifth of the wait for the first picture."""
+    return len(arguments) == 1 and "." in arguments[0] and not arguments[0].startswith("-")

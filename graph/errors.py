@@ -9,6 +9,10 @@ class UnreadableWeight(UserError):
     """Its bytes are damaged, or its data file is."""
 
 
+class Refusal(Exception):
+    """A step was not taken, or not kept, though the input is sound. The message is a sentence."""
+
+
 class InvalidGraph(Exception):
     """The graph breaks a rule of ONNX, or would after an edit."""
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ..graph.edit import Edit
 from ..graph.hand.base import Effect
@@ -38,9 +39,12 @@ class Step:
     @property
     def verdict(self) -> Verdict | None:
         """The worst of its checks, or None while one is still running."""
-        if all(change.check.done() for change in self.changes):
-            return worst(change.check.result() for change in self.changes)
-        return None
+        is_known = "_worst" in vars(self) or all(change.check.done() for change in reversed(self.changes))
+        return self._worst if is_known else None
+
+    @cached_property
+    def _worst(self) -> Verdict:
+        return worst(change.check.result() for change in self.changes)
 
 
 @dataclass

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
-from ..graph.errors import UserError
+from ..graph.errors import Refusal, UserError
 from ..graph.hand.kinds import HAND_EDITS
 from .aim import aim
 from .history import Step
@@ -22,7 +22,7 @@ Action = Mapping[str, str]
 _PASS_KEYS = ("pass", "at", "inside", "target")
 
 
-class Misfit(Exception):
+class Misfit(Refusal):
     """A step of a recipe does not fit the model."""
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import asdict
 from pathlib import Path
@@ -12,11 +12,12 @@ from typing import Self
 from ..graph import files
 from ..graph.assemble import assemble
 from ..graph.edit import Edit
-from ..graph.errors import InvalidGraph, Undecided, UserError
+from ..graph.errors import InvalidGraph, Refusal, Undecided, UserError
 from ..graph.facts import Facts
 from ..graph.hand.base import HandEdit, scope_name
 from ..graph.hand.vet import effect_of, vetted
 from ..graph.model import Model
+from ..graph.parts import Key
 from ..passes.catalogue import RULES
 from ..passes.kit.rule import Match, Rule
 from .check.step import trials_for
@@ -36,7 +37,7 @@ CHECKS_AHEAD = 64
 _TURNED_OFF = settled(Verdict(Outcome.UNCHECKED, "checking is turned off"))
 
 
-class Rejected(Exception):
+class Rejected(Refusal):
     """A step's check found a difference, and the step has been taken back."""
 
     def __init__(self, change: Change, later: int) -> None:
@@ -67,7 +68,10 @@ class Session:
         self._unsettled: deque[tuple[Step, Change]] = deque()
         self._saved: Step | None = None
         self._preview: Preview | None = None
+        self._unsent: Preview | None = None
         self._weights: int | None = None
+        self.followers: list[Callable[[Edit, set[Key]], None]] = []
+        """Told of each edit that has been made, and of all that reads differently since."""
         self.use(rules)
 
     def __enter__(self) -> Self:
@@ -115,13 +119,26 @@ class Session:
             raise UserError(f'{rule.name} has no match or near miss at "{name}"; {way_out}')
         return min(found, key=lambda match: match.status)
 
-    def preview(self, match: Match) -> Preview:
-        """Its check starts now, so it has usually ended by the time the step is taken."""
+    def preview(self, match: Match, check_later: bool = False) -> Preview:
+        """Its check starts now, or at `start_check`, so it has usually ended by the time the step is taken."""
         if self._preview is None or self._preview.match is not match:
-            if self._preview and self._preview.check:
-                self._preview.check.cancel()
-            self._preview = self._prepare(match)
+            self._drop_preview()
+            self._preview = self._unsent = self._prepare(match)
+        if not check_later:
+            self.start_check()
         return self._preview
+
+    def start_check(self) -> bool:
+        """Of the preview. False if there was none to start."""
+        preview = self._unsent
+        if preview is None or preview.edit is None or preview.check is None or preview.check.done():
+            return False
+        try:
+            self.worker.submit(trials_for(preview.match, preview.edit), preview.check)
+        except (Undecided, UserError) as error:
+            preview.check.set_result(Verdict(Outcome.UNCHECKED, str(error)))
+        self._unsent = None
+        return True
 
     def apply(self, match: Match) -> Step:
         """The step shows at once. `settle` takes it back if its check then finds a difference."""
@@ -204,12 +221,12 @@ class Session:
             edit = match.edit()
         except (Undecided, InvalidGraph, UserError) as error:
             return Preview(match, problem=str(error))
-        if not self._verify:
-            return Preview(match, edit, _TURNED_OFF)
-        try:
-            return Preview(match, edit, self.worker.submit(trials_for(match, edit)))
-        except (Undecided, UserError) as error:
-            return Preview(match, edit, _unchecked(str(error)))
+        return Preview(match, edit, Future() if self._verify else _TURNED_OFF)
+
+    def _drop_preview(self) -> None:
+        if self._preview and self._preview.check:
+            self._preview.check.cancel()
+        self._preview = self._unsent = None
 
     def _sweep(self, rule: Rule, changes: list[Change], progress: Progress) -> None:
         """Apply the matches that there are now, as far as they survive each other."""
@@ -244,10 +261,11 @@ class Session:
         leaving = 0 if self._weights is None else count_weights(edit.removed, self.facts)
         touched = self.model.apply(edit)
         changed = touched.union(*(facts.refresh(touched) for facts in {self.facts, self.shown}))
-        self._index.follow(edit, changed)
+        for follow in (self._index.follow, *self.followers):
+            follow(edit, changed)
         if self._weights is not None:
             self._weights += count_weights(edit.added, self.facts) - leaving
-        self._preview = None
+        self._drop_preview()
         self.revision += 1
 
 

@@ -9,25 +9,27 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..draw.graph.changes import picture_of_changes
-from ..draw.graph.outline import Detail, View, folded_into, is_folded, outline_scope
-from ..draw.graph.picture import Mark, Picture
+from ..draw.graph.drawing import Drawing
+from ..draw.graph.outline import Detail, View, folded_into, is_folded
+from ..draw.graph.picture import Mark
 from ..draw.graph.stretch import Stretch
 from ..draw.preview import closing_lines, explanation
 from ..draw.summary import summary
 from ..graph.diff.report import Diff
+from ..graph.edit import Edit
 from ..graph.errors import UserError
-from ..graph.parts import Node
+from ..graph.parts import Key, Node
 from ..graph.scope import Scope
 from ..passes.kit.rule import Match, Rule
 from ..passes.targets import load_target
 from ..session.history import Step
-from ..session.index import Progress, no_progress
+from ..session.index import Found, Progress, no_progress
 from ..session.journal import Journal
 from ..session.repair import Violation, violations
 from ..session.session import Session
 from . import sheets
-from .selection import Selection
-from .snapshot import Sheet, Snapshot, notice
+from .selection import SLICE, Selection
+from .snapshot import Sheet, Sight, Snapshot, notice
 
 T = TypeVar("T")
 _serials = itertools.count()
@@ -55,6 +57,8 @@ class Desk:
         self._changed: list[Node] = []
         self._origins: dict[Step, Match] = {}
         self._memos: dict[str, tuple[object, Any]] = {}
+        self._drawing: Drawing | None = None
+        session.followers.append(self._follow)
 
     def select(self, rule: Rule, root: Node | None = None) -> None:
         self.selection.choose(rule, root)
@@ -64,7 +68,8 @@ class Desk:
         """The match that a node belongs to: in the selected pass if it can."""
         now = self.selection.current()
         rules = sorted(self.selection.rules, key=lambda rule: not now or rule is not now.rule)
-        found = [match for rule in rules for match in self.selection.matches(rule) if key in match.site.nodes]
+        listed = (match for rule in rules for match in self.selection.found(rule, None).matches)
+        found = [match for match in listed if key in match.site.nodes]
         if match := min(found, key=lambda each: each.status, default=None):
             self.selection.choose(match.rule, match.root)
             self._revealed, self._follows_cursor = match, False
@@ -172,8 +177,10 @@ class Desk:
     def search_more(self, progress: Progress) -> bool:
         """Do one piece of what is left to find. False if nothing was."""
         session = self.session
+        if session.start_check():
+            return True
         if stale := self.selection.stale:
-            self.selection.matches(stale[0], progress)
+            self.selection.found(stale[0], SLICE, progress)
         elif self.violations[0] != (state := (session.revision, session.target)):
             self.violations = (
                 state,
@@ -188,44 +195,49 @@ class Desk:
         match = selection.current()
         if match and self._revealed is None:
             self._show(match)
-        state = (session.revision, self.scope, replace(self.view, shapes=not self.concealed))
         diff = None if self._compared is None else self._memo("diff", (session.revision, self._compared), self._diff)
-        if diff:
-            picture, marks = self._memo(
-                "changes",
-                (state, self._compared),
-                lambda: picture_of_changes(diff, self.scope, session.shown, self.view),
-            )
-        else:
-            picture = self._memo("picture", state, lambda: Picture(outline_scope(self.scope, session.shown, state[2])))
-            marks = self._marks(match)
-        comparing = f"changes since {f'step {self._compared}' if self._compared else 'opening'}" if diff else ""
+        sight = self._sight(match, diff)
         subject = self._subject(match)
         sheet, taps = None, None
         if self.tab == "taps" and not self.concealed:
             sheet, taps = self._memo("taps", (session.revision, subject), lambda: sheets.taps_sheet(session, subject))
+        elif self.tab == "preview" and diff:
+            sheet = self._memo("diff sheet", diff, lambda: sheets.diff_sheet(diff, sight.comparing))
         return Snapshot(
             serial=next(_serials),
             summary=summary(session),
             modified=session.modified,
             journalled=self.journal is None or self.journal.reaches(session.history.applied),
-            picture=picture,
-            stretch=self.view.stretch and (self.view.stretch.places(self.scope), len(self.scope.nodes)),
-            path=tuple(self.scope.path),
-            marks=marks,
-            comparing=comparing,
-            reveal=self._reveal,
+            graph=sight,
             listing=selection.listing,
-            searching=bool(selection.stale),
+            searching=selection.searching,
             selected=match,
             forced=match is not None and self._forced is match,
             violations=self.violations[1],
             target=session.target,
             steps=tuple(session.history.steps),
             position=session.history.position,
-            sheet=sheets.diff_sheet(diff, comparing) if diff and self.tab == "preview" else sheet or self._sheet(match),
+            sheet=sheet or self._sheet(match),
             taps=taps,
         )
+
+    def _sight(self, match: Match | None, diff: Diff | None) -> Sight:
+        session, scope = self.session, self.scope
+        stretch = self.view.stretch and (self.view.stretch.places(scope), len(scope.nodes))
+        view = replace(self.view, shapes=not self.concealed)
+        if diff:
+            state = (session.revision, self._compared, scope, view)
+            picture, marks = self._memo("changes", state, lambda: picture_of_changes(diff, scope, session.shown, view))
+            comparing = f"changes since step {self._compared}" if self._compared else "changes since opening"
+            return Sight(picture, marks, stretch, tuple(scope.path), comparing, self._reveal)
+        # A hand edit may change what a name means, so no part of the old picture can be trusted after one.
+        by_hand = [step for step in session.history.applied if step.changes[0].effect]
+        self._drawing = self._memo("drawing", (scope, view, by_hand), lambda: Drawing(scope, session.shown, view))
+        return Sight(self._drawing.picture, self._marks(match), stretch, tuple(scope.path), "", self._reveal)
+
+    def _follow(self, edit: Edit, changed: set[Key]) -> None:
+        if self._drawing:
+            self._drawing.follow(edit, changed)
 
     def _draw(self, scope: Scope, key: Hashable) -> None:
         """Make sure that a box is on the picture."""
@@ -268,7 +280,7 @@ class Desk:
             return notice("Preview", self.selection.why_none())
         if self._forced is match:
             return self._memo("forced", match, lambda: sheets.forced_sheet(session, match))
-        preview = session.preview(match)
+        preview = session.preview(match, check_later=True)
         body, costs = self._memo("preview", preview, lambda: (explanation(preview), preview.costs()))
         return Sheet(sheets.title_of(match), body, [*closing_lines(preview, costs), *sheets.hints(match)])
 
@@ -280,10 +292,11 @@ class Desk:
                 shown = self.scope.beside(node)  # a match inside a body marks the node that holds it
                 marks[shown] = max(marks.get(shown, Mark.NONE), kind if shown is node else min(kind, Mark.MATCH))
 
-        stretch = self.view.stretch
-        for match in self.selection.matches(selected.rule) if selected else ():
-            if stretch and self.scope.beside(match.root) not in stretch:
-                continue
+        found = self.selection.found(selected.rule) if selected else Found()
+        matches = found.matches
+        if self.view.stretch and (drawn := self.view.stretch.nodes(self.scope)):
+            matches = matches[found.position(drawn[0]) : found.position(drawn[-1]) + 1]
+        for match in matches:
             mark(match.site.nodes, Mark.NEAR_MISS if match.failed else Mark.MATCH)
         mark([violation.node for violation in self.violations[1]], Mark.VIOLATION)
         mark(self._changed, Mark.CHANGED)

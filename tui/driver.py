@@ -9,28 +9,35 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakSet
 
 from textual.message import Message
 
-from ..graph.errors import UserError
+from ..graph.errors import Refusal, UserError
 from ..session.check.worker import Worker
-from ..session.recipe import Misfit
-from ..session.session import Rejected
-from .desk import Desk
-from .snapshot import Snapshot
+from .snapshot import Sight, Snapshot
+
+if TYPE_CHECKING:
+    from .desk import Desk
 
 T = TypeVar("T")
-PAINT_FIRST = 0.02
-"""Seconds left to the screen before searching goes on, since only one thread runs Python at a time."""
-REDRAW_AFTER = 0.15
+PAINT_FIRST = 0.5
+"""Seconds, at most, that are left to the screen before work goes on, since only one thread runs Python at a time."""
+REDRAW_AFTER = 0.25
 """Seconds of searching, after which what has been found so far is shown."""
 
 
 @dataclass
 class Drawn(Message):
     snapshot: Snapshot
+
+
+@dataclass
+class Glimpsed(Message):
+    """The top of the graph, ahead of the first snapshot."""
+
+    sight: Sight
 
 
 @dataclass
@@ -58,6 +65,7 @@ class Driver:
         self._watched: WeakSet[Future[Any]] = WeakSet()
         self._cancelled = threading.Event()
         self._reported = 0.0
+        self._may_go_on = threading.Event()
         threading.Thread(target=self._serve, name="graphedit-session", daemon=True).start()
 
     def open(self, make: Callable[[Worker], Desk]) -> None:
@@ -69,10 +77,19 @@ class Driver:
             except UserError as error:
                 self._post(Refused(str(error), opening=True))
 
-        self._jobs.put(job)
+        self._put(job)
+
+    def glimpse(self, sight: Sight) -> None:
+        """For `make` to call, once it has something to show."""
+        self._may_go_on.clear()
+        self._post(Glimpsed(sight))
+        self._may_go_on.wait(PAINT_FIRST)
+
+    def painted(self) -> None:
+        self._may_go_on.set()
 
     def send(self, request: Callable[[Desk], object]) -> None:
-        self._jobs.put(lambda: self._desk and request(self._desk))
+        self._put(lambda: self._desk and request(self._desk))
 
     async def ask(self, question: Callable[[Desk], T]) -> T:
         """Raises what the question raises."""
@@ -87,7 +104,7 @@ class Driver:
                 except Exception as error:
                     answer.set_exception(error)
 
-        self._jobs.put(job)
+        self._put(job)
         return await asyncio.wrap_future(answer)
 
     def progress(self, doing: str) -> Callable[[int, int], None]:
@@ -114,8 +131,13 @@ class Driver:
     def close(self) -> None:
         self.cancel()
         self._desk = None
-        self._jobs.put(None)
+        self._put(None)
         self._worker.close()
+
+    def _put(self, job: Callable[[], object] | None) -> None:
+        self._jobs.put(job)
+        if self._desk or job is None:
+            self._may_go_on.set()
 
     def _serve(self) -> None:
         while job := self._jobs.get():
@@ -130,7 +152,7 @@ class Driver:
             job()
         except _Interrupted:
             pass
-        except (UserError, Rejected, Misfit) as error:
+        except (UserError, Refusal) as error:
             self._post(Refused(str(error)))
         except Exception as error:  # a bug of ours must not take unsaved steps with it
             self._post(Refused(f"Internal error, {type(error).__name__}: {error}"))
@@ -139,7 +161,7 @@ class Driver:
         if desk := self._desk:
             try:
                 desk.session.settle(wait=False)
-            except Rejected:
+            except Refusal:
                 desk.stepped()
                 raise
 
@@ -148,7 +170,6 @@ class Driver:
         if (desk := self._desk) is None:
             return
         snapshot, drawn, unseen = self._draw(desk), time.monotonic(), False
-        time.sleep(PAINT_FIRST * self._jobs.empty())
         while self._jobs.empty() and desk.search_more(self._yield_to_requests):
             unseen = True
             if time.monotonic() > drawn + REDRAW_AFTER or (snapshot.selected is None and desk.selection.current()):
@@ -157,7 +178,11 @@ class Driver:
             self._draw(desk)
 
     def _draw(self, desk: Desk) -> Snapshot:
-        self._post(Drawn(snapshot := desk.snapshot()))
+        snapshot = desk.snapshot()
+        self._may_go_on.clear()
+        self._post(Drawn(snapshot))
+        if self._jobs.empty():
+            self._may_go_on.wait(PAINT_FIRST)
         for check in desk.session.running_checks:
             if check not in self._watched:
                 self._watched.add(check)

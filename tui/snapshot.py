@@ -1,20 +1,25 @@
 """All that the screen knows. Made on the session's thread, and never changed after."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.console import RenderableType
 from rich.text import Text
 
+from ..draw import palette
 from ..draw.graph.picture import Marks, Picture
-from ..passes.kit.rule import Match, Rule
-from ..session.history import Step
-from ..session.repair import Violation
-from ..teach.taps import Taps
+
+if TYPE_CHECKING:
+    from ..passes.kit.rule import Match, Rule
+    from ..session.history import Step
+    from ..session.index import Found
+    from ..session.repair import Violation
+    from ..teach.taps import Taps
 
 
-@dataclass(frozen=True)
-class Sheet:
+class Sheet(NamedTuple):
     """The content of a tab."""
 
     title: str
@@ -23,23 +28,27 @@ class Sheet:
     """Stays in view below the body."""
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Sight(NamedTuple):
+    """The content of the graph's pane."""
+
+    picture: Picture
+    marks: Marks
+    stretch: tuple[range, int] | None = None
+    """Of a graph too large to draw whole: which nodes the picture has, of how many."""
+    path: tuple[str, ...] = ()
+    """The scope that is drawn, with those around it."""
+    comparing: str = ""
+    reveal: tuple[Hashable, ...] = ()
+    """What to bring into view, with the cursor on the last. A new tuple each time that is wanted."""
+
+
+class Snapshot(NamedTuple):
     serial: int
     summary: str
     modified: bool
     journalled: bool
-    picture: Picture
-    stretch: tuple[range, int] | None
-    """Of a graph too large to draw whole: which nodes the picture has, of how many."""
-    path: tuple[str, ...]
-    """The scope that is drawn, with those around it."""
-    marks: Marks
-    comparing: str
-    reveal: tuple[Hashable, ...]
-    """What to bring into view, with the cursor on the last. A new tuple each time that is wanted."""
-    listing: Mapping[Rule, Sequence[Match] | None]
-    """None for a pass that has not been searched."""
+    graph: Sight
+    listing: Mapping[Rule, Found]
     searching: bool
     selected: Match | None
     forced: bool
@@ -53,4 +62,4 @@ class Snapshot:
 
 
 def notice(title: str, text: str) -> Sheet:
-    return Sheet(title, Text(text, "bright_black"))
+    return Sheet(title, Text(text, palette.QUIET))

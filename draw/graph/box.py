@@ -1,8 +1,8 @@
 """One thing to draw, and the wires that it has."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 FOLDED = "⊞"
 
@@ -15,16 +15,14 @@ class Frame(Enum):
     """Just the text, with the label beside it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Look:
+class Look(NamedTuple):
     title: str
     family: str
     lines: tuple[str, ...] = ()
     name: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Box:
+class Box(NamedTuple):
     keys: tuple[Hashable, ...]
     """The nodes that it stands for; an input's name; or ("output", name)."""
     look: Look

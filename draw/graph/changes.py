@@ -1,7 +1,6 @@
 """The graph of a model with the differences from another marked in it."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 
 from ...graph.diff.report import Diff
 from ...graph.facts import Facts
@@ -30,7 +29,7 @@ def picture_of_changes(diff: Diff, scope: Scope, facts: Facts, view: View) -> tu
 
     def ghost(box: Box) -> Box:
         inputs = tuple(dict.fromkeys(now[name] for name in box.inputs if name in now))
-        return replace(box, inputs=inputs, outputs=tuple(now[name] for name in box.outputs), sockets="")
+        return box._replace(inputs=inputs, outputs=tuple(now[name] for name in box.outputs), sockets="")
 
     ghosts = map(ghost, boxes_for(removed, old, {}))
     return Picture([*boxes, *ghosts]), marks | dict.fromkeys(removed, Mark.REMOVED)

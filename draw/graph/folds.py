@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Hashable
-from dataclasses import replace
 
 from ...graph import ops
 from ...graph.parts import Node
@@ -19,9 +18,9 @@ def fold_quantizer_pairs(boxes: list[Box], opened: Collection[Hashable]) -> list
             first = quantizers[box.inputs[0]]
             if first.look.lines == box.look.lines:
                 dtype = next((word for word in first.label.split() if "int" in word or "float" in word), "")
-                look = replace(first.look, title=f"{FOLDED} Q/DQ {dtype}".strip())
+                look = first.look._replace(title=f"{FOLDED} Q/DQ {dtype}".strip())
                 changed[id(first)] = None
-                changed[id(box)] = replace(box, keys=first.keys + box.keys, look=look, inputs=first.inputs)
+                changed[id(box)] = box._replace(keys=first.keys + box.keys, look=look, inputs=first.inputs)
     return _with(boxes, changed)
 
 
@@ -48,11 +47,11 @@ def fold_fans(boxes: list[Box], most: int, opened: Collection[Hashable] = ()) ->
                     keys = tuple(key for box in (first, *others) for key in box.keys)
                     shared = tuple(line for line in first.look.lines if all(line in box.look.lines for box in others))
                     title = f"{FOLDED} {len(branches)} × {first.look.title.removeprefix(FOLDED).strip()}"
-                    changed[id(first)] = replace(first, keys=keys, look=replace(first.look, title=title, lines=shared))
+                    changed[id(first)] = first._replace(keys=keys, look=first.look._replace(title=title, lines=shared))
                     changed.update(dict.fromkeys(map(id, others)))
                     gone.update(box.outputs[0] for box in others)
         if gone:
-            changed[id(join)] = replace(join, inputs=tuple(n for n in join.inputs if n not in gone), sockets="")
+            changed[id(join)] = join._replace(inputs=tuple(n for n in join.inputs if n not in gone), sockets="")
     return _with(boxes, changed)
 
 

@@ -7,12 +7,13 @@ from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import lru_cache
+from typing import NamedTuple
 
 from ...graph.facts import Facts
 from ...graph.operands import Operands
 from ...graph.parts import Node, Tensor
 from ...graph.scope import Scope
-from ...graph.sizes import Fact, Source
+from ...graph.sizes import NOTHING, Fact, Source
 from ...graph.views.letters import is_channels_first, layout_letters
 from ..text import clipped, tail
 from .box import Box, Frame, Look
@@ -24,7 +25,6 @@ WIDE_FAN = 8
 """More parallel branches than this, all alike, are drawn as one."""
 
 _ANY_ORDER = frozenset({"Add", "Mul", "Sum", "Mean", "Max", "Min", "And", "Or", "Xor", "Equal"})
-_ABSENT = Fact()
 
 
 class Detail(IntEnum):
@@ -43,19 +43,33 @@ class View:
     stretch: Stretch | None = None
 
 
-def outline_scope(scope: Scope, facts: Facts, view: View | None = None) -> list[Box]:
+class Contents(NamedTuple):
+    inputs: Sequence[str]
+    nodes: Sequence[Node]
+    """Producers first."""
+    outputs: Sequence[str]
+
+
+def outline_scope(
+    scope: Scope, facts: Facts, view: View | None = None, letters: dict[str, str] | None = None
+) -> list[Box]:
     """Producers first. Constants and shape arithmetic are folded into the nodes that use them."""
     view = view or View()
-    drawn = scope.sorted_nodes(view.stretch and view.stretch.nodes(scope))
+    nodes = scope.sorted_nodes(view.stretch and view.stretch.nodes(scope))
     results = [entry.name for entry in scope.entries("output")]
     declared = [entry.name for entry in scope.entries("input") if not scope.entry("initializer", entry.name)]
     if view.stretch:
         results = [name for name in results if name not in scope.producers or scope.producers[name] in view.stretch]
         declared = []
-    unfolded = {node for key in view.opened if isinstance(key, Node) for node in folded_into(key, facts)}
-    unfolded.update(scope.producers[name] for name in results if name in scope.producers)
-    nodes = [node for node in drawn if node in unfolded or not is_folded(node, facts)]
-    letters = layout_letters(nodes, lambda node, name: facts[node.scope.find(name)])
+    return outline(scope, facts, view, Contents(declared, nodes, results), {} if letters is None else letters)
+
+
+def outline(scope: Scope, facts: Facts, view: View, contents: Contents, letters: dict[str, str]) -> list[Box]:
+    """`letters` names the axes of some tensors, and gains those of the others."""
+    declared, nodes, results = contents
+    shown = unfolded(view, facts) | {scope.producers[name] for name in results if name in scope.producers}
+    nodes = [node for node in nodes if node in shown or not is_folded(node, facts)]
+    letters |= layout_letters(nodes, lambda node, name: facts[node.scope.find(name)], letters)
     boxes = boxes_for(nodes, facts, letters, view.detail == Detail.FULL)
     sources = [
         Box((name,), _terminal(name), (), (name,), _label([name], scope, facts, letters))
@@ -64,10 +78,10 @@ def outline_scope(scope: Scope, facts: Facts, view: View | None = None) -> list[
     sinks = [Box((("output", name),), _terminal(name), (name,)) for name in results]
     boxes = fold_fans(fold_quantizer_pairs([*sources, *boxes, *sinks], view.opened), WIDE_FAN, view.opened)
     if not view.shapes:
-        boxes = [replace(box, label=box.label if box in sources else "") for box in boxes]
+        boxes = [box._replace(label=box.label if box in sources else "") for box in boxes]
     if view.detail < Detail.USUAL:
         frame = Frame.LINE if view.detail == Detail.LINES else Frame.BOX
-        boxes = [replace(box, look=Look(box.look.title, box.look.family), frame=frame) for box in boxes]
+        boxes = [box._replace(look=Look(box.look.title, box.look.family), frame=frame) for box in boxes]
     return boxes
 
 
@@ -75,9 +89,9 @@ def outline_part(nodes: Sequence[Node], facts: Facts, framed: bool) -> list[Box]
     """Some nodes on their own, producers first. If they only compute a constant, that is what is shown."""
     shown = [node for node in nodes if not is_folded(node, facts)] or [node for node in nodes if node.op != "Constant"]
     letters = layout_letters([*shown, *_convs_next_to(shown)], lambda node, name: facts[node.scope.find(name)])
-    boxes = [replace(box, look=replace(box.look, name="")) for box in boxes_for(shown, facts, letters)]
+    boxes = [box._replace(look=box.look._replace(name="")) for box in boxes_for(shown, facts, letters)]
     if any(map(is_channels_first, shown)) and not any(node.op == "Transpose" for node in shown):  # all NCHW
-        boxes = [replace(box, label=re.sub(r" N[A-Z]+$", "", box.label)) for box in boxes]
+        boxes = [box._replace(label=re.sub(r" N[A-Z]+$", "", box.label)) for box in boxes]
         letters = {}
     labels = {name: _label([name], shown[0].scope, facts, letters) or "input" for name in _loose_inputs(boxes)}
     sources = [Box((name,), Look(text, "terminal"), (), (name,), frame=Frame.BARE) for name, text in labels.items()]
@@ -87,6 +101,10 @@ def outline_part(nodes: Sequence[Node], facts: Facts, framed: bool) -> list[Box]
 
 def is_folded(node: Node, facts: Facts) -> bool:
     return bool(node.outputs) and all(facts[Tensor(node.scope, n)].source != Source.DATA for n in node.outputs if n)
+
+
+def unfolded(view: View, facts: Facts) -> set[Node]:
+    return {node for key in view.opened if isinstance(key, Node) for node in folded_into(key, facts)}
 
 
 def folded_into(node: Node, facts: Facts) -> set[Node]:
@@ -143,7 +161,7 @@ def _label(names: Sequence[str], scope: Scope, facts: Facts, letters: Mapping[st
 def _as_drawn(facts: Facts, node: Node, name: str, has_box: bool) -> Fact:
     """What has a box arrives by wire. A weight that a caller may override is still folded."""
     if not name:
-        return _ABSENT
+        return NOTHING
     fact = facts[tensor := node.scope.find(name)]
     if has_box:
         return fact if fact.source == Source.DATA else replace(fact, source=Source.DATA)
@@ -180,4 +198,4 @@ def _bare(box: Box) -> Box:
     else:
         title = " ".join([look.title, *first]).replace(" perm ", " ").replace(" shape ", " ")
         look = Look(title if len(title) <= WIDEST - 2 and look.title != "Slice" else look.title, look.family)
-    return replace(box, look=look, frame=Frame.BARE)
+    return box._replace(look=look, frame=Frame.BARE)

@@ -14,8 +14,8 @@ from rich.style import Style
 
 from .. import palette
 from .box import Box, Frame
-from .paint import Ink, Rectangle, Run, sheet_for
-from .segments import segmented
+from .paint import Ink, Rectangle, Run, Sheet, sheet_for
+from .segments import Cutting, segmented
 
 
 class Mark(IntEnum):
@@ -46,14 +46,29 @@ FRAMES = {
     Mark.SELECTED_NEAR_MISS: ("┏┓┗┛╍╏┯", palette.NEAR_MISS, palette.CAUTION),
     Mark.SELECTED: ("┏┓┗┛━┃┯", "", f"bold {palette.ACCENT}"),
 }
+_GLYPHS = {mark: str.maketrans(FRAMES[Mark.NONE][0], frame) for mark, (frame, _, _) in FRAMES.items()}
 _INKS = {Ink.WIRE: palette.QUIET, Ink.LABEL: palette.QUIET, Ink.DETAIL: "", Ink.NAME: f"italic {palette.QUIET}"}
 
 
 class Picture:
     def __init__(self, boxes: Sequence[Box]) -> None:
-        parts = list(segmented(boxes))
-        self._sheets = [sheet_for(segment) for segment, _ in parts]
-        self._boxes = [members for _, members in parts]
+        self._stack([(cutting, sheet_for(cutting.segment)) for cutting in segmented(boxes)])
+
+    def spliced(self, old: range, new: Sequence[Cutting]) -> Picture:
+        """With some segments replaced. The others keep their layout."""
+        parts = list(zip(self.cuttings, self._sheets, strict=True))
+        parts[old.start : old.stop] = [(cutting, sheet_for(cutting.segment)) for cutting in new]
+        picture = Picture([])
+        picture._stack(parts)
+        return picture
+
+    def segment_of(self, key: Hashable) -> int | None:
+        return self._places[key][0] if key in self._places else None
+
+    def _stack(self, parts: Sequence[tuple[Cutting, Sheet]]) -> None:
+        self.cuttings = [cutting for cutting, _ in parts]
+        self._sheets = [sheet for _, sheet in parts]
+        self._boxes = [cutting.boxes for cutting in self.cuttings]
         self._tops = [0, *itertools.accumulate(sheet.height for sheet in self._sheets)]
         self._places = {
             key: (number, index)
@@ -74,7 +89,9 @@ class Picture:
         x = -self.trunk
         for run in self._sheets[number].rows[y - self._tops[number]]:
             box = None if run.piece is None else self._boxes[number][run.piece]
-            segments += [Segment(" " * (run.x - x)), _styled(run, box, marks, cursor)]
+            if run.x > x:
+                segments.append(Segment(" " * (run.x - x)))
+            segments.append(_styled(run, box, marks, cursor))
             x = run.x + cell_len(run.text)
         return segments
 
@@ -87,6 +104,16 @@ class Picture:
         number, index = self._places[key]
         x, y, width, height = self._sheets[number].rectangles[index]
         return Rectangle(x + self.trunk, y + self._tops[number], width, height)
+
+    def overview(self, marks: Marks, rows: int) -> list[Mark]:
+        """The highest mark in each of so many equal bands."""
+        bands = [Mark.NONE] * rows
+        for key, mark in marks.items():
+            if place := self._places.get(key):
+                number, index = place
+                band = (self._tops[number] + self._sheets[number].rectangles[index].y) * rows // self.height
+                bands[band] = max(bands[band], mark)
+        return bands
 
     def bounds(self, keys: Iterable[Hashable]) -> Rectangle | None:
         if not (found := [rectangle for key in keys if (rectangle := self.find(key))]):
@@ -132,12 +159,12 @@ def _styled(run: Run, box: Box | None, marks: Marks, cursor: Hashable | None) ->
     if box is None or run.ink in _INKS:
         return Segment(run.text, _style(_INKS[run.ink]))
     mark = max((marks.get(key, Mark.NONE) for key in box.keys), default=Mark.NONE)
-    frame, sign, style = FRAMES[mark]
+    _, sign, style = FRAMES[mark]
     if run.ink is Ink.TITLE:
         style = f"{style} underline" if mark and box.frame is not Frame.BOX else palette.FAMILIES[box.look.family]
         return Segment(run.text, _style(f"{style} reverse" if cursor in box.keys else style))
     text = run.text[:-2] + sign + run.text[-1] if sign and run.text[0] == "╭" else run.text
-    return Segment(text.translate(str.maketrans(FRAMES[Mark.NONE][0], frame)), _style(style))
+    return Segment(text.translate(_GLYPHS[mark]) if mark else text, _style(style))
 
 
 @cache

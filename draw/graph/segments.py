@@ -3,8 +3,9 @@
 At most one wire crosses a cut. A use that is too far from its producer for the eye to follow is a named stub instead.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
+from typing import NamedTuple
 
 from ..text import tail
 from .box import Box, Frame, Look
@@ -18,8 +19,7 @@ LONGEST = 120
 STUB_WIDTH = 22
 
 
-@dataclass(frozen=True, slots=True)
-class Piece:
+class Piece(NamedTuple):
     """A box with its tensors as numbers, so that equal segments anywhere share one layout."""
 
     look: Look
@@ -32,22 +32,54 @@ class Piece:
     """Where it has several outputs: for each that is wired, its number."""
 
 
-@dataclass(frozen=True, slots=True)
-class Segment:
+class Segment(NamedTuple):
     pieces: tuple[Piece, ...]
     entry: int | None
     exit: int | None
 
 
-def segmented(boxes: Sequence[Box]) -> Iterator[tuple[Segment, list[Box]]]:
+class Cutting(NamedTuple):
+    """A segment, with what its numbers stand for."""
+
+    segment: Segment
+    boxes: list[Box]
+    leaving: str | None
+    """The tensor on the wire that goes on to the next segment."""
+
+
+class Border(NamedTuple):
+    """How a run of segments joins the rest of its picture."""
+
+    entry: str | None
+    exit: str | None
+    named_later: Container[str]
+    """The tensors that later boxes have stubs for."""
+
+
+def segmented(boxes: Sequence[Box]) -> list[Cutting]:
     """`boxes` must have producers first."""
-    boxes = _depth_first(boxes)
+    return list(_cuttings(_depth_first(boxes), ()))
+
+
+def segmented_within(boxes: Sequence[Box], border: Border) -> list[Cutting] | None:
+    """For a part of a picture. What no box here writes is named by a stub. None if the wires at its ends do not fit."""
+    blank = Look("", "other")
+    head = Box((), blank, outputs=(border.entry,) if border.entry else ())
+    foot = Box((), blank, inputs=(border.exit,) if border.exit else ())
+    ordered = [box for box in _depth_first([head, *boxes, foot], pinned=True) if box.keys]
+    first, *inner, last = _cuttings([head, *ordered, foot], border.named_later)
+    fits = inner and len(last.boxes) == 1 and (first.leaving, inner[-1].leaving) == (border.entry, border.exit)
+    return inner if fits else None
+
+
+def _cuttings(boxes: list[Box], named_later: Container[str]) -> Iterator[Cutting]:
     made = {name: place for place, box in enumerate(boxes) for name in box.outputs}
     uses: dict[str, list[int]] = {name: [] for name in made}
     for place, box in enumerate(boxes):
         for name in box.inputs:
-            uses[name].append(place)
-    reach: dict[str, int] = {}
+            if name in made:
+                uses[name].append(place)
+    reach: defaultdict[str, int] = defaultdict(lambda: -1)
     for name, places in uses.items():
         limit = made[name] + (NEAR if sum(place > made[name] + FAR for place in places) > 1 else FAR)
         reach[name] = max((place for place in places if place <= limit), default=made[name])
@@ -59,15 +91,16 @@ def segmented(boxes: Sequence[Box]) -> Iterator[tuple[Segment, list[Box]]]:
         for place in range(start, end):
             box = boxes[place]
             if named := tuple(name for name in box.inputs if place > reach[name]):
-                boxes[place] = replace(box, stubs=named)
+                boxes[place] = box._replace(stubs=named)
             stubs = [f"← {tail(name, STUB_WIDTH)}" for name in named]
-            far = [f"→ {tail(name, STUB_WIDTH)}" for name in box.outputs if uses[name] and uses[name][-1] > reach[name]]
+            afar = (name for name in box.outputs if name in named_later or max(uses[name], default=0) > reach[name])
+            far = [f"→ {tail(name, STUB_WIDTH)}" for name in afar]
             wired = [name for name in box.outputs if reach[name] > place]
             if box.frame is Frame.LINE:
                 stubs, far = [], [" ".join(stubs + far[:1])] * bool(stubs + far)
             pieces.append(
                 Piece(
-                    replace(box.look, lines=(*box.look.lines, *stubs)) if stubs else box.look,
+                    box.look._replace(lines=(*box.look.lines, *stubs)) if stubs else box.look,
                     tuple(numbers[name] for name in box.inputs if place <= reach[name]),
                     tuple(numbers.setdefault(name, len(numbers)) for name in wired),
                     " ".join(filter(None, [box.label, *far[:1], f"and {len(far) - 1} more" * (len(far) > 1)])),
@@ -77,17 +110,21 @@ def segmented(boxes: Sequence[Box]) -> Iterator[tuple[Segment, list[Box]]]:
                 )
             )
         ends = (None if name is None else numbers[name] for name in (entry, leaving))
-        yield Segment(tuple(pieces), *ends), boxes[start:end]
+        yield Cutting(Segment(tuple(pieces), *ends), boxes[start:end], leaving)
         start, entry = end, leaving
 
 
-def _depth_first(boxes: Sequence[Box]) -> list[Box]:
-    """Each box soon after its inputs, the deepest input first, so that a side branch stays by the node it joins."""
+def _depth_first(boxes: Sequence[Box], pinned: bool = False) -> list[Box]:
+    """Each box soon after its inputs, the deepest input first, so that a side branch stays by the node it joins.
+
+    With `pinned`, the main way leads from the first box to the last, since the picture goes on beyond both.
+    """
     source = {name: index for index, box in enumerate(boxes) for name in box.outputs}
-    feeds = [[source[name] for name in box.inputs] for box in boxes]
+    feeds = [[source[name] for name in box.inputs if name in source] for box in boxes]
     depth: list[int] = []
     for inputs in feeds:
-        depth.append(1 + max((depth[index] for index in inputs), default=0))
+        is_end = pinned and len(depth) in (0, len(boxes) - 1)
+        depth.append((len(boxes) if is_end else 1) + max((depth[index] for index in inputs), default=0))
     ends = sorted(set(range(len(boxes))).difference(*feeds), key=lambda index: (depth[index], -index))
     order: list[int] = []
     seen: set[int] = set()

@@ -1,6 +1,6 @@
 """Naming layouts (NCHW, NHWC). Convs and pools are channels first, and the rest follows from their neighbours."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
 from .. import ops
@@ -18,9 +18,11 @@ def is_channels_first(node: Node) -> bool:
     return node.op in CHANNELS_FIRST or node.domain == ops.OUR_DOMAIN
 
 
-def layout_letters(nodes: Iterable[Node], fact: Callable[[Node, str], Fact]) -> dict[str, str]:
-    """A letter for each axis of the tensors that these nodes connect to a conv or pool."""
-    letters: dict[str, str] = {}
+def layout_letters(
+    nodes: Iterable[Node], fact: Callable[[Node, str], Fact], known: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """A letter for each axis of the tensors that these nodes connect to a conv, a pool or a `known` tensor."""
+    letters = dict(known or {})
     links: dict[str, list[tuple[str, tuple[int, ...]]]] = {}
     for node in nodes:
         if not node.outputs or not node.inputs or not 3 <= (rank := fact(node, node.outputs[0]).rank or 0) <= 5:

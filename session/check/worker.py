@@ -63,13 +63,17 @@ class Worker:
         with suppress(OSError):  # the first check will say so
             self._running()
 
-    def submit(self, trials: Sequence[Trial]) -> Future[Verdict]:
+    def submit(self, trials: Sequence[Trial], answer: Future[Verdict] | None = None) -> Future[Verdict]:
         """The worst of their verdicts."""
-        return self._ask(trials, wants_witness=False) if trials else settled(NOTHING_TO_RUN)
+        answer = answer or Future()
+        if trials:
+            return self._ask(_Job(trials, False, answer))
+        answer.set_result(NOTHING_TO_RUN)
+        return answer
 
     def witness(self, trial: Trial) -> Future[Witness | Verdict]:
         """The arrays of a run on which the two models differ, or else the verdict."""
-        return self._ask([trial], wants_witness=True)
+        return self._ask(_Job([trial], True, Future()))
 
     def keep_up(self) -> None:
         """Wait until there is room for more checks."""
@@ -89,11 +93,11 @@ class Worker:
             self._thread.join()
         self._discard()
 
-    def _ask(self, trials: Sequence[Trial], wants_witness: bool) -> Future[Any]:
-        job = _Job(trials, wants_witness, Future())
+    def _ask(self, job: _Job) -> Future[Any]:
         with self._change:
             if self._closed:
-                return settled(_CLOSED)
+                job.answer.set_result(_CLOSED)
+                return job.answer
             self._jobs.append(job)
             self._bytes += job.size
             self._change.notify_all()

@@ -1,11 +1,13 @@
 """The drawing is read back as a person would: by following the lines."""
 
 import random
+import re
 
 import pytest
 from shelf import EVERY_FILE, MODELS, TOUR
 
 from graphedit.draw.graph import moves
+from graphedit.draw.graph.drawing import Drawing
 from graphedit.draw.graph.outline import Detail, View, outline_scope
 from graphedit.draw.graph.picture import Picture
 from graphedit.draw.text import tail
@@ -14,6 +16,7 @@ from graphedit.graph.files import load
 from graphedit.graph.model import Model
 from graphedit.graph.parts import Node
 from graphedit.graph.sizes import Source
+from graphedit.passes.catalogue import RULES
 from graphedit.passes.split_grouped import split_grouped
 from graphedit.samples.net import Net
 from graphedit.session.session import Session
@@ -47,8 +50,8 @@ def traced(picture):
     return found
 
 
-def assert_drawn_right(scope, facts, view=None):
-    picture = Picture(outline_scope(scope, facts, view))
+def assert_drawn_right(scope, facts, view=None, picture=None):
+    picture = picture or Picture(outline_scope(scope, facts, view))
     grid, wires = text_of(picture), traced(picture)
 
     def box_of(key):
@@ -101,6 +104,58 @@ def test_wires_of_random_graphs(seed):
     model = random_graph(seed)
     picture = assert_drawn_right(model.main, Facts(model))
     assert all(picture.find(node) for node in model.main.nodes)
+
+
+def assert_worded_alike(followed, fresh):
+    """A layout keeps its name when the conv that it was named after has gone."""
+    keys = [
+        {key for each in picture.cuttings for box in each.boxes for key in box.keys} for picture in (followed, fresh)
+    ]
+    assert keys[0] == keys[1]
+    for key in keys[0]:
+        box, wanted = followed.box(key), fresh.box(key)
+        assert box.inputs == wanted.inputs
+        assert wanted.label in (box.label, re.sub(" [NCHWDL]{3,5}", "", box.label))
+        assert box.look == wanted.look or box.look.title.startswith("Pad")
+
+
+def long_graph(seed):
+    """Pads and convs between skips of every length, some so long that they are stubs."""
+    choose, net = random.Random(seed), Net()
+    tensors = [net.input("x", [1, 2, 6, 6])]
+    for index in range(choose.choice([12, 70])):
+        data = tensors[-1] if choose.random() < 0.8 else choose.choice(tensors)
+        padded = net.pad(f"pad{index}", net.op("Identity", f"same{index}", data), [(1, 1), (1, 1)])
+        x = net.conv(f"conv{index}", padded, 2, 2, group=choose.choice([1, 2]))
+        if data != tensors[-1] or choose.random() < 0.3:
+            x = net.op("Sum", f"sum{index}", x, tensors[-1], choose.choice(tensors))
+        tensors.append(x)
+    return Model(net.model(*dict.fromkeys([tensors[-1], choose.choice(tensors[1:])])))
+
+
+@pytest.mark.parametrize("source", [*EVERY_FILE, *range(10)], ids=lambda source: getattr(source, "stem", source))
+def test_a_picture_that_follows_steps_and_undos_is_right(source):
+    session = Session(long_graph(source) if isinstance(source, int) else load(source), verify=False)
+    choose, scope, facts = random.Random(0), session.model.main, session.facts
+    session.followers.append((drawing := Drawing(scope, facts, View())).follow)
+    for _ in range(8):
+        rules = [rule for rule in choose.sample(RULES, len(RULES)) if not rule.on_request or choose.random() < 0.3]
+        usable = next(filter(None, ([m for m in session.matches(rule) if not m.failed] for rule in rules)), None)
+        if usable and choose.random() < 0.7:
+            session.apply(choose.choice(usable))
+        else:
+            session.undo()
+        assert_drawn_right(scope, facts, picture=drawing.picture)
+        assert_worded_alike(drawing.picture, Picture(outline_scope(scope, facts)))
+
+
+def test_a_step_leaves_the_other_segments_as_they_were():
+    session = Session(load(TOUR), verify=False)
+    session.followers.append((drawing := Drawing(session.model.main, session.facts, View())).follow)
+    before = drawing.picture.cuttings
+    session.apply(session.match_at(split_grouped, "down/depthwise"))
+    kept = {*map(id, before)} & {*map(id, drawing.picture.cuttings)}
+    assert len(before) - 3 <= len(kept) < len(before)
 
 
 def test_a_stub_leads_to_its_far_end():

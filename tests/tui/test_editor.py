@@ -149,11 +149,11 @@ async def test_moving_finding_and_the_node_tab(using):
 
 async def test_entering_and_leaving_a_body(using):
     async with using(editor(MODELS / "torchjit_if_loop.onnx")) as user:
-        assert len(user.workspace.snapshot.path) == 2
+        assert len(user.workspace.snapshot.graph.path) == 2
         await user.press("escape")
-        assert (user.workspace.snapshot.path, user.workspace.graph.cursor.op) == (("main",), "If")
+        assert (user.workspace.snapshot.graph.path, user.workspace.graph.cursor.op) == (("main",), "If")
         await user.press("enter", "down", "enter")
-        assert f"Graph › {user.workspace.snapshot.path[1]}" in user.text
+        assert f"Graph › {user.workspace.snapshot.graph.path[1]}" in user.text
 
 
 async def test_an_edit_previews_live_and_can_be_compared(using):
@@ -176,7 +176,10 @@ async def test_a_target_marks_violations_and_offers_repairs(using):
     async with using(editor(FOLDER / "split-grouped.onnx", target="tosa")) as user:
         assert "violations 1" in user.text
         assert [
-            match.at for listed in user.workspace.snapshot.listing.values() for match in listed if not match.failed
+            match.at
+            for listed in user.workspace.snapshot.listing.values()
+            for match in listed.matches
+            if not match.failed
         ] == ["grouped"]
         await user.press("a")
         assert "violations 0" in user.text

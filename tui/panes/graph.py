@@ -13,22 +13,20 @@ from textual.binding import Binding, BindingType
 from textual.geometry import Offset
 from textual.message import Message
 from textual.strip import Strip
-from textual.widget import Widget
 
 from ...draw import palette
 from ...draw.graph import moves
 from ...draw.graph.paint import Rectangle
 from ...draw.graph.picture import FRAMES, Mark, Marks, Picture
-from ...draw.text import plain
 from ...graph.parts import Node
-from ..snapshot import Snapshot
+from ..snapshot import Sight
+from .lines import WHEEL, Line, Lines
 
 STRIP = 2
 """Columns of the overview: the marks, and the viewport."""
-WHEEL = 3
 
 
-class GraphPane(Widget, can_focus=True):
+class GraphPane(Lines, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "along(False)", show=False),
         Binding("down,j", "along(True)", show=False),
@@ -80,7 +78,7 @@ class GraphPane(Widget, can_focus=True):
         self.corner = Offset()
         """The cell of the picture at the top left."""
         self._marks: Marks = {}
-        self._overview: dict[int, Mark] | None = None
+        self._overview: list[Mark] | None = None
         self._revealed: tuple[Hashable, ...] | None = None
         self._unplaced = False
         self._goes_on = (False, False)
@@ -92,39 +90,43 @@ class GraphPane(Widget, can_focus=True):
         """All that the box under the cursor stands for."""
         return self.picture.box(self.cursor).keys if self.picture.find(self.cursor) else ()
 
-    def show(self, snapshot: Snapshot) -> None:
-        if snapshot.picture is not self.picture:
-            self._keep_place(snapshot.picture, snapshot.marks)
-        self._marks, self._overview = snapshot.marks, None
-        places, total = snapshot.stretch or (range(0), 0)
+    def show(self, sight: Sight) -> None:
+        places, total = sight.stretch or (range(0), 0)
         self._goes_on = places.start > 0, places.stop < total
-        self.border_subtitle = f"nodes {places.start + 1:,} to {places.stop:,} of {total:,}" if total else None
-        trail = " › ".join(snapshot.path[snapshot.path[0] == "main" :])
-        self.border_title = plain(" › ".join(filter(None, ["Graph", trail, snapshot.comparing])))
-        if snapshot.reveal is not self._revealed:
-            self._revealed = snapshot.reveal
+        trail = [title for title in sight.path if title != "main"]
+        extent = f"nodes {places.start + 1:,} to {places.stop:,} of {total:,}" if total else ""
+        self.entitle(" › ".join(filter(None, ["Graph", *trail, sight.comparing])), extent)
+        if sight.picture is self.picture and sight.reveal is self._revealed and sight.marks == self._marks:
+            return
+        if sight.picture is not self.picture:
+            self._keep_place(sight.picture, sight.marks)
+        self._marks, self._overview = sight.marks, None
+        if sight.reveal is not self._revealed:
+            self._revealed = sight.reveal
             self._reveal()
-        self.refresh()
+        self._moved()
 
     def on_resize(self) -> None:
-        self._overview = None
         if self._unplaced:
             self._reveal()
         elif here := self.picture.find(self.cursor):
             self._bring_in(here, 1)
+        self._moved()
 
-    def render_line(self, y: int) -> Strip:
-        width, picture = self.size.width - STRIP, self.picture
-        line = Strip(picture.line(self.corner.y + y, self._marks, self.cursor))
-        margin = max(-self.corner.x, 0)
-        body = Strip.join([Strip.blank(margin), line.crop_extend(self.corner.x + margin, self.corner.x + width, None)])
-        return Strip.join([body, Strip(self._strip(y))]).apply_style(self.rich_style)
+    def visible_lines(self, width: int, height: int) -> list[Line]:
+        (left, top), lines = self.corner, list[Line]()
+        margin = [Segment(" " * -left)] if left < 0 else []
+        for y in range(height):
+            line = Strip([*margin, *self.picture.line(top + y, self._marks, self.cursor)])
+            lines.append([*line.crop_extend(max(left, 0), max(left, 0) + width - STRIP, None), *self._strip(y, height)])
+        return lines
 
     def go(self, key: Hashable, remember: bool = False) -> None:
         if here := self.picture.find(key):
             self._trail += [self.cursor] * remember
             self.cursor = key
             self._bring_in(here, 3)
+            self._moved()
             self.post_message(self.Pointed(key))
 
     def action_along(self, down: bool) -> None:
@@ -148,12 +150,14 @@ class GraphPane(Widget, can_focus=True):
 
     def action_pan(self, x: int, y: int) -> None:
         self._place(self.corner.x + x, self.corner.y + y)
+        self._moved()
 
     def action_page(self, pages: int) -> None:
-        self.action_pan(0, pages * (self.size.height - 2))
+        self._place(self.corner.x, self.corner.y + pages * (self.size.height - 2))
         if in_view := list(self.picture.keys_between(self.corner.y + 3, self.corner.y + self.size.height - 3)):
             self.cursor = in_view[0 if pages < 0 else -1]
             self.post_message(self.Pointed(self.cursor))
+        self._moved()
 
     def action_end(self, last: bool) -> None:
         if self._goes_on[last]:
@@ -170,6 +174,7 @@ class GraphPane(Widget, can_focus=True):
         if offset.x >= self.size.width - STRIP:
             row = (2 * offset.y + 1) * self.picture.height // (2 * self.size.height)
             self._place(self.corner.x, row - self.size.height // 2)
+            self._moved()
         elif (key := self.picture.key_at(*(offset + self.corner))) is not None:
             self.go(key)
             self.post_message(self.Chosen(key, clicked=event.chain == 1))
@@ -208,9 +213,8 @@ class GraphPane(Widget, can_focus=True):
             self._revealed = None
 
     def _reveal(self) -> None:
-        keys = [key for key in self._revealed or () if self.picture.find(key)] or list(self.picture.keys_between(0, 1))[
-            :1
-        ]
+        keys = [key for key in self._revealed or () if self.picture.find(key)]
+        keys = keys or list(self.picture.keys_between(0, 1))[:1]
         self._unplaced = not self.size.height
         if not keys or self._unplaced:
             return
@@ -234,11 +238,9 @@ class GraphPane(Widget, can_focus=True):
         spare = self.picture.width - (self.size.width - STRIP)
         x = spare // 2 if spare < 0 else max(-1, min(x, spare))
         self.corner = Offset(x, max(0, min(y, self.picture.height - self.size.height)))
-        self.refresh()
-        if any(self._goes_on):
-            self.call_later(self._mind_edges)  # not now: one move may take several placings
 
-    def _mind_edges(self) -> None:
+    def _moved(self) -> None:
+        self.redraw()
         top, height = self.corner.y, self.size.height
         close = (top < 3 * height, top > self.picture.height - 4 * height)
         if any(map(all, zip(close, self._goes_on, strict=True))):
@@ -246,17 +248,13 @@ class GraphPane(Widget, can_focus=True):
             if key := next(in_view, None):
                 self.post_message(self.NearEdge(key))
 
-    def _strip(self, y: int) -> list[Segment]:
-        height, total = self.size.height, max(self.picture.height, 1)
+    def _strip(self, y: int, height: int) -> Line:
+        total = max(self.picture.height, 1)
         if total <= height:
             return [Segment(" " * STRIP)]
-        if self._overview is None:
-            self._overview = {}
-            for key, mark in self._marks.items():
-                if found := self.picture.find(key):
-                    row = found.y * height // total
-                    self._overview[row] = max(mark, self._overview.get(row, mark))
-        _, sign, colour = FRAMES[mark := self._overview.get(y, Mark.NONE)]
+        if self._overview is None or len(self._overview) != height:
+            self._overview = self.picture.overview(self._marks, height)
+        _, sign, colour = FRAMES[mark := self._overview[y]]
         in_view = self.corner.y * height // total <= y <= (self.corner.y + height - 1) * height // total
         return [
             Segment("▸" if mark >= Mark.SELECTED_NEAR_MISS else sign or " ", Style.parse(colour)),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
@@ -12,9 +12,11 @@ from textual.message import Message
 
 from ...draw import palette
 from ...draw.text import printable, tail
-from ...session.history import Step
 from ..snapshot import Snapshot
 from .rows import Row, Rows, fixed
+
+if TYPE_CHECKING:
+    from ...session.history import Step
 
 
 class HistoryPane(Rows):

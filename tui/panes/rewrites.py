@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
@@ -16,11 +16,18 @@ from ...draw import palette
 from ...draw.text import plain, printable, tail
 from ...graph.parts import Node
 from ...passes.kit.rule import Match, Purpose, Rule
-from ...session.repair import Violation
+from ...session.index import Found
 from ..snapshot import Snapshot
 from .rows import Row, Rows, fixed
 
 EMPTY, ON_REQUEST, VIOLATIONS = "empty", "on request", "violations"
+PAGE = 100
+"""Matches."""
+
+
+class Place(NamedTuple):
+    rule: Rule
+    root: Node
 
 
 class Rewrites(Rows):
@@ -40,20 +47,18 @@ class Rewrites(Rows):
         self.border_title = "Rewrites"
         self._snapshot: Snapshot | None = None
         self._open: set[Rule | str] = set()
-        self._selected: tuple[Rule, Node] | None = None
+        self._selected: Place | None = None
 
     def show(self, snapshot: Snapshot) -> None:
         self._snapshot, match = snapshot, snapshot.selected
-        selected = match and (match.rule, match.root)
-        moved = selected and selected != self._selected and not (self.has_focus and self.key is selected[0])
-        if (
-            selected
-            and moved
-            and not (self._selected and self._selected[0] in self._open and self._selected[0] is selected[0])
-        ):
-            self._open = {each for each in self._open if isinstance(each, str)} | {selected[0]}
+        selected = Place(match.rule, match.root) if match else None
+        moved = selected and selected != self._selected and not (self.has_focus and self.key is selected.rule)
+        if selected and moved:
+            stays_in_pass = self._selected and self._selected.rule is selected.rule and selected.rule in self._open
+            if not stays_in_pass:
+                self._open = {each for each in self._open if isinstance(each, str)} | {selected.rule}
         self._selected = selected or self._selected
-        self.border_subtitle = "searching…" if snapshot.searching else None
+        self.entitle("Rewrites", "searching…" if snapshot.searching else "")
         self.fill(list(self._rows(snapshot)), selected if moved else None)
 
     def on_resize(self) -> None:
@@ -63,12 +68,12 @@ class Rewrites(Rows):
     def on_rows_moved(self, event: Rows.Moved) -> None:
         event.stop()
         key: Any = event.key
-        if isinstance(key, Violation):
-            self.post_message(self.Pointed(key.node))
-        elif isinstance(key, Rule):
+        if isinstance(key, Rule):
             self.post_message(self.Selected(key, None))
-        elif not isinstance(key, str):
-            self.post_message(self.Selected(*key))
+        elif isinstance(key, Place):
+            self.post_message(self.Selected(key.rule, key.root))
+        elif not isinstance(key, str):  # a violation
+            self.post_message(self.Pointed(key.node))
 
     def on_rows_chosen(self, event: Rows.Chosen) -> None:
         event.stop()
@@ -86,24 +91,36 @@ class Rewrites(Rows):
                 )
                 yield from self._reason(f"{violation.limit}: {violation.found}", self.key == violation)
         purpose = Purpose.CORE
-        waiting = [rule for rule, found in snapshot.listing.items() if rule.on_request and not found]
+        waiting = [rule for rule, found in snapshot.listing.items() if rule.on_request and not found.matches]
         for rule, found in snapshot.listing.items():
-            if not found:
+            if not found.matches:
                 continue
             if rule.purpose != purpose:
                 yield fixed(None, Text(f"  {(purpose := rule.purpose)}", f"italic {palette.QUIET}"))
             yield Row(rule, partial(_heading, self._arrow(rule), rule, found))
-            for match in found if rule in self._open else ():
-                chosen = match is snapshot.selected
-                yield Row((rule, match.root), partial(_match, match, chosen))
-                if match.failed:
-                    yield from self._reason(match.reason, chosen)
-        empty = [rule for rule, found in snapshot.listing.items() if found == [] and rule not in waiting]
+            if rule in self._open:
+                yield from self._matches(rule, found, snapshot.selected)
+        searched = (rule for rule, found in snapshot.listing.items() if found.complete and not found.matches)
+        empty = [rule for rule in searched if rule not in waiting]
         for key, rules, words in ((ON_REQUEST, waiting, "on request"), (EMPTY, empty, "with no match")):
             if rules:
                 yield fixed(key, Text(f"{self._arrow(key)}{len(rules)} {words}", palette.QUIET))
             for rule in rules if key in self._open else ():
                 yield fixed(rule if key == ON_REQUEST else None, plain(f"   {rule.name}", palette.QUIET))
+
+    def _matches(self, rule: Rule, found: Found, selected: Match | None) -> Iterator[Row]:
+        """A few pages around the selected one, so that a step costs the same however many there are."""
+        matches = found.matches
+        page = found.position(self._selected.root) // PAGE if self._selected and self._selected.rule is rule else 0
+        start, stop = max((page - 1) * PAGE, 0), (page + 2) * PAGE
+        if start:
+            yield fixed(Place(rule, matches[start - 1].root), Text(f"  … {start:,} above", palette.QUIET))
+        for match in matches[start:stop]:
+            yield Row(Place(rule, match.root), partial(_match, match, match is selected))
+            if match.failed:
+                yield from self._reason(match.reason, match is selected)
+        if stop < len(matches):
+            yield fixed(Place(rule, matches[stop].root), Text(f"  … {len(matches) - stop:,} more", palette.QUIET))
 
     def _arrow(self, key: Rule | str) -> str:
         return "▾ " if key in self._open else "▸ "
@@ -113,13 +130,13 @@ class Rewrites(Rows):
         return (fixed(None, Text(f"    {line}", palette.QUIET)) for line in lines)
 
 
-def _heading(arrow: str, rule: Rule, found: Sequence[Match], width: int) -> Text:
-    near = sum(bool(match.failed) for match in found)
+def _heading(arrow: str, rule: Rule, found: Found, width: int) -> Text:
+    near, usable = found.near_misses, len(found.matches) - found.near_misses
     counts = Text.assemble(
-        (f" {len(found) - near or ''}", f"bold {palette.ACCENT}"),
+        (f" {usable or ''}", f"bold {palette.ACCENT}"),
         (f" {palette.NEAR_MISS}{near}" * bool(near), palette.CAUTION),
     )
-    name = plain(arrow + rule.name, palette.STRONG if near < len(found) else "")
+    name = plain(arrow + rule.name, palette.STRONG if usable else "")
     name.truncate(width - counts.cell_len, overflow="ellipsis", pad=True)
     return Text.assemble(name, counts)
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
+from rich.segment import Segment
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Region, Size
 from textual.message import Message
-from textual.scroll_view import ScrollView
-from textual.strip import Strip
+
+from .lines import Line, Scrolled
 
 
 class Row(NamedTuple):
@@ -29,7 +29,7 @@ def fixed(key: Any, text: Text) -> Row:
     return Row(key, written)
 
 
-class Rows(ScrollView, can_focus=True):
+class Rows(Scrolled, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)", show=False),
         Binding("down,j", "move(1)", show=False),
@@ -50,6 +50,7 @@ class Rows(ScrollView, can_focus=True):
         super().__init__(id=id)
         self.rows: Sequence[Row] = ()
         self.cursor = 0
+        self._follows_cursor = False
         self.always_lit = False
         """Whether the cursor shows without the focus, as under a search field."""
         self.fill(rows)
@@ -64,19 +65,17 @@ class Rows(ScrollView, can_focus=True):
         places = [index for index, row in enumerate(rows) if row.key is not None]
         before = self.cursor
         self.cursor = next((index for index in places if rows[index].key == key), places[0] if places else 0)
-        self.virtual_size = Size(0, len(rows))
-        if self.is_mounted and self.cursor != before:
-            self.call_after_refresh(self._follow)
-        self.refresh()
+        self._follows_cursor |= self.cursor != before
+        self.redraw()
 
-    def render_line(self, y: int) -> Strip:
-        index, width = y + self.scroll_offset.y, self.scrollable_content_region.width
-        text = self.rows[index].text(width).copy() if index < len(self.rows) else Text()
-        text.truncate(width, overflow="ellipsis", pad=True)
-        if index == self.cursor and self.key is not None and (self.has_focus or self.always_lit):
-            text = Text(text.plain, "reverse")
-        # Joining turns the text's own style into a span, which is all that `render` looks at.
-        return Strip(Text().join([text]).render(self.app.console), width).apply_style(self.rich_style)
+    def visible_lines(self, width: int, height: int) -> list[Line]:
+        if self._follows_cursor and height:
+            self._follows_cursor = False
+            self.top = min(max(self.top, self.cursor + 2 - height), self.cursor - (height > 2))
+        in_view = self.window(height, len(self.rows))
+        if len(self.rows) <= height:
+            return [self._line(index, width) for index in in_view]
+        return self.with_bar([self._line(index, width - 1) for index in in_view])
 
     def action_move(self, by: int) -> None:
         onward = range(self.cursor + 1, len(self.rows)) if by > 0 else range(self.cursor - 1, -1, -1)
@@ -89,25 +88,27 @@ class Rows(ScrollView, can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if (
-            offset is not None
-            and (index := offset.y + self.scroll_offset.y) < len(self.rows)
-            and self.rows[index].key is not None
-        ):
+        if offset is None or self.is_on_bar(event):
+            return
+        if (index := offset.y + self.top) < len(self.rows) and self.rows[index].key is not None:
             self._go(index)
             self.action_choose()
 
-    def on_focus(self) -> None:
-        self.refresh()
-
-    def on_blur(self) -> None:
-        self.refresh()
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        super().watch_has_focus(_has_focus)
+        self.redraw()
 
     def _go(self, index: int) -> None:
-        self.cursor = index
-        self._follow()
-        self.refresh()
+        self.cursor, self._follows_cursor = index, True
+        self.redraw()
         self.post_message(self.Moved(self.key))
 
-    def _follow(self) -> None:
-        self.scroll_to_region(Region(0, max(self.cursor - 1, 0), 1, 3), animate=False, immediate=True)
+    def _line(self, index: int, width: int) -> Line:
+        if index >= len(self.rows):
+            return [Segment(" " * width)]
+        text = self.rows[index].text(width).copy()
+        text.truncate(width, overflow="ellipsis", pad=True)
+        if index == self.cursor and self.key is not None and (self.has_focus or self.always_lit):
+            text = Text(text.plain, "reverse")
+        # Joining turns the text's own style into a span, which is all that `render` looks at.
+        return list(Text().join([text]).render(self.app.console))

@@ -3,12 +3,17 @@
 from typing import ClassVar
 
 from rich.console import Group, RenderableType
-from textual.app import ComposeResult
+from rich.segment import Segment
+from rich.style import Style
 from textual.binding import Binding, BindingType
-from textual.containers import Vertical, VerticalScroll
-from textual.widgets import Static
+from textual.containers import VerticalScroll
 
-from ..snapshot import Sheet
+from ...draw import palette
+from ..snapshot import Sheet, notice
+from .lines import Line, Scrolled
+
+MOST_CLOSING = 6
+"""Lines."""
 
 
 class Scroller(VerticalScroll):
@@ -18,21 +23,45 @@ class Scroller(VerticalScroll):
     ]
 
 
-class SheetPane(Vertical):
+class SheetPane(Scrolled, can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "move(-1)", show=False),
+        Binding("down,j", "move(1)", show=False),
+        Binding("pageup", "page(-1)", show=False),
+        Binding("pagedown,space", "page(1)", show=False),
+        Binding("home", "page(-1000000)", show=False),
+        Binding("end", "page(1000000)", show=False),
+    ]
+
     def __init__(self) -> None:
         super().__init__(id="sheet")
-        self.scroller = Scroller(body := Static(id="body"))
-        self._body, self._foot = body, Static(id="closing")
-        self._shown: RenderableType | None = None
-
-    def compose(self) -> ComposeResult:
-        yield self.scroller
-        yield self._foot
+        self._sheet = notice("", "")
+        self._body: tuple[int, list[Line]] | None = None
+        """The lines of the body, for a width."""
 
     def show(self, sheet: Sheet) -> None:
-        if sheet.body is not self._shown:
-            self._shown = sheet.body
-            self._body.update(Group(sheet.body))
-            self.scroller.scroll_home(animate=False)
-        self._foot.update(Group(*sheet.closing))
-        self._foot.display = bool(sheet.closing)
+        if sheet.body is not self._sheet.body:
+            self._body, self.top = None, 0
+        self._sheet = sheet
+        self.redraw()
+
+    def visible_lines(self, width: int, height: int) -> list[Line]:
+        if self._body is None or self._body[0] != width:
+            self._body = width, self._rendered(self._sheet.body, width - 1)
+        body, closing = self._body[1], self._rendered(Group(*self._sheet.closing), width)[:MOST_CLOSING]
+        if closing:
+            closing = [[Segment("─" * width, Style.parse(f"dim {palette.QUIET}"))], *closing][:height]
+        blank = [Segment(" " * (width - 1))]
+        in_view = [body[y] if y < len(body) else blank for y in self.window(height - len(closing), len(body))]
+        return self.with_bar(in_view) + closing
+
+    def action_move(self, rows: int) -> None:
+        self.scroll_by(rows)
+
+    def action_page(self, pages: int) -> None:
+        self.scroll_by(pages * max(self._extent[0] - 1, 1))
+
+    def _rendered(self, content: RenderableType, width: int) -> list[Line]:
+        console = self.app.console
+        options = console.options.update(width=max(width, 1), highlight=False, markup=False).reset_height()
+        return console.render_lines(content, options)

@@ -1,46 +1,42 @@
-"""The main screen: a model from a file, with its rewrites and its history."""
+"""The main screen: a model from a file, with its rewrites and its history.
+
+What the first picture does not need, such as the passes, is imported once that is on screen.
+"""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
-from textual import work
 from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
+from textual.message import Message
 from textual.widget import Widget
 
 from ...draw import palette
-from ...draw.text import counted, plain, printable
-from ...graph.errors import UserError
+from ...draw.graph.outline import View, outline_scope
+from ...draw.graph.picture import Picture
+from ...draw.graph.stretch import Stretch
+from ...draw.text import printable
 from ...graph.external import missing_data
+from ...graph.facts import Facts
 from ...graph.files import load
-from ...graph.hand.kinds import HAND_EDITS
-from ...graph.parts import Node
-from ...passes.targets import shipped_targets
-from ...samples.catalogue import is_sample
-from ...session.aim import aim
+from ...graph.model import Model
 from ...session.check.worker import Worker
-from ...session.passes import passes_named
-from ...session.plugins import with_plugins
-from ...session.recipe import Action, Misfit, read_recipe, recipe_text, replay
-from ...session.session import Rejected, Session
-from ...session.shapes import Shapes
-from ..desk import Desk
-from ..driver import Refused, Working
+from ...session.shapes import Shapes, with_shapes
+from ..driver import Refused
 from ..panes.history import HistoryPane
 from ..panes.rewrites import Rewrites
-from ..panes.rows import fixed
-from ..snapshot import Snapshot
-from ..suggestions import suggestions
-from .dialogs import Ask, Choose, Confirm
-from .edit_form import EditForm, menu_title, own_fields
-from .find import Find
+from ..snapshot import Sight, Snapshot
 from .workspace import Workspace
+
+if TYPE_CHECKING:
+    from ..desk import Desk
+    from .errands import Errands
 
 
 @dataclass(frozen=True)
@@ -67,6 +63,10 @@ class Editor(Workspace):
     ]
     FOLDS_INTO_TABS = ("rewrites", "history")
 
+    @dataclass
+    class FoundJournal(Message):
+        path: Path
+
     def __init__(self, path: Path, options: Options) -> None:
         super().__init__()
         self.path, self.options = path, options
@@ -88,15 +88,16 @@ class Editor(Workspace):
         return text.append(f" · {printable(snapshot.target)}" * bool(snapshot.target), palette.ACCENT)
 
     def commands(self) -> Iterator[SystemCommand]:
-        yield SystemCommand("Target", "Mark what a backend rejects, and offer the repairs", self.choose_target)
-        yield SystemCommand("Tidy", "Run the passes that only simplify, as one step", self.tidy)
-        yield SystemCommand("Save as", "Save the model under another name", lambda: self.action_save(ask=True))
-        yield SystemCommand("Save recipe", "Write the history as a file that can be replayed", self.save_recipe)
-        yield SystemCommand("Replay recipe", "Take the steps of a recipe", self.replay_recipe)
+        errands = self._errands
+        for title, about, errand in (
+            ("Target", "Mark what a backend rejects, and offer the repairs", errands.choose_target),
+            ("Tidy", "Run the passes that only simplify, as one step", errands.tidy),
+            ("Save as", "Save the model under another name", errands.save_as),
+            ("Save recipe", "Write the history as a file that can be replayed", errands.save_recipe),
+            ("Replay recipe", "Take the steps of a recipe", errands.replay_recipe),
+        ):
+            yield SystemCommand(title, about, partial(self._run, errand))
         yield SystemCommand("Diff", "Show what has changed since opening", lambda: self._compare(0))
-
-    def on_mount(self) -> None:
-        self._offer_journal()
 
     def show(self, snapshot: Snapshot) -> None:
         super().show(snapshot)
@@ -124,149 +125,58 @@ class Editor(Workspace):
         self._compare(event.position)
 
     def action_find(self) -> None:
-        """The dialog opens before it has anything to search, so that it gets the very next key."""
+        self._errands.find()
 
-        def go(node: Node | None) -> None:
-            if node:
-                self.driver.send(lambda desk: desk.go_to(node))
-                self.open_tab("taps" if self.tab == "taps" else "node")
-                self.graph.focus()
-
-        self.app.push_screen(Find(self.driver), go)
-
-    @work(group="dialog", exclusive=True)
-    async def action_edit(self) -> None:
-        if self.snapshot is None:
-            return
-        key = self.graph.cursor
-        suggested = await self.driver.ask(lambda desk: suggestions(desk, key))
-        # An edit is offered where the cursor gives it its subject.
-        offered = [
-            kind
-            for kind in HAND_EDITS.values()
-            if all(suggested.value(kind.kind, f.name) for f in own_fields(kind) if f.name in ("node", "name", "weight"))
-        ]
-        if kind := await self.app.push_screen_wait(
-            Choose("Edit", [fixed(each, Text(menu_title(each))) for each in offered])
-        ):
-            await self.app.push_screen_wait(EditForm(self.driver, kind, suggested))
-
-    @work(group="dialog", exclusive=True)
-    async def action_save(self, ask: bool = False) -> None:
+    def action_edit(self) -> None:
         if self.snapshot:
-            await self._save(ask)
+            self._run(self._errands.edit)
 
-    @work(group="dialog", exclusive=True)
-    async def action_close(self) -> None:
+    def action_save(self) -> None:
+        if self.snapshot:
+            self._run(self._errands.save)
+
+    def action_close(self) -> None:
         self.driver.cancel()
-        if self.snapshot and await self.driver.ask(lambda desk: desk.session.modified):
-            question = Confirm(
-                "Quit", "There are steps that have not been saved.", s="save and quit", d="discard them", c="cancel"
-            )
-            answer = await self.app.push_screen_wait(question)
-            if answer not in ("s", "d") or (answer == "s" and not await self._save(ask=False)):
-                return
-            await self.driver.ask(lambda desk: desk.journal and desk.journal.keep([]))
-        self.dismiss()
+        if self.snapshot:
+            self._run(self._errands.close)
+        else:
+            self.dismiss()
 
-    @work(group="dialog", exclusive=True)
-    async def choose_target(self) -> None:
-        rows = [fixed(name, plain(name)) for name in (*shipped_targets(), "a file of your own…", "none")]
-        note = "These are limits from the vendors' documents, not a run of their compilers."
-        choice: str | None = await self.app.push_screen_wait(Choose("Target", rows, note))
-        if choice and choice.endswith("…"):
-            choice = await self.app.push_screen_wait(Ask("The target's file"))
-        if choice:
-            self.driver.send(lambda desk: aim(desk.session, "" if choice == "none" else choice))
+    def on_editor_found_journal(self, event: FoundJournal) -> None:
+        self.run_worker(self._errands.offer_journal(event.path), group="journal")
 
-    def tidy(self) -> None:
-        def run(desk: Desk) -> None:
-            if not desk.session.apply_all(passes_named("tidy", desk.session.rules)[0], self.driver.progress("tidying")):
-                raise UserError("There is nothing to tidy.")
-            desk.stepped()
+    @cached_property
+    def _errands(self) -> Errands:
+        from .errands import Errands
 
-        self.driver.send(run)
+        return Errands(self)
 
-    @work(group="dialog", exclusive=True)
-    async def save_recipe(self) -> None:
-        if path := await self._where("Save the recipe as", ".recipe.toml"):
-
-            def write(desk: Desk) -> None:
-                desk.session.settle()
-                try:
-                    path.write_text(recipe_text(desk.session.history.applied, path.parent), "utf-8")
-                except OSError as error:
-                    raise UserError(f"Cannot save to {path}: {error.strerror}.") from None
-
-            await self._tell(write, f"Saved {path}")
-
-    @work(group="dialog", exclusive=True)
-    async def replay_recipe(self) -> None:
-        if name := await self.app.push_screen_wait(Ask("Replay the recipe")):
-            self.driver.send(lambda desk: self._replay(desk, read_recipe(Path(name).expanduser())))
-
-    def _load(self, worker: Worker) -> Desk:
-        session = Session(load(self.path), with_plugins(self.options.plugins), self.options.shapes, worker=worker)
-        aim(session, self.options.target)
-        if missing := missing_data(session.model):
-            self.post_message(Refused(missing))
-        return Desk(session, self.path)
+    def _run(self, errand: Callable[[], Awaitable[object]]) -> None:
+        self.run_worker(errand(), group="dialog", exclusive=True)
 
     def _compare(self, position: int) -> None:
         self.driver.send(lambda desk: desk.compare(position))
         self.open_tab("preview")
 
-    def _replay(self, desk: Desk, actions: Sequence[Action]) -> None:
-        target = desk.session.target
-        try:
-            replay(desk.session, actions, self.driver.progress("replaying"))
-        finally:
-            aim(desk.session, target)
-            desk.stepped()
+    def _load(self, worker: Worker) -> Desk:
+        """On the session's thread."""
+        model, options = load(self.path), self.options
+        self.driver.glimpse(_top_of(model, options.shapes or {}))
+        from ...session.aim import aim
+        from ...session.plugins import with_plugins
+        from ...session.session import Session
+        from ..desk import Desk
 
-    @work(group="journal")
-    async def _offer_journal(self) -> None:
-        try:
-            path = await self.driver.ask(lambda desk: desk.journal and desk.journal.left_over())
-            actions = read_recipe(path) if path else []
-        except UserError:
-            return
-        if path is None:
-            return
+        session = Session(model, with_plugins(options.plugins), options.shapes, worker=worker)
+        aim(session, options.target)
+        if missing := missing_data(model):
+            self.post_message(Refused(missing))
+        desk = Desk(session, self.path)
+        if left_over := desk.journal and desk.journal.left_over():
+            self.post_message(self.FoundJournal(left_over))
+        return desk
 
-        def restore(desk: Desk) -> None:
-            try:
-                self._replay(desk, actions)
-            except Misfit as misfit:
-                raise UserError(f"{misfit} All steps are still in {path}.") from None
-            path.unlink(missing_ok=True)
 
-        text = f"Last time, {counted(len(actions), 'step')} on this file ended without being saved."
-        question = Confirm("Unsaved steps", text, r="restore", d="discard", l="ask again later")
-        if (answer := await self.app.push_screen_wait(question)) == "r":
-            self.driver.send(restore)
-        elif answer == "d":
-            path.unlink(missing_ok=True)
-
-    async def _save(self, ask: bool) -> bool:
-        path = (None if ask else self.options.output) or await self._where("Save as", ".edited.onnx")
-        return path is not None and await self._tell(lambda desk: desk.save(path), f"Saved {path}")
-
-    async def _where(self, title: str, ending: str) -> Path | None:
-        folder = Path() if is_sample(self.path) else self.path.parent
-        suggestion = printable(str(folder / (self.path.stem.removesuffix(".edited") + ending)))
-        if (name := await self.app.push_screen_wait(Ask(title, suggestion))) is None:
-            return None
-        path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib's raises on an unknown user)
-        question = Confirm("Replace", f"{path} exists.", y="replace it", n="keep it")
-        return path if not os.path.isfile(path) or await self.app.push_screen_wait(question) == "y" else None  # noqa: PTH113
-
-    async def _tell(self, request: Callable[[Desk], None], success: str) -> bool:
-        self.post_message(Working("saving…"))
-        try:
-            await self.driver.ask(request)
-        except (UserError, Rejected) as error:
-            self.notify(printable(str(error)), severity="error", markup=False, timeout=10)
-            return False
-        self.notify(printable(success), markup=False)
-        return True
+def _top_of(model: Model, shapes: Shapes) -> Sight:
+    view = View(stretch=Stretch.first(model.main))
+    return Sight(Picture(outline_scope(model.main, with_shapes(Facts(model), shapes), view)), {})

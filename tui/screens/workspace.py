@@ -1,9 +1,12 @@
-"""The graph and its tabs around one model. The editor, the playground and lessons each add a pane of their own."""
+"""The graph and its tabs around one model. The editor, the playground and lessons each add a pane of their own.
+
+What the first picture does not need is imported where it is used.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from rich.text import Text
 from textual import events, work
@@ -17,16 +20,14 @@ from textual.widgets import Footer, Static
 from ...draw import palette
 from ...draw.text import plain, printable
 from ...graph.parts import Node
-from ..desk import Desk
-from ..driver import Drawn, Driver, Refused, Working
+from ..driver import Drawn, Driver, Glimpsed, Refused, Working
 from ..panes.graph import GraphPane
-from ..panes.rows import fixed
+from ..panes.lines import Titled
+from ..panes.rows import Row, fixed
 from ..panes.sheet import SheetPane
 from ..panes.tabs import TabBar
 from ..panes.taps import TapsPane
 from ..snapshot import Snapshot
-from .dialogs import Choose
-from .help import Help
 
 WIDE = 120
 """Columns. Below this, side panes become tabs."""
@@ -87,7 +88,8 @@ class Workspace(Screen[str | None]):
                 yield Vertical(*left, id="left")
             if "graph" not in self._tabbed:
                 yield self.graph
-            yield Vertical(self.tabs, self.sheet, self.taps, *self._tabbed.values(), id="side")
+            self._side = Titled(self.tabs, self.sheet, self.taps, *self._tabbed.values(), id="side")
+            yield self._side
         yield Footer(compact=True, show_command_palette=False)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
@@ -114,16 +116,21 @@ class Workspace(Screen[str | None]):
         if self.snapshot is None or event.snapshot.serial > self.snapshot.serial:
             self.snapshot = event.snapshot
             self.show(event.snapshot)
+        self.call_after_refresh(self.driver.painted)
+
+    def on_glimpsed(self, event: Glimpsed) -> None:
+        self.graph.show(event.sight)
+        self.call_after_refresh(self.driver.painted)
 
     def on_working(self, event: Working) -> None:
-        self._header.update(Text.assemble(self.heading(), (f" · {event.text}", palette.CAUTION)))
+        self._head(Text.assemble(self.heading(), (f" · {event.text}", palette.CAUTION)))
 
     def on_refused(self, event: Refused) -> None:
         self.notify(printable(event.text), severity="warning", markup=False, timeout=8)
 
     def show(self, snapshot: Snapshot) -> None:
-        self._header.update(self.heading())
-        self.graph.show(snapshot)
+        self._head(self.heading())
+        self.graph.show(snapshot.graph)
         self.sheet.show(snapshot.sheet)
         self.taps.show(snapshot.taps)
         self._arrange()
@@ -152,7 +159,7 @@ class Workspace(Screen[str | None]):
 
     def action_force(self) -> None:
         self.open_tab("preview")
-        self.driver.send(Desk.force)
+        self.driver.send(lambda desk: desk.force())
 
     def action_fold(self) -> None:
         keys = self.graph.keys
@@ -173,13 +180,15 @@ class Workspace(Screen[str | None]):
         self.driver.cancel()
         if self.has_class("zoomed"):
             self.action_zoom()
-        elif self.query_one("#side").has_focus_within and not self.graph.has_focus and self.tab in SHEETS:
+        elif self._side.has_focus_within and not self.graph.has_focus and self.tab in SHEETS:
             self.query_one(f"#{self.FIRST_FOCUS}").focus()
-            self.driver.send(Desk.end_showing)
+            self.driver.send(lambda desk: desk.end_showing())
         else:
-            self.driver.send(Desk.leave)
+            self.driver.send(lambda desk: desk.leave())
 
     def action_help(self) -> None:
+        from .help import Help
+
         self.app.push_screen(Help(symbols_first=self.tab != "graph" and not self.graph.has_focus))
 
     def on_graph_pane_pointed(self, event: GraphPane.Pointed) -> None:
@@ -199,7 +208,7 @@ class Workspace(Screen[str | None]):
         bodies = [callee] if callee else list(key.bodies) if isinstance(key, Node) else []
         if bodies and not event.clicked:
             rows = [fixed(body, plain(body.title)) for body in bodies]
-            if body := bodies[0] if len(bodies) == 1 else await self.app.push_screen_wait(Choose("Which body?", rows)):
+            if body := bodies[0] if len(bodies) == 1 else await self._choose("Which body?", rows):
                 self.driver.send(lambda desk: desk.enter(body))
         elif self.tab != "taps" and not (event.clicked and self.tab == "node"):
             self.open_tab("preview" if await self.driver.ask(lambda desk: desk.select_around(key)) else "node")
@@ -210,11 +219,20 @@ class Workspace(Screen[str | None]):
             name = key.label if isinstance(key, Node) else ""
             return Text.assemble(self.graph.picture.box(key).look.title, plain(f"  {name}", palette.QUIET))
 
-        if key := await self.app.push_screen_wait(Choose("Which end?", [fixed(k, described(k)) for k in event.keys])):
+        if key := await self._choose("Which end?", [fixed(key, described(key)) for key in event.keys]):
             self.graph.go(key, remember=True)
 
+    def _head(self, text: Text) -> None:
+        if text != self._header.content:
+            self._header.update(text, layout=False)
+
+    async def _choose(self, title: str, rows: list[Row]) -> Any:
+        from .dialogs import Choose
+
+        return await self.app.push_screen_wait(Choose(title, rows))
+
     def _settle_in(self) -> None:
-        self._header.update(self.heading())
+        self._head(self.heading())
         self.set_focus(self.query_one(f"#{self.FIRST_FOCUS}"))
         self.open_tab(self.tab if self.tab in self.tabs.names else "preview", self._wants_focus)
         if self.snapshot:
@@ -231,10 +249,11 @@ class Workspace(Screen[str | None]):
             pane.display = pane is active
         # Not Widget.focus(), which acts later: a snapshot in between would find the keys still in a hidden pane.
         if self._wants_focus:
-            self.set_focus(self.sheet.scroller if active is self.sheet else active)
+            self.set_focus(active)
             self._wants_focus = self.tab == "taps" and not has_taps
         elif loses_focus:
             self.set_focus(self.query_one(f"#{self.FIRST_FOCUS}"))
-        self.tabs.active = self.tab
-        self.tabs.refresh()
-        self.query_one("#side").border_title = plain(snapshot.sheet.title) if snapshot and self.tab in SHEETS else None
+        if self.tabs.active != self.tab:
+            self.tabs.active = self.tab
+            self.tabs.refresh()
+        self._side.entitle(snapshot.sheet.title if snapshot and self.tab in SHEETS else "")

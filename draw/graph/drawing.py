@@ -1,0 +1,126 @@
+"""A picture that follows edits. Only the segments that they touch are drawn again, so nothing else moves."""
+
+from collections.abc import Iterable
+
+from ...graph import ops
+from ...graph.edit import Edit
+from ...graph.facts import Facts
+from ...graph.parts import Key, Node, Tensor
+from ...graph.scope import Scope
+from .box import Box
+from .outline import Contents, View, is_folded, outline, outline_scope, unfolded
+from .picture import Picture
+from .segments import Border, segmented_within
+
+MARGINS = (0, 1, 4)
+"""Segments to take in on each side, tried in turn until the new part fits the rest."""
+
+
+class Drawing:
+    """For edits that keep the meaning of every name, as rewrites do. So a layout that was named stays so."""
+
+    def __init__(self, scope: Scope, facts: Facts, view: View) -> None:
+        self._scope, self._facts, self._view = scope, facts, view
+        self._letters: dict[str, str] = {}
+        self._touched: set[Node] = set()
+        self._unfolded = unfolded(view, facts)
+        self._picture = self._whole()
+
+    def follow(self, edit: Edit, changed: Iterable[Key]) -> None:
+        """`changed` has the tensors whose facts are new."""
+        nodes = [part for part in (*edit.removed, *edit.added) if isinstance(part, Node)]
+        for scope, name in (key for key in changed if isinstance(key, Tensor)):
+            nodes += scope.readers.get(name, ())
+            if name in scope.producers:
+                nodes.append(scope.producers[name])
+        self._touched.update(node for node in map(self._scope.beside, nodes) if node.scope is self._scope)
+
+    @property
+    def picture(self) -> Picture:
+        if self._touched:
+            before, self._unfolded = self._unfolded, unfolded(self._view, self._facts)
+            self._picture = self._patched(self._touched | (before ^ self._unfolded)) or self._whole()
+            self._touched = set()
+        return self._picture
+
+    def _whole(self) -> Picture:
+        self._letters = {}
+        return Picture(outline_scope(self._scope, self._facts, self._view, self._letters))
+
+    def _patched(self, touched: set[Node]) -> Picture | None:
+        scope, old = self._scope, self._picture
+        arriving = [node for node in touched if old.segment_of(node) is None and self._has_box(node)]
+        read = {name for node in touched if node in scope.nodes for name in node.inputs}
+        was_read = {name for node in touched if old.segment_of(node) is not None for name in node.inputs}
+        # A tensor that gains or loses a reader may gain or lose a wire or a stub, and a quantizer may pair up.
+        paired = {node.input(0) for node in touched if node.op in ops.DEQUANTIZE}
+        keys = [*touched, *(scope.producers.get(name, name) for name in (read ^ was_read) | paired)]
+        numbers = [number for key in keys if (number := old.segment_of(key)) is not None]
+        if not numbers:
+            return None if arriving else old
+        for margin in MARGINS:
+            span = range(max(min(numbers) - margin, 0), min(max(numbers) + margin + 1, len(old.cuttings)))
+            if len(span) == len(old.cuttings):
+                break
+            if picture := self._redrawn(span, arriving):
+                return picture
+        return None
+
+    def _has_box(self, node: Node) -> bool:
+        if node not in self._scope.nodes or (self._view.stretch and node not in self._view.stretch):
+            return False
+        is_result = any(map(self._scope.is_output, node.outputs))
+        return is_result or node in self._unfolded or not is_folded(node, self._facts)
+
+    def _redrawn(self, span: range, arriving: list[Node]) -> Picture | None:
+        """None unless the new boxes take from the rest of the picture, and give to it, just what the old ones did."""
+        cuttings = self._picture.cuttings
+        old = [box for cutting in cuttings[span.start : span.stop] for box in cutting.boxes]
+        border = Border(
+            cuttings[span.start - 1].leaving if span.start else None,
+            cuttings[span.stop - 1].leaving,
+            {name for cutting in cuttings[span.stop :] for box in cutting.boxes for name in box.stubs},
+        )
+        taken = _taken(old)
+        given = {name for name in _written(old) if name in border.named_later or name == border.exit}
+        letters = {name: self._letters[name] for name in taken | given if name in self._letters}
+        outlined = outline(self._scope, self._facts, self._view, self._contents(old, arriving, given), letters)
+        new = [box for box in outlined if box.keys[0] not in taken]
+        if _taken(new) != taken or not given <= _written(new) or not _inputs(new) <= _inputs(old):
+            return None
+        if any(letters.get(name) != self._letters.get(name) for name in taken | given):
+            return None
+        if (fresh := segmented_within(new, border)) is None:
+            return None
+        if _stubs(box for cutting in fresh for box in cutting.boxes) & taken != _stubs(old) & taken:
+            return None
+        for name in _written(old):
+            self._letters.pop(name, None)
+        self._letters |= letters
+        return self._picture.spliced(span, fresh)
+
+    def _contents(self, old: list[Box], arriving: list[Node], given: set[str]) -> Contents:
+        scope, keys = self._scope, [key for box in old for key in box.keys]
+        staying = [key for key in keys if isinstance(key, Node) and key in scope.nodes]
+        return Contents(
+            [key for key in keys if isinstance(key, str) and (key in given or scope.entry("input", key))],
+            scope.sorted_nodes(sorted({*staying, *arriving})),
+            [box.inputs[0] for box in old if isinstance(box.keys[0], tuple)],
+        )
+
+
+def _written(boxes: Iterable[Box]) -> set[str]:
+    return {name for box in boxes for name in box.outputs}
+
+
+def _inputs(boxes: Iterable[Box]) -> set[str]:
+    """The tensors that have a box of their own."""
+    return {key for box in boxes for key in box.keys if isinstance(key, str)}
+
+
+def _taken(boxes: list[Box]) -> set[str]:
+    return {name for box in boxes for name in box.inputs} - _written(boxes)
+
+
+def _stubs(boxes: Iterable[Box]) -> set[str]:
+    return {name for box in boxes for name in box.stubs}

@@ -1,0 +1,130 @@
+"""Panes that say what their visible lines are.
+
+Textual's own widgets lay the whole screen out again when their content changes, and repaint all of it. That takes
+longer than a step may. These keep their size, and repaint only the lines that differ.
+"""
+
+from __future__ import annotations
+
+from typing import Self
+
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.geometry import Region, Size
+from textual.strip import Strip
+from textual.widget import Widget
+
+from ...draw import palette
+from ...draw.text import plain
+
+Line = list[Segment]
+
+WHEEL = 3
+"""Rows."""
+
+
+class Titled(Widget):
+    """Textual repaints a whole widget when the title in its border is set, even to the same."""
+
+    _titles = ("", "")
+    _retitling = False
+
+    def entitle(self, title: str, subtitle: str = "") -> None:
+        if (title, subtitle) != self._titles:
+            self._titles, self._retitling = (title, subtitle), True
+            self.border_title, self.border_subtitle = (plain(text) if text else None for text in self._titles)
+            self._retitling = False
+
+    def refresh(self, *regions: Region, repaint: bool = True, layout: bool = False, recompose: bool = False) -> Self:
+        if self._retitling and (outer := self.outer_size):
+            edges = (Region(0, y, outer.width, 1) for y in (0, outer.height - 1))
+            regions = tuple(edge.translate(-self.content_offset) for edge in edges)
+        return super().refresh(*regions, repaint=repaint, layout=layout, recompose=recompose)
+
+
+class Lines(Titled):
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._visible: list[Line] = []
+        self._drawn_at = Size()
+        self._background = Style()
+
+    def visible_lines(self, width: int, height: int) -> list[Line]:
+        """Each exactly as wide as the pane."""
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        size, before = self.size, self._visible
+        if size != self._drawn_at or not size.area:
+            self._drawn_at = Size()
+            self.refresh()
+            return
+        self._visible = self.visible_lines(*size)
+        rows = [y for y, (old, new) in enumerate(zip(before, self._visible, strict=True)) if old != new]
+        if rows:
+            self.refresh(*(Region(0, y, size.width, 1) for y in rows))
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if (size := self.size) != self._drawn_at:
+            self._visible, self._drawn_at = self.visible_lines(*size), size
+        self._background = self.rich_style
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        return Strip(Segment.apply_style(self._visible[y], self._background), self._drawn_at.width)
+
+
+class Scrolled(Lines):
+    """With a scroll bar in the last column."""
+
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id)
+        self.top = 0
+        self._extent = (0, 0)
+        """The rows that fit, and those that there are."""
+
+    def scroll_by(self, rows: int) -> None:
+        self.top += rows
+        self.redraw()
+
+    def window(self, height: int, length: int) -> range:
+        """The rows in view."""
+        self._extent = height, length
+        self.top = max(0, min(self.top, length - height))
+        return range(self.top, self.top + height)
+
+    def with_bar(self, lines: list[Line]) -> list[Line]:
+        height, length = self._extent
+        if length <= height:
+            return [[*line, Segment(" ")] for line in lines]
+        size = max(height * height // length, 1)
+        first = round(self.top * (height - size) / (length - height))
+        return [[*line, _THUMB if first <= y < first + size else Segment(" ")] for y, line in enumerate(lines)]
+
+    def is_on_bar(self, event: events.MouseEvent) -> bool:
+        offset, (height, length) = event.get_content_offset(self), self._extent
+        return offset is not None and offset.x == self.size.width - 1 and length > height
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if self.is_on_bar(event):
+            self.capture_mouse()
+            self.on_mouse_move(event)
+
+    def on_mouse_move(self, event: events.MouseEvent) -> None:
+        if self.app.mouse_captured is self:
+            height, length = self._extent
+            self.top = event.get_content_offset_capture(self).y * (length - height) // max(height - 1, 1)
+            self.redraw()
+
+    def on_mouse_up(self) -> None:
+        self.release_mouse()
+
+    def on_mouse_scroll_down(self) -> None:
+        self.scroll_by(WHEEL)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.scroll_by(-WHEEL)
+
+
+_THUMB = Segment("▐", Style.parse(palette.QUIET))
