@@ -50,13 +50,19 @@ def conditions(listed: Sequence[Condition], reasons: bool) -> Table:
 
 def cost_line(costs: Costs) -> Flow:
     before, after = costs.before, costs.after
-    changes = [
-        _change("weights", before.weights, after.weights),
-        _change("MACs", before.macs, after.macs),
-        _change("activations", before.activation_bytes, after.activation_bytes, "B"),
+    parts: list[Text] = []
+    if before.nodes or after.nodes:
+        parts.append(Text(f"nodes {before.nodes} → {after.nodes}"))
+    if before.helpers or after.helpers:  # the pictures leave these out
+        parts.append(Text(f"constant and size nodes {before.helpers} → {after.helpers}"))
+    parts += [
+        Text(_change("weights", before.weights, after.weights)),
+        Text(_change("MACs", before.macs, after.macs)),
+        Text(_change("activations", before.activation_bytes, after.activation_bytes, "B")),
     ]
-    example = [Text(f"counted at {costs.example}", palette.QUIET)] * bool(costs.example)
-    return Flow([*map(Text, (f"nodes {before.nodes} → {after.nodes}", *changes)), *example], " · ")
+    if costs.example:
+        parts.append(Text(f"counted at {costs.example}", palette.QUIET))
+    return Flow(parts, " · ")
 
 
 def verdict_line(verdict: Verdict | None) -> Text:
@@ -84,8 +90,6 @@ def refusal_line(preview: Preview) -> Text:
 def _change(name: str, before: int | None, after: int | None, unit: str = "") -> str:
     if before is None or after is None:
         return f"{name} unknown"
-    return (
-        f"{name} {'+' if after > before else '−'}{scaled(abs(after - before), unit)}"
-        if after != before
-        else f"{name} same"
-    )
+    if after == before:
+        return f"{name} same"
+    return f"{name} {'+' if after > before else '−'}{scaled(abs(after - before), unit)}"

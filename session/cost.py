@@ -17,6 +17,9 @@ from ..graph.sizes import Fact, Source, numpy_type
 @dataclass(frozen=True)
 class Cost:
     nodes: int
+    """Those that compute on data."""
+    helpers: int
+    """The other nodes: they compute only constants and sizes."""
     weights: int
     macs: int | None
     """Multiply-accumulates, of convs and of Muls. None where a size is not known."""
@@ -31,7 +34,7 @@ class Cost:
         live = {node: outputs for node, outputs in results.items() if outputs and outputs[0].source == Source.DATA}
         macs = _total(_macs(node, outputs[0], facts) for node, outputs in live.items())
         written = _total(_bytes(fact) for outputs in live.values() for fact in outputs)
-        return Cost(len(nodes), count_weights(parts, facts), macs, written)
+        return Cost(len(live), len(nodes) - len(live), count_weights(parts, facts), macs, written)
 
 
 def count_weights(parts: Iterable[Part], facts: Facts) -> int:

@@ -1,0 +1,21 @@
+from shelf import printed
+
+from graphedit.draw.preview import cost_line
+from graphedit.graph.model import Model
+from graphedit.passes.fuse_pad import fuse_pad
+from graphedit.samples.net import Net
+from graphedit.session.session import Session
+
+
+def preview_of_a_computed_pad():
+    """As PyTorch exports it: the amounts come from nodes, and a size has a long name."""
+    net = Net()
+    pads = net.op("Cast", "amounts", net.op("Constant", "list", value_ints=[0, 0, 1, 0, 0, 1]), to=7)
+    x = net.op("Pad", "pad", net.input("x", ["batch", 192, "phonemes"]), pads)
+    session = Session(Model(net.model(net.conv("conv", x, 192, 8, [3]))), [fuse_pad], verify=False)
+    return session.preview(session.match_at(fuse_pad, "conv"))
+
+
+def test_nodes_that_the_picture_leaves_out_are_counted_apart():
+    line = printed(cost_line(preview_of_a_computed_pad().costs()))
+    assert line.startswith("nodes 2 → 1 · constant and size nodes 2 → 0 · weights same")
