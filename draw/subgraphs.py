@@ -5,8 +5,8 @@ from __future__ import annotations
 import graphlib
 import itertools
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
@@ -28,10 +28,16 @@ MOST_DRAWN = 20
 ARROW = "  ⇒  "
 
 
+Sides = list[Picture]
+"""Before and, unless it is a near miss, after."""
+
+
 @dataclass(frozen=True)
 class Subgraphs:
-    choices: list[list[Picture]]
-    """Before and, unless it is a near miss, after: in ever narrower styles."""
+    beside: list[Sides]
+    """The styles for side by side, ever narrower."""
+    stacked: list[Sides]
+    """Those for one above the other, where none of them fits."""
 
     @staticmethod
     def of(nodes: Sequence[Node], facts: Facts, edit: Edit | None, after: Facts | None = None) -> Subgraphs:
@@ -39,25 +45,34 @@ class Subgraphs:
         sides = [(_producers_first(nodes), facts)]
         if edit:
             sides.append((_producers_first(edit.new_nodes), after or Foreseen(facts, edit)))
-        framed, bare = ([outline_part(*side, framed) for side in sides] for framed in (True, False))
-        longest = max(sum(bool(box.keys and isinstance(box.keys[0], Node)) for box in boxes) for boxes in framed)
-        styles = [framed] * (longest <= MOST_FRAMED) + [bare] * (longest <= MOST_DRAWN)
-        styles.append([_census(*side) for side in sides])
-        return Subgraphs([[Picture(boxes or _nothing(edit)) for boxes in style] for style in styles])
+
+        def drawn(outlines: Iterable[list[Box]]) -> Sides:
+            return [Picture(boxes or _nothing(edit)) for boxes in outlines]
+
+        framed = [outline_part(*side, framed=True) for side in sides]
+        longest = max(sum(bool(_nodes_in([box])) for box in boxes) for boxes in framed)
+        census = drawn(map(_census, framed))
+        if longest > MOST_DRAWN:
+            return Subgraphs([census], [census])
+        bare = [outline_part(*side, framed=False) for side in sides]
+        with_shapes = drawn(bare)
+        styles = [with_shapes, drawn([replace(box, label="") for box in boxes] for boxes in bare)]
+        if longest <= MOST_FRAMED:
+            styles.insert(0, drawn(framed))
+        return Subgraphs(styles, [with_shapes, census])
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         width = options.max_width
-        drawn = self.choices[:-1] or self.choices
-        if pictures := next(
-            (each for each in drawn if sum(p.width + len(ARROW) for p in each) <= width + len(ARROW)), None
-        ):
-            lines = _side_by_side(pictures)
-        else:
-            pictures = next((each for each in self.choices if all(p.width <= width for p in each)), self.choices[-1])
-            lines = [line for side in _titled(pictures) for line in side]
-        for line in lines:
+        for line in self._lines(width):
             yield from Segment.adjust_line_length(line, width, pad=False)
             yield Segment.line()
+
+    def _lines(self, width: int) -> list[list[Segment]]:
+        for pictures in self.beside:
+            if sum(picture.width for picture in pictures) + len(ARROW) * (len(pictures) - 1) <= width:
+                return _side_by_side(pictures)
+        fitting = (pictures for pictures in self.stacked if all(picture.width <= width for picture in pictures))
+        return [line for side in _titled(next(fitting, self.stacked[-1])) for line in side]
 
 
 def _titled(pictures: Sequence[Picture]) -> list[list[list[Segment]]]:
@@ -87,9 +102,13 @@ def _producers_first(nodes: Sequence[Node]) -> list[Node]:
     return list(graphlib.TopologicalSorter(needs).static_order())
 
 
-def _census(nodes: Sequence[Node], facts: Facts) -> list[Box]:
+def _nodes_in(boxes: Sequence[Box]) -> list[Node]:
+    return [key for box in boxes for key in box.keys if isinstance(key, Node)]
+
+
+def _census(boxes: Sequence[Box]) -> list[Box]:
     """For a region too large to draw here. The graph pane shows it."""
-    live = [key for box in outline_part(nodes, facts, True) for key in box.keys if isinstance(key, Node)]
+    live = _nodes_in(boxes)
     counts = Counter(node.proto.op_type for node in live).most_common()
     lines = tuple(clipped(f"{count} × {op}", WIDEST) for op, count in counts)
     return [Box((), Look(f"{len(live)} nodes", "other", lines))] if live else []

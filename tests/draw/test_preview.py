@@ -1,6 +1,6 @@
 from shelf import printed
 
-from graphedit.draw.preview import cost_line
+from graphedit.draw.preview import cost_line, explanation
 from graphedit.graph.model import Model
 from graphedit.passes.fuse_pad import fuse_pad
 from graphedit.samples.net import Net
@@ -19,3 +19,11 @@ def preview_of_a_computed_pad():
 def test_nodes_that_the_picture_leaves_out_are_counted_apart():
     line = printed(cost_line(preview_of_a_computed_pad().costs()))
     assert line.startswith("nodes 2 → 1 · constant and size nodes 2 → 0 · weights same")
+
+
+def test_a_narrow_pane_drops_the_shapes_on_wires_to_keep_both_sides_in_view():
+    body = explanation(preview_of_a_computed_pad())
+    wide, narrow = printed(body, 80), printed(body, 46)
+    assert wide.split()[:2] == narrow.split()[:2] == ["before", "after"]
+    assert "(phonemes+2)" in wide.partition("✓")[0]
+    assert "pad L 1+1" in narrow.partition("✓")[0]
