@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
@@ -11,11 +12,12 @@ from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
+from ..graph.errors import Undecided
 from ..teach.taps import MOST_CHANNELS, Taps, TapSide
 from ..teach.tracer import Kind, Term
 from . import palette
 from .flow import Flow
-from .text import counted
+from .text import counted, plain
 
 Position = tuple[int, int]
 
@@ -41,17 +43,22 @@ class TapsPicture:
     """The most that a grid may have."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        try:  # cells are traced as they are drawn, and each may take another way back
+            parts = list(self._parts(options.max_width))
+        except Undecided as unknown:
+            parts = [plain(f"There are no taps to show: {unknown}", palette.QUIET)]
+        yield from parts
+
+    def _parts(self, width: int) -> Iterator[RenderableType]:
         taps = self.taps
-        seen: set[str] = set()
+        legend: set[str] = set()
+        beside_whole_input = (width - 3 * taps.input.grid[1] - 14) // 2
+        output_columns = min(taps.output.grid[1], max(3, width // 7, beside_whole_input))
+        output, shown = self._output(output_columns)
         for side in taps.sides:
             terms = side.terms(taps.output.index(self.channel, *self.position))
             grids = Table.grid(padding=(0, 2))
-            output_columns = min(
-                taps.output.grid[1],
-                max(3, options.max_width // 7, (options.max_width - 3 * taps.input.grid[1] - 14) // 2),
-            )
-            output, shown = self._output(output_columns)
-            grids.add_row(self._input(side, terms, shown, options.max_width - 2 * output_columns - 2, seen), output)
+            grids.add_row(self._input(side, terms, shown, width - 2 * output_columns - 2, legend), output)
             if side.title:
                 yield Text(side.title, palette.STRONG)
             yield grids
@@ -60,7 +67,7 @@ class TapsPicture:
         if taps.input.shape[taps.input.channel] > 1:
             yield self._channels()
             yield Text()
-        yield Flow([Text(entry, palette.QUIET) for entry in ["■1 under tap 1", *sorted(seen, reverse=True)]], "  ")
+        yield Flow([Text(entry, palette.QUIET) for entry in ["■1 under tap 1", *sorted(legend, reverse=True)]], "  ")
 
     def _output(self, width: int) -> tuple[Text, list[Position]]:
         rows, columns = (
@@ -152,7 +159,7 @@ class TapsPicture:
         if biases := [term.weight for term in terms if term.kind == Kind.BIAS]:
             parts.append(Text(_signed(sum(biases), "b")).append(" (bias)", palette.QUIET))
         if side.left_out:
-            parts.append(Text(f"(not shown: {', '.join(side.left_out)})", palette.QUIET))
+            parts.append(plain(f"(not shown: {', '.join(side.left_out)})", palette.QUIET))
         if parts and parts[0].plain.startswith("+"):
             parts[0] = parts[0][2:]
         return Flow([Text(f"y[{where}] =", f"bold {palette.ACCENT}"), *(parts or [Text("0")])], indent="  ")

@@ -75,7 +75,14 @@ class TapSide:
 
     @property
     def left_out(self) -> list[str]:
-        return list(dict.fromkeys(n.proto.op_type for n in self.nodes if n.op in UNSEEN - {"Identity", "Cast"}))
+        """What changes the values on the way, and is not in the sum."""
+        unseen = [node.proto.op_type for node in self.nodes if node.op in UNSEEN - {"Identity", "Cast"}]
+        for conv in self.convs:  # what a FusedConv does after the conv
+            if conv.operand("summand"):
+                unseen.append("Add")
+            if activation := conv.node.attribute("activation"):
+                unseen.append(activation)
+        return list(dict.fromkeys(unseen))
 
     def terms(self, index: Index) -> list[Term]:
         """Through the first input channel of each conv: the others are read at the same places."""

@@ -13,8 +13,10 @@ from graphedit.graph.assemble import assemble
 from graphedit.graph.errors import Undecided, UserError
 from graphedit.graph.facts import Facts
 from graphedit.graph.files import load
+from graphedit.graph.model import Model
 from graphedit.passes.flatten_atrous import flatten_atrous
 from graphedit.passes.kit.rule import Purpose
+from graphedit.samples.net import Net
 from graphedit.session.session import Session
 from graphedit.teach.lesson import Stage, first_match
 from graphedit.teach.scenes import CHOICES, SCENES
@@ -112,3 +114,21 @@ def test_channels_last_data_is_drawn_along_its_length():
     for edit in (match.edit(), None):
         taps = Taps.of(session.facts, session.shown, match.site.nodes, edit)
         assert (taps.input.grid, taps.output.grid) == ((1, 23), (1, 21))
+
+
+def test_an_op_behind_the_conv_that_is_no_sum_is_named():
+    net = Net()
+    x = net.conv("conv", net.to_batch("in", net.input("x", [1, 2, 8, 8]), 2, [8, 8], [2, 2]), 2, 3)
+    x = net.op("Mul", "swish", x, net.op("Sigmoid", "gate", x))
+    session = Session(Model(net.model(net.to_space("out", x, 3, [2, 2], [2, 2]))), [flatten_atrous], verify=False)
+    match = first_match(session)
+    taps = Taps.of(session.facts, session.shown, match.site.nodes, match.edit())
+    assert printed(TapsPicture(taps, 0, (0, 0))) == "There are no taps to show: its Mul is not a sum of cells\n"
+
+
+def test_a_fused_activation_is_named_as_not_shown():
+    net = Net()
+    x, weight = net.input("x", [1, 1, 4, 4]), net.weight("w", 1, 1, 1, 1)
+    model = Model(net.model(net.op("com.microsoft:FusedConv", "conv", x, weight, activation="Relu")))
+    taps = Taps.of(Facts(model), Facts(model), model.main.sorted_nodes(), None)
+    assert "(not shown: Relu)" in printed(TapsPicture(taps, 0, (0, 0)))
