@@ -156,11 +156,11 @@ class _Search:
         waiting = self._include(conv, inside)
         while waiting:
             name = waiting.pop(0)
-            state = self.states[name]
-            if state and state.convolved and state.axes is not None:
+            if self._is_undone(name):
                 exits.append(self._way_out(name, inside))
                 continue
-            leaks += ["the graph's output"] * reader.is_output(name)
+            if reader.is_output(name):
+                leaks.append("the graph's output")
             for node in reader.data_readers(name):
                 if node.scope is conv.scope and self._state(node.outputs[0]):
                     waiting += self._include(node, inside)
@@ -171,6 +171,15 @@ class _Search:
         channels = {node: axis for node, axis in self.channel_axis.items() if node in inside}
         leak = next(iter(leaks), None if exits else "nothing")
         return Pair(self.blocks, self.entry, self._pad(), tuple(inside), channels, convolved, tuple(exits), leak)
+
+    def _is_undone(self, name: str) -> bool:
+        state = self.states[name]
+        if state is None or not state.convolved or state.axes is None:
+            return False
+        # One image of one cell per block is a mere permutation while it is still blocked. The pair goes on if it can.
+        blocked = state.grouping == self.blocks.grouping(state.plain)
+        onward = self.reader.only_reader(name) if blocked else None
+        return onward is None or self._state(onward.outputs[0]) is None
 
     def _include(self, node: Node, inside: dict[Node, None]) -> list[str]:
         """Add a node and those before it. Return the new tensors whose every reader has to be in the pair too."""

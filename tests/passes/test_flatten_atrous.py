@@ -116,6 +116,16 @@ def test_axes_of_size_one_do_not_hide_a_pair(seed, rewrite):
     assert_flat(rewrite(flatten_atrous, model))
 
 
+@pytest.mark.parametrize("spelling", ["torch", "tensorflow"])
+def test_one_image_of_one_cell_per_block_is_flattened_whole(spelling, rewrite):
+    net = Sketch(form="float", opset=18)
+    pair = Pair(net, [2], spelling)
+    x, _ = pair.to_batch(net.data([1, 2, 6]), 2, [6], [(0, 0)])
+    y = net.add("Tanh", net.conv("conv", x, 2, 3, [3]))
+    model = net.finish(pair.to_space(y, 3, [1], [(0, 0)]))
+    assert census(rewrite(flatten_atrous, model).model) == {"Conv": 1, "Tanh": 1}
+
+
 def by_channel(net, channels, rank):
     return net.noise(channels, *[1] * rank)
 
