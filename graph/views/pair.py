@@ -223,10 +223,15 @@ class _Search:
                 return [result] if added and added.grouping == result.grouping else []
             return [result]
         carrier = Carrier.of(reader, node)
-        if carrier is None or carrier.dropped or carrier.added:
+        if carrier is None or carrier.dropped or carrier.added or self._would_widen(carrier):
             return []
         states = [self._state(node.inputs[position], depth) for position in carrier.data]
         return self._computed(carrier, [state for state in states if state], shapes) if states and all(states) else []
+
+    def _would_widen(self, carrier: Carrier) -> bool:
+        """An operand of one cell is kept as it is, and with too many axes would broadcast the plain tensor to them."""
+        facts = map(self.reader.fact, carrier.node.inputs)
+        return any(fact.count == 1 and (fact.rank or 0) > len(self.blocks.source) for fact in facts)
 
     def _computed(self, carrier: Carrier, states: list[_State], shapes: list[tuple[int, ...]]) -> list[_State]:
         """An op may tell channels apart, but not places, since it sees those shuffled."""

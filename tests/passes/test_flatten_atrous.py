@@ -344,6 +344,14 @@ def ranged_shortcut(net, x):
     return net.add("Add", net.add("Cast", "cells", to=TensorProto.FLOAT), net.conv("conv", x, 2, 2, pads=[1] * 4))
 
 
+def scaled_while_cut():
+    """The gain is one number, but has the six axes of the tensor that it meets."""
+    net = Sketch(form="float", opset=18)
+    x = net.conv("conv", net.to_batch("in", net.data([1, 2, 8, 8]), 2, [8, 8], [2, 2]), 2, 3)
+    x = net.op("Mul", "gain", net.add("Reshape", x, [2, 2, 1, 3, 2, 2]), net.weight("number", 1, 1, 1, 1, 1, 1))
+    return net.model(net.add("Reshape", net.add("Transpose", x, perm=[2, 3, 4, 0, 5, 1]), [1, 3, 4, 4]))
+
+
 ALIGNING = [(0, 2), (0, 2)]
 REFUSALS = {
     "it holds tiles: n c (bh h) (bw w) → (bh bw n) c h w": tiled,
@@ -353,6 +361,7 @@ REFUSALS = {
     ),
     "the blocks are not undone before ": lambda: simple(back={"order": [0, 1, 2]}),
     "the blocks are not undone ": lambda: simple(back={"blocks": [4, 1]}),
+    "the blocks are not undone before gain": scaled_while_cut,
     "the stride is 2": lambda: simple(lambda net, x: net.conv("conv", x, 2, 2, strides=[2, 2]), inner=2),
     "the fill reaches it as 0.5, not 0": lambda: simple(lambda net, x: net.conv("conv", net.add("Sigmoid", x), 2, 2)),
     "the fill reaches it as not one known value, not 0": lambda: simple(
