@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..errors import Undecided
 from ..operands import Operands, slice_bounds
 from ..parts import Node
 from ..reader import Reader
-from ..sizes import numpy_type
+from ..sizes import Shape, numpy_type
 from .stored import Stored
 
 Where = Mapping[int, int]
@@ -41,6 +41,8 @@ class Carrier:
     respell: Respell = _no_settings
     allows: Callable[[Where], bool] = lambda _: True
     constants: Mapping[int, Stored] = field(default_factory=dict[int, Stored])
+    vectors: Mapping[int, int] = field(default_factory=dict[int, int])
+    """The run-time inputs of lower rank, each with the one axis that it varies along."""
     dropped: frozenset[int] = frozenset()
     added: frozenset[int] = frozenset()
 
@@ -60,30 +62,45 @@ class Carrier:
             lead = self.rank - len(constant.shape)
             moves = {axis: where[axis + lead] for axis, size in enumerate(constant.shape) if size != 1}
             operands[position] = constant.moved(draft, f"{self.node.inputs[position]}_relaid", moves, rank)
+        for position, axis in self.vectors.items():
+            if (behind := rank - 1 - where[axis]) != self.rank - 1 - axis or rank < self.rank:
+                name = self.node.inputs[position]
+                operands[position] = draft.add("Reshape", f"{name}_relaid", [name], shape=[-1, *[1] * behind])
         return draft.copy(self.node, operands, **self.respell(draft, where))
 
 
-def _pointwise(reader: Reader, operands: Operands, joined: bool = False) -> Carrier | None:
+def _pointwise(reader: Reader, operands: Operands) -> Carrier | None:
     node = operands.node
-    rank = reader.fact(node.outputs[0]).rank
+    if not (rank := reader.fact(node.outputs[0]).rank) or node.attribute("broadcast"):
+        return None
     data: list[int] = []
     constants: dict[int, Stored] = {}
-    if not rank or node.attribute("broadcast"):
-        return None
+    vectors: dict[int, int] = {}
     for position, (name, fact) in enumerate(zip(node.inputs, operands.facts, strict=True)):
         if fact.rank == rank and not reader.is_constant(name):
             data.append(position)
-        elif name and (joined or fact.count != 1):
-            if (constant := Stored.of(reader, name)) is None:
-                return None
+        elif not name or (fact.count == 1 and node.op != "Concat"):
+            continue  # one cell broadcasts to any layout
+        elif constant := Stored.of(reader, name):
             constants[position] = constant
-    varying = {rank + axis for c in constants.values() for axis, n in enumerate(c.shape, -len(c.shape)) if n != 1}
-    if not joined:
-        return Carrier(node, rank, tuple(data), frozenset(varying), constants=constants) if data else None
-    axis = node.attribute("axis") % rank
-    return Carrier(
-        node, rank, tuple(data), frozenset({axis, *varying}), lambda _, w: {"axis": w[axis]}, constants=constants
-    )
+        elif fact.shape and not reader.is_constant(name) and len(along := _varying(fact.shape, rank)) == 1:
+            vectors[position] = along[0]
+        else:
+            return None
+    axes = frozenset(vectors.values()).union(*(_varying(each.shape, rank) for each in constants.values()))
+    return Carrier(node, rank, tuple(data), axes, constants=constants, vectors=vectors) if data else None
+
+
+def _varying(shape: Shape, rank: int) -> list[int]:
+    """The axes along which an operand of this shape varies, once it is broadcast to `rank` axes."""
+    return [axis for axis, size in enumerate(shape, rank - len(shape)) if size != 1]
+
+
+def _concat(reader: Reader, operands: Operands) -> Carrier | None:
+    if (carrier := _pointwise(reader, operands)) is None:
+        return None
+    axis = operands.node.attribute("axis") % carrier.rank
+    return replace(carrier, axes=carrier.axes | {axis}, respell=lambda _, where: {"axis": where[axis]})
 
 
 def _along_axis(operands: Operands, default: int) -> Carrier:
@@ -95,9 +112,8 @@ def _along_axis(operands: Operands, default: int) -> Carrier:
 def _quantizer(_: Reader, operands: Operands) -> Carrier | None:
     if operands.facts[1].count == 1:
         return Carrier(operands.node, len(operands.shape()))
-    return (
-        _along_axis(operands, 1) if operands.facts[1].rank == 1 and not operands.node.attribute("block_size") else None
-    )
+    per_axis = operands.facts[1].rank == 1 and not operands.node.attribute("block_size")
+    return _along_axis(operands, 1) if per_axis else None
 
 
 def _gather(_: Reader, operands: Operands) -> Carrier | None:
@@ -128,11 +144,13 @@ def _dropout(_: Reader, operands: Operands) -> Carrier | None:
     return None if any(node.outputs[1:]) or node.input(2) else Carrier(node, len(operands.shape()))
 
 
-def _naming(node: Node, rank: int, axes: list[int], **more: frozenset[int]) -> Carrier:
+def _naming(node: Node, rank: int, axes: list[int]) -> Carrier:
+    """For ops that list their `axes`."""
+
     def respell(_: Draft, where: Where) -> dict[str, Any]:
         return {"axes": [where[axis] for axis in axes]}
 
-    return Carrier(node, rank, (0,), frozenset(axes), respell, lambda _: True, {}, **more)
+    return Carrier(node, rank, axes=frozenset(axes), respell=respell)
 
 
 def _reduction(_: Reader, operands: Operands) -> Carrier | None:
@@ -140,24 +158,24 @@ def _reduction(_: Reader, operands: Operands) -> Carrier | None:
     keeps = node.attribute("keepdims", 1)
     if node.op.startswith("Arg"):
         single = _along_axis(operands, 0)
-        return single if keeps else Carrier(node, rank, axes=single.axes, respell=single.respell, dropped=single.axes)
+        return single if keeps else replace(single, dropped=single.axes)
     axes = operands.axes(rank)
     if not axes and node.attribute("noop_with_empty_axes"):
         return None
     axes = axes or list(range(rank))
-    return _naming(node, rank, axes, dropped=frozenset(() if keeps else axes))
+    return replace(_naming(node, rank, axes), dropped=frozenset(() if keeps else axes))
 
 
 def _squeeze(_: Reader, operands: Operands) -> Carrier | None:
     rank = len(operands.shape())
     axes = operands.axes(rank)
-    return _naming(operands.node, rank, axes, dropped=frozenset(axes)) if axes else None
+    return replace(_naming(operands.node, rank, axes), dropped=frozenset(axes)) if axes else None
 
 
 def _unsqueeze(_: Reader, operands: Operands) -> Carrier:
     rank = len(operands.shape()) + len(operands.ints("axes"))
     axes = operands.axes(rank)
-    return _naming(operands.node, rank, axes, added=frozenset(axes))
+    return replace(_naming(operands.node, rank, axes), added=frozenset(axes))
 
 
 def _slice(_: Reader, operands: Operands) -> Carrier:
@@ -206,9 +224,7 @@ def _resize(reader: Reader, operands: Operands) -> Carrier:
     same = {axis for axis, (old, new) in enumerate(zip(operands.shape(), after, strict=True)) if old == new}
     same |= {axis for axis, scale in zip(operands.axes(carrier.rank, range(carrier.rank)), scales) if scale == 1}  # noqa: B905
     resized = frozenset(range(carrier.rank)) - same
-    return Carrier(
-        node, carrier.rank, (0,), carrier.axes | resized, carrier.respell, lambda w: all(w[a] >= 2 for a in resized)
-    )
+    return replace(carrier, axes=carrier.axes | resized, allows=lambda where: all(where[a] >= 2 for a in resized))
 
 
 _READERS: dict[str, Callable[[Reader, Operands], Carrier | None]] = {
@@ -218,7 +234,7 @@ _READERS: dict[str, Callable[[Reader, Operands], Carrier | None]] = {
     **dict.fromkeys(ops.REDUCTIONS, _reduction),
     **dict.fromkeys(("Resize", "Upsample"), _resize),
     "BatchNormalization": _batch_norm,
-    "Concat": lambda reader, operands: _pointwise(reader, operands, joined=True),
+    "Concat": _concat,
     "Dropout": _dropout,
     "DynamicQuantizeLinear": lambda _, operands: Carrier(operands.node, len(operands.shape())),
     "Gather": _gather,

@@ -275,6 +275,15 @@ def test_a_blocked_input_that_something_else_reads_stays(rewrite):
     assert census(rewrite(flatten_atrous, model).model) == {"Reshape": 2, "Transpose": 1, "Conv": 1}
 
 
+def test_a_run_time_bias_may_lie_inside(rewrite):
+    def biased_channels_last(net, x):
+        x = net.add("Transpose", net.conv("conv", x, 2, 2), perm=[0, 2, 3, 1])
+        return net.add("Transpose", net.add("Add", x, net.input("bias", [2])), perm=[0, 3, 1, 2])
+
+    result = rewrite(flatten_atrous, simple(biased_channels_last)).model
+    assert census(result) == {"Conv": 1, "Reshape": 1, "Add": 1}
+
+
 def test_a_fused_sum_is_a_shortcut(rewrite):
     def fused(net, x):
         return net.add(

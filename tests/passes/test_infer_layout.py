@@ -118,6 +118,8 @@ MIDDLES = {
     "Clip": lambda net, x: net.add("Clip", x, "", np.float32(0.5)),
     "backward Slice": lambda net, x: net.add("Slice", x, [0, -1], [2, -END], "", [1, -2]),
     "run-time scalar": lambda net, x: net.add("Mul", x, net.input("gain", [])),
+    "run-time bias": lambda net, x: net.add("Add", x, net.input("bias", [3])),
+    "run-time gain for each row": lambda net, x: net.add("Mul", net.input("gain", [4, 1, 1]), x),
     "Dropout": lambda net, x: net.add("Dropout", x),
 }
 
@@ -125,6 +127,12 @@ MIDDLES = {
 @pytest.mark.parametrize("name", MIDDLES)
 def test_the_layout_is_carried_through(name, rewrite):
     assert census(rewrite(infer_layout, between_convs(MIDDLES[name])).model)["Transpose"] == 0
+
+
+def test_a_run_time_operand_of_lower_rank_that_varies_along_two_axes_keeps_the_layout():
+    model = between_convs(lambda net, x: net.add("Add", x, net.input("table", [5, 3])))
+    reasons = {match.reason for match in matches(infer_layout, model)}
+    assert reasons == {"the Transpose is needed, as the Add keeps its layout"}
 
 
 def test_a_reshape_that_moves_only_axes_of_size_one_is_a_transpose(rewrite):
