@@ -116,7 +116,13 @@ def with_reduction(net, x):
 
 def softmax(net, x):
     axis = net.between(0, x.rank - 1)
-    return x if x.shape[axis] == 1 else x.became(net.add("Softmax", x.name, axis=spelled(net, x, axis)))
+    name, size = x.name, x.shape[axis]
+    if size == 1:
+        return x
+    if size:  # the cells may be copies of one, whose Softmax is the same for every input and so cannot be checked
+        gains = np.linspace(1, 2, size, dtype=np.float32)
+        name = net.add("Mul", name, gains.reshape(-1, *[1] * (x.rank - 1 - axis)))
+    return x.became(net.add("Softmax", name, axis=spelled(net, x, axis)))
 
 
 def softmax_of_one_axis(net, x):
@@ -130,8 +136,9 @@ def through_a_new_axis(net, x):
 
 def repeated(net, x):
     axis = net.between(0, x.rank - 1)
-    if net.chance(0.5):
-        return x.became(net.add("Gather", x.name, [0, 0], axis=spelled(net, x, axis)), {axis: 2})
+    if net.chance(0.5) and (size := x.shape[axis]):
+        picks = [*reversed(range(size)), 0]  # all of them, since any one may be padding
+        return x.became(net.add("Gather", x.name, picks, axis=spelled(net, x, axis)), {axis: size + 1})
     return x.became(net.add("Tile", x.name, [1 + (a == axis) for a in range(x.rank)]), {axis: x.scaled(axis, 2)})
 
 
