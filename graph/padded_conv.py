@@ -41,13 +41,19 @@ def add_padded_conv(
     )
 
 
-def spell_out(draft: Draft, node: Node) -> str:
-    """The way back. The function goes with its last caller."""
-    settings = {attribute.name: node.attribute(attribute.name) for attribute in node.proto.attribute}
-    mode, pads = settings.pop("padding_mode", None), settings.pop("pads", None)
+def padding_of(node: Node) -> tuple[str, list[int]]:
+    """The mode and the amounts of a node that calls one of the functions."""
+    mode, pads = node.attribute("padding_mode"), node.attribute("pads")
     if mode is None or pads is None:
         raise Undecided(f"{node.label} has no padding_mode or no pads")
-    pads = onnx.numpy_helper.to_array(pads) if isinstance(pads, onnx.TensorProto) else pads
+    return mode, onnx.numpy_helper.to_array(pads).tolist() if isinstance(pads, onnx.TensorProto) else pads
+
+
+def spell_out(draft: Draft, node: Node) -> str:
+    """The way back. The function goes with its last caller."""
+    mode, pads = padding_of(node)
+    names = [attribute.name for attribute in node.proto.attribute]
+    settings = {name: node.attribute(name) for name in names if name not in ("padding_mode", "pads")}
     padded = draft.add("Pad", f"{node.label}_pad", node.inputs[:1], pads=pads, mode=mode)
     model = draft.model
     if (function := model.callee(node)) and model.callers(function) == [node]:
@@ -56,10 +62,9 @@ def spell_out(draft: Draft, node: Node) -> str:
 
 
 def _function(conv: Node, opset: int) -> onnx.FunctionProto:
-    roles = list(conv_roles(conv))[: 3 if conv.op == "Conv" else None]
-    passed = dict.fromkeys(("kernel_shape", "strides", "dilations"), AttributeProto.INTS) | {
-        "group": AttributeProto.INT
-    }
+    roles = [role for role in conv_roles(conv) if role != "summand" or conv.op != "Conv"]
+    passed = dict.fromkeys(("kernel_shape", "strides", "dilations"), AttributeProto.INTS)
+    passed["group"] = AttributeProto.INT
     opsets = [helper.make_opsetid("", opset)]
     if conv.domain:
         passed |= {"activation": AttributeProto.STRING, "activation_params": AttributeProto.FLOATS}
@@ -74,8 +79,10 @@ def _function(conv: Node, opset: int) -> onnx.FunctionProto:
         pad.attribute.append(_from_caller("pads", "pads", AttributeProto.INTS))
     else:  # the amounts are an input from opset 11, and a Constant takes a plain list only from 12
         amounts = helper.make_node("Constant", [], ["amounts"])
-        form = ("value", AttributeProto.TENSOR) if opset == 11 else ("value_ints", AttributeProto.INTS)
-        amounts.attribute.append(_from_caller(form[0], "pads", form[1]))
+        if opset == 11:
+            amounts.attribute.append(_from_caller("value", "pads", AttributeProto.TENSOR))
+        else:
+            amounts.attribute.append(_from_caller("value_ints", "pads", AttributeProto.INTS))
         pad.input.append("amounts")
         body.insert(0, amounts)
     name = f"Padded{conv.proto.op_type}"

@@ -1,63 +1,75 @@
 """Real nodes in PyTorch's notation, which is what students know."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..graph import ops
 from ..graph.errors import Undecided
 from ..graph.facts import Facts
+from ..graph.geometry import Window, weight_position
 from ..graph.operands import Operands, pad_amounts, permutation, slice_bounds
+from ..graph.padded_conv import PADDED_CONVS, padding_of
 from ..graph.parts import Node
 from ..graph.reader import Reader
+from ..graph.shapes import NO_END
 from ..graph.sizes import Dim, Source
+from ..graph.spelling import TO_THE_END
 from ..graph.views.conv import Conv
 
 _MODES = {"edge": "replicate", "wrap": "circular"}
 _INFIX = {"Add": "+", "Sub": "-", "Mul": "*", "Div": "/"}
+_WHOLE_AXIS = (0, TO_THE_END, 1)
+_ONLY_EVEN = "  # nn.Conv takes only even pads"
 
 
 def in_pytorch(nodes: Sequence[Node], facts: Facts) -> list[str]:
-    """A line for each node that computes on data, or two where PyTorch cannot say it in one. Producers first."""
+    """A line for each node that computes on data, or more where PyTorch cannot say it in one. Producers first."""
     names: dict[str, str] = {}
     lines: list[str] = []
-    reads = [name for node in nodes for name in node.inputs]
+    reads = Counter(name for node in nodes for name in node.inputs)
     for node in nodes:
         reader = Reader(facts, node.scope)
         if reader.fact(node.outputs[0]).source != Source.DATA:
             continue
-        inputs = [_operand(reader, names, name) for name in node.inputs if name]
+        first, *others = [_operand(reader, names, name) for name in node.inputs if name] or [""]
         # A tensor that is read once may be overwritten, as people write it.
-        reuse = inputs[0].isidentifier() and reads.count(node.inputs[0]) == 1 and len(node.outputs) == 1
+        reuse = node.input(0) in names and reads[node.input(0)] == 1 and len(node.outputs) == 1
         for name in node.outputs:
-            names[name] = inputs[0] if reuse else f"x{len(set(names.values()))}"
+            names[name] = first if reuse else _next_variable(names)
         result = ", ".join(names[name] for name in node.outputs)
         try:
-            steps = _spelled(reader, node, inputs)
-        except (Undecided, ValueError, TypeError):
+            steps = _spelled(reader, node, others)
+        except (Undecided, ValueError, TypeError, IndexError):
             steps = [f"{node.proto.op_type}({{}})  # with run-time settings"]
         for index, step in enumerate(steps):
-            lines.append(f"{result} = {step.replace('{}', result if index else inputs[0], 1)}")
+            lines.append(f"{result} = {step.replace('{}', result if index else first, 1)}")
     return lines
 
 
+def _next_variable(names: dict[str, str]) -> str:
+    taken = len(set(names.values()))
+    return f"x{taken}" if taken else "x"
+
+
 def _operand(reader: Reader, names: dict[str, str], name: str) -> str:
-    if (fact := reader.fact(name)).source == Source.DATA:
-        return names.setdefault(name, f"x{len(set(names.values())) or ''}")
-    return (
-        f"{fact.value.item():g}"
-        if fact.value is not None and fact.count == 1 and fact.source == Source.CONSTANT
-        else f"w{list(fact.shape or ())}"
-    )
+    fact = reader.fact(name)
+    if fact.source == Source.DATA:
+        return names.setdefault(name, _next_variable(names))
+    if fact.source == Source.CONSTANT and fact.value is not None and fact.count == 1:
+        return f"{fact.value.item():g}"
+    return f"w[{', '.join(map(str, fact.shape or ()))}]"
 
 
-def _spelled(reader: Reader, node: Node, inputs: list[str]) -> list[str]:
-    """Expressions to apply in turn, with {} for what came before."""
+def _spelled(reader: Reader, node: Node, others: list[str]) -> list[str]:
+    """Expressions to apply in turn, with {} for what came before. `others` are the inputs after the first."""
     operands = reader.operands(node)
     if node.op in ops.CONVS:
-        return _conv(Conv(reader, node))
-    if node.domain == ops.OUR_DOMAIN:
-        return _padded_conv(operands)
+        return _conv(Conv(reader, node)) + _fused(node, others)
+    if node.op in PADDED_CONVS:
+        return _padded_conv(operands) + _fused(node, others)
     if node.op in _INFIX:
-        return [f"{{}} {_INFIX[node.op]} {inputs[1]}"]
+        return [f"{{}} {_INFIX[node.op]} {others[0]}"]
     match node.op:
         case "Pad":
             fill = operands.cells("constant_value", operands.cells("value", [0]))[0]
@@ -66,65 +78,89 @@ def _spelled(reader: Reader, node: Node, inputs: list[str]) -> list[str]:
             return [f"{{}}.permute{permutation(node, len(operands.shape()))}"]
         case "Slice":
             bounds = slice_bounds(operands, len(operands.shape()))
-            return [_sliced([bounds.get(axis, (0, 1 << 62, 1)) for axis in range(max(bounds) + 1)])]
+            return [_sliced([bounds.get(axis, _WHOLE_AXIS) for axis in range(max(bounds) + 1)])]
         case "Split":
-            return [f"{{}}.chunk({len(node.outputs)}, dim={node.attribute('axis', 0)})"]
+            axis, lengths = node.attribute("axis", 0), operands.ints("split")
+            if len(set(lengths)) > 1:
+                return [f"{{}}.split({lengths}, dim={axis})"]
+            return [f"{{}}.chunk({len(node.outputs)}, dim={axis})"]
         case "Concat":
-            return [f"torch.cat([{', '.join(['{}', *inputs[1:]])}], dim={node.attribute('axis')})"]
+            return [f"torch.cat([{', '.join(['{}', *others])}], dim={node.attribute('axis')})"]
         case "Reshape" | "Squeeze" | "Unsqueeze" | "Flatten":
             return [f"{{}}.reshape({', '.join(map(str, reader.fact(node.outputs[0]).shape or ()))})"]
-        case "Relu" | "Sigmoid" | "Tanh":
-            return [f"torch.{node.op.lower()}({{}})"]
         case _:
-            return [f"{node.proto.op_type}({{}})  # as in ONNX"]
+            return [_called(node.proto.op_type)]
+
+
+def _called(op: str) -> str:
+    return f"torch.{op.lower()}({{}})" if op in ("Relu", "Sigmoid", "Tanh") else f"{op}({{}})  # as in ONNX"
 
 
 def _conv(conv: Conv) -> list[str]:
     windows = conv.windows
-    inputs, outputs = (dim * conv.groups if isinstance(dim, int) else "?" for dim in conv.channels)
-    even = all(window.begin == window.end for window in windows)
-    settings = {
-        "stride": ([window.stride for window in windows], 1),
-        "padding": ([window.begin * even for window in windows], 0),
-        "output_padding": ([window.output_padding for window in windows], 0),
-        "dilation": ([window.dilation for window in windows], 1),
-        "groups": ([conv.groups], 1),
-    }
-    arguments = [str(inputs), str(outputs), _ints([window.kernel for window in windows])]
-    arguments += [f"{name}={_ints(values)}" for name, (values, default) in settings.items() if set(values) != {default}]
-    call = f"nn.Conv{'Transpose' * conv.transposed}{conv.rank}d({', '.join(arguments)})({{}})"
-    if even:
-        return [call]
     sides = [(0, 0), (0, 0), *((window.begin, window.end) for window in windows)]
+    if all(begin == end for begin, end in sides):
+        return [_module(windows, conv.channels, conv.groups)]
+    unpadded = _module([replace(window, begin=0, end=0) for window in windows], conv.channels, conv.groups)
     if conv.transposed:
-        return [call, _sliced([(begin, -end or 1 << 62, 1) for begin, end in sides]) + "  # uneven pads"]
-    return [_pad(sides) + "  # nn.Conv takes only even pads", call]
+        return [unpadded, _sliced([(begin, -end or TO_THE_END, 1) for begin, end in sides]) + "  # uneven pads"]
+    return [_pad(sides) + _ONLY_EVEN, unpadded]
 
 
 def _padded_conv(operands: Operands) -> list[str]:
-    node = operands.node
-    pads, rank = node.attribute("pads"), len(operands.shape())
-    mode, (outputs, inputs, *kernel) = node.attribute("padding_mode"), operands.shape(1)
-    groups, sides = node.attribute("group"), list(zip(pads[:rank], pads[rank:], strict=True))
-    arguments = f"{inputs * groups}, {outputs}, {_ints(kernel)}, stride={_ints(node.attribute('strides'))}"
-    arguments += f", dilation={_ints(node.attribute('dilations'))}" + f", groups={groups}" * (groups > 1)
+    node, rank = operands.node, len(operands.shape())
+    mode, pads = padding_of(node)
+    sides = list(zip(pads[:rank], pads[rank:], strict=True))
+    groups, (outputs, inputs, *_) = node.attribute("group"), operands.shape(weight_position(node))
+    channels = (inputs, outputs // groups if isinstance(outputs, int) else outputs)
+    axes = zip(*map(node.attribute, ("kernel_shape", "strides", "dilations")), strict=True)
+    windows = [Window(kernel, stride, dilation) for kernel, stride, dilation in axes]
     if any(begin != end for begin, end in sides):
-        return [_pad(sides, mode) + "  # nn.Conv takes only even pads", f"nn.Conv{rank - 2}d({arguments})({{}})"]
-    return [
-        f'nn.Conv{rank - 2}d({arguments}, padding={_ints(pads[2:rank])}, padding_mode="{_MODES.get(mode, mode)}")({{}})'
-    ]
+        return [_pad(sides, mode) + _ONLY_EVEN, _module(windows, channels, groups)]
+    windows = [replace(window, begin=begin, end=end) for window, (begin, end) in zip(windows, sides[2:], strict=True)]
+    return [_module(windows, channels, groups, mode)]
+
+
+def _module(windows: Sequence[Window], channels: tuple[Dim, Dim], groups: int, mode: str = "") -> str:
+    """`channels` are those of one group, and the pads are the same at both ends."""
+    arguments = [str(count * groups) if isinstance(count, int) else "?" for count in channels]
+    arguments.append(_ints([window.kernel for window in windows]))
+    settings = {
+        "stride": ([window.stride for window in windows], 1),
+        "padding": ([window.begin for window in windows], 0),
+        "output_padding": ([window.output_padding for window in windows], 0),
+        "dilation": ([window.dilation for window in windows], 1),
+        "groups": ([groups], 1),
+    }
+    arguments += [f"{name}={_ints(values)}" for name, (values, default) in settings.items() if set(values) != {default}]
+    if mode:
+        arguments.append(f'padding_mode="{_MODES.get(mode, mode)}"')
+    kind = "ConvTranspose" if windows[0].transposed else "Conv"
+    return f"nn.{kind}{len(windows)}d({', '.join(arguments)})({{}})"
+
+
+def _fused(node: Node, others: list[str]) -> list[str]:
+    """What a FusedConv does after the conv."""
+    steps: list[str] = []
+    if node.proto.op_type.endswith("FusedConv") and node.input(3):
+        steps.append(f"{{}} + {others[-1]}")
+    if activation := node.attribute("activation"):
+        steps.append(_called(activation))
+    return steps
 
 
 def _pad(amounts: Sequence[tuple[Dim, Dim]], mode: str = "constant", fill: float = 0) -> str:
     first = next((axis for axis, pair in enumerate(amounts) if any(pair)), len(amounts) - 1)
     listed = ", ".join(str(amount) for pair in reversed(amounts[min(first, 2) :]) for amount in pair)
-    extra = f', mode="{_MODES.get(mode, mode)}"' if mode != "constant" else f", value={fill:g}" if fill else ""
-    return f"F.pad({{}}, ({listed}){extra})"
+    if mode != "constant":
+        return f'F.pad({{}}, ({listed}), mode="{_MODES.get(mode, mode)}")'
+    return f"F.pad({{}}, ({listed}), value={fill:g})" if fill else f"F.pad({{}}, ({listed}))"
 
 
 def _sliced(bounds: Sequence[tuple[Dim, Dim, Dim]]) -> str:
     def written(start: Dim, end: Dim, step: Dim) -> str:
-        return f"{start or ''}:{'' if isinstance(end, int) and end >= 2**31 - 1 else end}" + f":{step}" * (step != 1)
+        stop = "" if isinstance(end, int) and end >= NO_END else end
+        return f"{start or ''}:{stop}" if step == 1 else f"{start or ''}:{stop}:{step}"
 
     return f"{{}}[{', '.join(written(*each) for each in bounds)}]"
 

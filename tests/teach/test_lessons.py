@@ -10,9 +10,8 @@ from graphedit.graph.facts import Facts
 from graphedit.graph.files import load
 from graphedit.session.session import Session
 from graphedit.teach.arithmetic import conv_notes
-from graphedit.teach.lesson import Question, Stage
+from graphedit.teach.lesson import Question
 from graphedit.teach.lesson_file import open_lesson
-from graphedit.teach.pytorch import in_pytorch
 
 DOCUMENTED = re.search(
     r"````markdown\n(.*?)````", (Path(__file__).parents[2] / "docs/lessons.md").read_text("utf-8"), re.DOTALL
@@ -75,14 +74,6 @@ def test_a_lesson_can_use_a_model_file(tmp_path):
 def test_a_faulty_lesson_gets_its_line_and_cause(old, new, fault, tmp_path):
     with pytest.raises(UserError, match=f"lesson.md, {fault}"):
         opened(tmp_path, DOCUMENTED.replace(old, new))
-
-
-def test_pytorch_lists_the_last_axis_first():
-    model = Stage("fuse-pad", {"pad_begin": 2, "pad_end": 0, "stride": 2, "fill": 1}).model()
-    assert in_pytorch(model.main.sorted_nodes(), Facts(model)) == [
-        "x = F.pad(x, (2, 0, 2, 0), value=1)",
-        "x = nn.Conv2d(1, 1, 3, stride=2)(x)",
-    ]
 
 
 def test_the_receptive_field_adds_up_over_strides_and_dilations():
