@@ -1,10 +1,10 @@
 """Which node of one model is which of the other: the surest evidence first."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 
 from ..parts import Node
-from .wiring import Wiring, node_of
+from .wiring import Origin, Wiring, node_of
 
 Clue = Callable[[Wiring, Node], Hashable]
 
@@ -31,17 +31,24 @@ def _lineages(old: Wiring, new: Wiring, upstream: bool) -> dict[Node, int]:
     numbers: dict[Hashable, int] = {}
     found: dict[Node, int] = {}
     for side in (old, new):
-        results = [node_of(origin) for origin in side.outputs]
         for node in side.operands if upstream else reversed(side.operands):
-            if upstream:
-                around = [
-                    (found[n], o[1]) if (n := node_of(o)) and isinstance(o, tuple) else o for o in side.operands[node]
-                ]
-            else:
-                around = sorted((found[user], _reading(side, user, node)) for user in side.users[node])
-                around += [(-1, (place,)) for place, result in enumerate(results) if result is node]
-            found[node] = numbers.setdefault((side.content(node), tuple(around)), len(numbers))
+            around = _sources(side, node, found) if upstream else _users(side, node, found)
+            found[node] = numbers.setdefault((side.content(node), around), len(numbers))
     return found
+
+
+def _sources(side: Wiring, node: Node, numbers: Mapping[Node, int]) -> Hashable:
+    def numbered(origin: Origin) -> Hashable:
+        source = node_of(origin)
+        return (numbers[source], origin[1]) if source and isinstance(origin, tuple) else origin
+
+    return tuple(map(numbered, side.operands[node]))
+
+
+def _users(side: Wiring, node: Node, numbers: Mapping[Node, int]) -> Hashable:
+    """The nodes that read it and at which inputs, and which outputs of the model it is."""
+    readers = sorted((numbers[user], _reading(side, user, node)) for user in side.users[node])
+    return tuple(readers), tuple(place for place, origin in enumerate(side.outputs) if node_of(origin) is node)
 
 
 def _reading(side: Wiring, user: Node, source: Node) -> tuple[int, ...]:
@@ -61,17 +68,17 @@ class _Pairing:
         """Pair the neighbours of pairs, and of the model's inputs and outputs, where they are the same op."""
         old, new = self.old, self.new
         waiting = list(self.pairs.items())
-        for a, b in zip(old.outputs, new.outputs, strict=False):
-            waiting += self._among(filter(None, [node_of(a)]), filter(None, [node_of(b)]), _op)
-        first, second = (
-            [n for n, origins in side.operands.items() if not any(map(node_of, origins))] for side in (old, new)
-        )
-        waiting += self._among(first, second, _op)
+        waiting += self._writers(old.outputs, new.outputs)
+        waiting += self._among(_starts(old), _starts(new), _op)
         for a, b in waiting:
-            for x, y in zip(old.operands[a], new.operands[b], strict=False):
-                waiting += self._among(filter(None, [node_of(x)]), filter(None, [node_of(y)]), _op)
+            waiting += self._writers(old.operands[a], new.operands[b])
             for clue in (Wiring.content, _look, _op):
                 waiting += self._among(old.users[a], new.users[b], clue, repeats=clue is Wiring.content)
+
+    def _writers(self, old: list[Origin], new: list[Origin]) -> list[tuple[Node, Node]]:
+        """Pair the nodes behind two lists of tensors, place by place."""
+        nodes = zip(map(node_of, old), map(node_of, new), strict=False)
+        return [pair for a, b in nodes if a and b for pair in self._among([a], [b], _op)]
 
     def _among(
         self, old: Iterable[Node], new: Iterable[Node], clue: Clue, repeats: bool = False
@@ -88,6 +95,11 @@ class _Pairing:
         self.pairs.update(found)
         self._taken.update(node for pair in found for node in pair)
         return found
+
+
+def _starts(side: Wiring) -> list[Node]:
+    """The nodes that read no other node."""
+    return [node for node, origins in side.operands.items() if not any(map(node_of, origins))]
 
 
 def _look(side: Wiring, node: Node) -> Hashable:

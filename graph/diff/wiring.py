@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 from collections import defaultdict
 from collections.abc import Hashable
@@ -40,10 +41,9 @@ class Wiring:
         self.weights: dict[tuple[Scope, str], Weight] = {}
         self.operands: dict[Node, list[Origin]] = {}
         self.users: defaultdict[Node, list[Node]] = defaultdict(list)
-        self.outputs: list[Origin] = []
-        for scope in model.scopes():
-            if scope.parent is None:
-                self.outputs += self._read(scope)
+        self.results = {scope: self._read(scope) for scope in model.scopes() if scope.parent is None}
+        """The origins of the outputs of the main graph, and of each function."""
+        self.outputs = [origin for origins in self.results.values() for origin in origins]
         self.looks = {
             node: (node.op, len(node.outputs), tuple(sorted(settings(node).items()))) for node in self.operands
         }
@@ -52,11 +52,16 @@ class Wiring:
         return to_array(weight.proto, self.model.folder)
 
     def content(self, node: Node) -> Hashable:
-        return self.looks[node], tuple(origin for origin in self.operands[node] if isinstance(origin, Weight))
+        return self.looks[node], tuple(self.weights_of(node))
+
+    def weights_of(self, node: Node) -> list[Weight]:
+        return [origin for origin in self.operands[node] if isinstance(origin, Weight)]
 
     def _read(self, scope: Scope) -> list[Origin]:
         for entry in scope.entries("initializer"):
             self._store(scope, entry.name, entry.proto)
+        for entry in scope.entries("sparse_initializer"):
+            self._store(scope, entry.name, entry.proto.values, entry.proto)
         for node in scope.sorted_nodes():
             if node.op == "Constant" and (proto := _constant(node)):
                 self._store(scope, node.outputs[0], proto)
@@ -69,10 +74,14 @@ class Wiring:
                 self.users[source].append(node)
         return [self._origin(scope, entry.name) for entry in scope.entries("output")]
 
-    def _store(self, scope: Scope, name: str, proto: onnx.TensorProto) -> None:
+    def _store(
+        self, scope: Scope, name: str, proto: onnx.TensorProto, sparse: onnx.SparseTensorProto | None = None
+    ) -> None:
         values = to_array(proto, self.model.folder)
         digest = hashlib.sha256(f"{values.dtype}{values.shape}".encode())
         digest.update(repr(values.tolist()).encode() if values.dtype == object else values.tobytes())
+        if sparse:  # `proto` holds its values, and this says where they are
+            digest.update(repr((sparse.dims[:], to_array(sparse.indices, self.model.folder).tolist())).encode())
         self.weights[scope, name] = Weight(digest.digest(), name, proto)
 
     def _origin(self, scope: Scope, name: str) -> Origin:
@@ -92,19 +101,19 @@ def node_of(origin: Origin) -> Node | None:
 def settings(node: Node) -> dict[str, str]:
     """The attributes as text. Bodies are compared as nodes, and a default that is written out is still the default."""
     known = node.schema.attributes if node.schema else {}
-    found: dict[str, str] = {}
-    for attribute in node.proto.attribute:
-        if attribute.ref_attr_name:
-            found[attribute.name] = f"the caller's {attribute.ref_attr_name}"
-        elif is_typable(attribute.type):
-            default = known[attribute.name].default_value if attribute.name in known else None
-            if not (default and is_typable(default.type) and attribute_text(default) == attribute_text(attribute)):
-                found[attribute.name] = attribute_text(attribute)
-        elif not attribute.HasField("g"):
-            nameless = onnx.AttributeProto.FromString(attribute.SerializeToString())
-            nameless.t.ClearField("name")
-            found[attribute.name] = f"#{hashlib.sha256(nameless.SerializeToString()).hexdigest()[:12]}"
-    return found
+    written = {each.name: setting_text(each) for each in node.proto.attribute if not each.HasField("g")}
+    defaults = {name: setting_text(known[name].default_value) for name in written if name in known}
+    return {name: text for name, text in written.items() if text != defaults.get(name)}
+
+
+def setting_text(attribute: onnx.AttributeProto) -> str:
+    if attribute.ref_attr_name:
+        return f"the caller's {attribute.ref_attr_name}"
+    if is_typable(attribute.type):
+        return attribute_text(attribute)
+    nameless = copy.deepcopy(attribute)
+    nameless.t.ClearField("name")
+    return f"#{hashlib.sha256(nameless.SerializeToString()).hexdigest()[:12]}"
 
 
 def _constant(node: Node) -> onnx.TensorProto | None:

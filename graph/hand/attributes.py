@@ -1,20 +1,28 @@
 """Attribute values, from and to the way that people type them."""
 
 import re
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
+import numpy as np
 import onnx
 from onnx import AttributeProto
 
 from ..errors import UserError
 
-_KINDS: dict[int, tuple[type[Any], bool, str]] = {
-    AttributeProto.INT: (int, False, "a whole number"),
-    AttributeProto.INTS: (int, True, "whole numbers, such as 1, 1"),
-    AttributeProto.FLOAT: (float, False, "a number"),
-    AttributeProto.FLOATS: (float, True, "numbers, such as 0.5, 2"),
-    AttributeProto.STRING: (str, False, "a word"),
-    AttributeProto.STRINGS: (str, True, "words"),
+
+class _Kind(NamedTuple):
+    cell: type[Any]
+    is_list: bool
+    expected: str
+
+
+_KINDS: dict[int, _Kind] = {
+    AttributeProto.INT: _Kind(int, False, "a whole number"),
+    AttributeProto.INTS: _Kind(int, True, "whole numbers, such as 1, 1"),
+    AttributeProto.FLOAT: _Kind(float, False, "a number"),
+    AttributeProto.FLOATS: _Kind(float, True, "numbers, such as 0.5, 2"),
+    AttributeProto.STRING: _Kind(str, False, "a word"),
+    AttributeProto.STRINGS: _Kind(str, True, "words"),
 }
 
 
@@ -28,11 +36,14 @@ def kind_of(known: onnx.defs.OpSchema.Attribute) -> int:
 
 def attribute_text(attribute: AttributeProto) -> str:
     value = onnx.helper.get_attribute_value(attribute)
-    cells: list[Any] = value if _KINDS[attribute.type][1] else [value]
-    return ", ".join(
-        c.decode(errors="replace") if isinstance(c, bytes) else f"{c:.7g}" if isinstance(c, float) else str(c)
-        for c in cells
-    )
+    cells: list[Any] = value if _KINDS[attribute.type].is_list else [value]
+    return ", ".join(map(_cell_text, cells))
+
+
+def _cell_text(cell: bytes | float | int) -> str:
+    if isinstance(cell, float):  # the fewest digits that still tell it from every other float32
+        return f"{float(str(np.float32(cell))):.9g}"
+    return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
 
 
 def parse_attribute(node: onnx.NodeProto, schema: onnx.defs.OpSchema | None, name: str, text: str) -> AttributeProto:

@@ -3,6 +3,7 @@ import random
 import numpy as np
 import onnx
 import pytest
+from onnx import helper, numpy_helper
 from shelf import EVERY_FILE, TOUR
 
 from graphedit.graph.diff.report import Diff
@@ -12,6 +13,7 @@ from graphedit.graph.hand.interface import AddOutput, SetInputShape
 from graphedit.graph.hand.nodes import Bypass, Reconnect, SetAttribute
 from graphedit.graph.model import Model, subgraphs
 from graphedit.passes.fuse_pad import fuse_pad
+from graphedit.samples.net import Net
 from graphedit.session.session import Session
 
 
@@ -86,3 +88,64 @@ def test_a_point_of_the_history_can_be_compared_without_going_there():
         ("changed", "stem/conv"),
     ]
     assert (session.revision, session.history.position) == (revision, 1)
+
+
+def details(old, new):
+    return [difference.detail for difference in Diff.between(Model(old), Model(new)).differences]
+
+
+def adding(*values):
+    net = Net()
+    return net.model(net.op("Add", "y", net.input("x", [2]), net.constant("w", np.float32(values))))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "detail"),
+    [
+        ((np.nan, 1), (np.nan, 3), "1 of 2 values, by up to 2"),
+        ((np.inf, 1), (np.inf, 3), "1 of 2 values, by up to 2"),
+        ((np.nan, np.nan), (1, 2), "2 of 2 values, some NaN on one side"),
+        ((0.0, 1), (-0.0, 1), "the same values, stored differently"),
+    ],
+)
+def test_only_the_values_that_changed_are_counted(old, new, detail):
+    assert details(adding(*old), adding(*new)) == [detail]
+
+
+def test_a_sparse_weight_is_compared():
+    def sparse(value, place):
+        model = adding(0, 0)
+        model.graph.ClearField("initializer")
+        values, places = numpy_helper.from_array(np.float32([value]), "w"), numpy_helper.from_array(np.int64([place]))
+        model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, places, [2]))
+        return model
+
+    assert details(sparse(1, 0), sparse(1, 0)) == []
+    assert details(sparse(1, 0), sparse(3, 0)) == ["1 of 1 values, by up to 2"]
+    assert details(sparse(1, 0), sparse(1, 1)) == ["the same values, stored differently"]
+
+
+def test_the_last_digit_of_an_attribute_counts():
+    def leaky(alpha):
+        net = Net()
+        return net.model(net.op("LeakyRelu", "y", net.input("x", [2]), alpha=alpha))
+
+    assert details(leaky(1.0), leaky(1.0000001)) == ["alpha 1 → 1.0000001"]
+
+
+def calling(result, slope):
+    """A function that gives one of its two tensors, and has a default for its attribute."""
+    net = Net()
+    model = net.model(net.op("local:Block", "y", net.input("x", [2])))
+    leaky = helper.make_node("LeakyRelu", ["a"], ["leaky"])
+    leaky.attribute.append(onnx.AttributeProto(name="alpha", ref_attr_name="slope", type=onnx.AttributeProto.FLOAT))
+    nodes, defaults = [leaky, helper.make_node("Neg", ["leaky"], ["neg"])], [helper.make_attribute("slope", slope)]
+    model.functions.append(helper.make_function("local", "Block", ["a"], [result], nodes, model.opset_import))
+    model.functions[0].attribute_proto.extend(defaults)
+    return model
+
+
+def test_a_functions_result_and_defaults_are_compared():
+    assert details(calling("neg", 0.1), calling("neg", 0.5)) == ["the default of slope 0.1 → 0.5"]
+    [detail] = details(calling("neg", 0.1), calling("leaky", 0.1))
+    assert detail.startswith("it is another tensor of")
