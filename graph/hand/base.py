@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, ClassVar
 
+import numpy as np
 import onnx
 
 from ..edit import Edit
@@ -18,7 +19,7 @@ from ..facts import Facts
 from ..model import Model
 from ..parts import Entry, Field, Node, Order, Part, Tensor
 from ..scope import Scope
-from ..sizes import Fact
+from ..sizes import Array, Dim, Fact
 
 ENTRY_FIELDS: tuple[Field, ...] = ("input", "output", "initializer", "value_info")
 
@@ -65,12 +66,10 @@ class HandEdit(ABC):
         found = [node for scope in scopes for node in scope.nodes if node.proto.name == name and name]
         if len(found) != 1 and (writers := [scope.producers[name] for scope in scopes if name in scope.producers]):
             found = writers
-        if len(found) != 1:
-            raise UserError(
-                f'{len(found)} nodes are called "{name}"; give the name of its output.'
-                if found
-                else f'There is no node "{name}".'
-            )
+        if not found:
+            raise UserError(f'There is no node "{name}".')
+        if len(found) > 1:
+            raise UserError(f'{len(found)} nodes are called "{name}"; give the name of its output.')
         return found[0]
 
     def find_tensor(self, model: Model, name: str) -> Tensor:
@@ -116,10 +115,13 @@ def after_all(scope: Scope, kind: Field, index: int = 0) -> Order:
 
 
 def declaration(name: str, fact: Fact) -> onnx.ValueInfoProto:
-    named = [
-        d if isinstance(d, int) else d.label if d.label != "?" and not d.offset else None for d in fact.shape or ()
-    ]
-    return onnx.helper.make_tensor_value_info(name, fact.dtype, None if fact.shape is None else named)
+    def written(dim: Dim) -> int | str | None:
+        if isinstance(dim, int):
+            return dim
+        return None if dim.label == "?" or dim.offset else dim.label
+
+    shape = None if fact.shape is None else [written(dim) for dim in fact.shape]
+    return onnx.helper.make_tensor_value_info(name, fact.dtype, shape)
 
 
 def with_bodies(nodes: Iterable[Node]) -> Iterator[Part]:
@@ -137,3 +139,14 @@ def stored_shapes(scope: Scope, names: Iterable[str]) -> list[Entry]:
 
 def listed(text: str) -> list[str]:
     return [word.strip() for word in text.split(",") if word.strip()]
+
+
+def converted(values: Array, wanted: np.dtype[Any]) -> Array | None:
+    """None where that type cannot hold them. A float may be rounded, but may not overflow."""
+    if values.dtype.kind not in "biuf":
+        return None
+    with np.errstate(all="ignore"):
+        result = values.astype(wanted)
+    if "float" in wanted.name:
+        return result if np.array_equal(np.isfinite(result), np.isfinite(values)) else None
+    return result if np.array_equal(result, values) else None

@@ -1,5 +1,6 @@
 """Putting a new node on a wire."""
 
+import itertools
 import re
 from dataclasses import dataclass
 from typing import ClassVar
@@ -15,7 +16,7 @@ from ..facts import Facts
 from ..parts import Node, find_schema
 from ..sizes import Array, numpy_type
 from .attributes import parse_attribute
-from .base import HandEdit, asking, listed, readers_of, renaming
+from .base import HandEdit, asking, converted, listed, readers_of, renaming
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,9 @@ class Insert(HandEdit):
         draft = Draft(model, producer or Node(scope, (-1,), onnx.NodeProto()))
         dtype = facts[tensor].dtype
         settings = {key: _setting(schema, key, text, dtype) for key, text in _pairs(self.settings)}
-        formals = [*schema.inputs[1:], *[schema.inputs[-1]] * len(listed(self.inputs))]
-        extras = [
-            _operand(draft, schema, f, word, dtype) for f, word in zip(formals, listed(self.inputs), strict=False)
-        ]
+        formals = itertools.chain(schema.inputs[1:], itertools.repeat(schema.inputs[-1]))  # the last may be variadic
+        further = zip(formals, listed(self.inputs), strict=False)
+        extras = [_operand(draft, schema, formal, word, dtype) for formal, word in further]
         if missing := [f.name for f in schema.inputs[1 + len(extras) : schema.min_input] if f.name not in settings]:
             raise UserError(f"{op} also needs {missing[0]}: give it as a further input, or as {missing[0]}=…")
         if producer and scope.is_output(name):  # the new node takes over the name, so that the output keeps it
@@ -48,15 +48,13 @@ class Insert(HandEdit):
             result = draft.add(op, op, [earlier, *extras], **settings)
             *others, node = sorted(draft.parts_for(result), key=lambda part: isinstance(part, Node))
             assert isinstance(node, Node)
-            return Edit(
-                (producer,), (renaming(producer, {}, {name: earlier}), *others, renaming(node, {}, {result: name}))
-            )
+            added = (renaming(producer, {}, {name: earlier}), *others, renaming(node, {}, {result: name}))
+            return Edit((producer,), added)
         if not readers:
             raise UserError(f"Nothing reads {name}, so there is no wire to put a node on.")
         result = draft.add(op, op, [name, *extras], **settings)
-        return Edit(
-            tuple(readers), (*draft.parts_for(result), *(renaming(reader, {name: result}) for reader in readers))
-        )
+        rewired = [renaming(reader, {name: result}) for reader in readers]
+        return Edit(tuple(readers), (*draft.parts_for(result), *rewired))
 
 
 def _pairs(text: str) -> list[tuple[str, str]]:
@@ -86,8 +84,19 @@ def _typed(schema: OpSchema, formal: OpSchema.FormalParameter, words: list[str],
     return _numbers(words, onnx.TensorProto.FLOAT if "tensor(float)" in formal.types else onnx.TensorProto.INT64)
 
 
+def _number(word: str) -> int | float:
+    """A float would lose the last digits of a large int64, such as the end of a Slice."""
+    return int(word) if re.fullmatch(r"[+-]?\d{1,19}", word) else float(word)
+
+
 def _numbers(words: list[str], dtype: int) -> Array:
+    wanted = numpy_type(dtype or onnx.TensorProto.FLOAT)
+    if dtype == onnx.TensorProto.STRING:
+        return np.array(words, wanted)
     try:
-        return np.array(words).astype(numpy_type(dtype or onnx.TensorProto.FLOAT))
-    except (ValueError, OverflowError):
-        raise UserError(f'"{", ".join(words)}" is neither a tensor nor numbers of the right type.') from None
+        values = converted(np.array([_number(word) for word in words]), wanted)
+    except ValueError:
+        values = None
+    if values is None:
+        raise UserError(f'"{", ".join(words)}" is neither a tensor nor numbers that {wanted} can hold.')
+    return values

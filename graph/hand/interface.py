@@ -81,11 +81,10 @@ class CutDown(InterfaceEdit):
                 waiting += reads - needed
                 needed |= reads
         for name in starts:
-            if name not in needed or main.producers.get(name) in kept:
-                cause = (
-                    "the outputs do not depend on it" if name not in needed else "another output of its node is needed"
-                )
-                raise UserError(f"The part cannot start at {name}: {cause}.")
+            if name not in needed:
+                raise UserError(f"The part cannot start at {name}: the outputs do not depend on it.")
+            if main.producers.get(name) in kept:
+                raise UserError(f"The part cannot start at {name}: another output of its node is needed.")
         gone = sorted(main.nodes - kept)
         removed: list[Part] = [*with_bodies(gone), *(main.entries("output") if new_outputs else ())]
         unused = [e for kind in ("input", "initializer") for e in main.entries(kind) if e.name not in needed]

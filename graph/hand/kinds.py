@@ -7,7 +7,18 @@ from .nodes import Bypass, Delete, Reconnect, RenameNode, SetAttribute
 from .tensors import RenameTensor, ReplaceWeight
 
 _ALL: tuple[type[HandEdit], ...] = (
-    *(SetAttribute, RenameNode, RenameTensor, Bypass, Delete, Insert, Reconnect, ReplaceWeight),
-    *(AddOutput, RemoveOutput, CutDown, SetInputShape, Freeze),
+    SetAttribute,
+    RenameNode,
+    RenameTensor,
+    Bypass,
+    Delete,
+    Insert,
+    Reconnect,
+    ReplaceWeight,
+    AddOutput,
+    RemoveOutput,
+    CutDown,
+    SetInputShape,
+    Freeze,
 )
 HAND_EDITS = {edit.kind: edit for edit in _ALL}

@@ -13,7 +13,18 @@ from ..errors import UserError
 from ..facts import Facts
 from ..parts import Entry, Part
 from ..sizes import Array, Fact, numpy_type
-from .base import ENTRY_FIELDS, Effect, HandEdit, after_all, asking, declaration, readers_of, renaming, successor
+from .base import (
+    ENTRY_FIELDS,
+    Effect,
+    HandEdit,
+    after_all,
+    asking,
+    converted,
+    declaration,
+    readers_of,
+    renaming,
+    successor,
+)
 
 
 @dataclass(frozen=True)
@@ -57,7 +68,8 @@ class ReplaceWeight(HandEdit):
         stored, node = scope.entry("initializer", name), scope.producers.get(name)
         if stored is None and not (node and node.op == "Constant"):
             raise UserError(f"{name} is not stored in the file: it is {'computed' if node else 'an input'}.")
-        dtype = facts[tensor].dtype
+        if not (dtype := facts[tensor].dtype):
+            raise UserError(f"{name} is sparse or holds strings, so an array of numbers cannot replace it.")
         proto = onnx.numpy_helper.from_array(self._values(dtype), name)
         if node:
             constant = onnx.helper.make_node("Constant", [], [name], node.proto.name, value=proto)
@@ -77,14 +89,6 @@ class ReplaceWeight(HandEdit):
         except (ValueError, MemoryError):
             raise UserError(f"{self.file} is not an array of numbers as numpy.save writes it.") from None
         wanted = numpy_type(dtype)
-        with np.errstate(all="ignore"):
-            converted = values.astype(wanted) if values.dtype.kind in "biuf" else None
-        if (
-            converted is not None
-            and "float" in wanted.name
-            and np.array_equal(np.isfinite(converted), np.isfinite(values))
-        ):
-            return converted
-        if converted is None or not np.array_equal(converted, values):
+        if (result := converted(values, wanted)) is None:
             raise UserError(f"{self.file} holds {values.dtype} values that the weight's type, {wanted}, cannot.")
-        return converted
+        return result

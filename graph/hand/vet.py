@@ -26,9 +26,8 @@ def vetted(facts: Facts, wish: HandEdit) -> Edit:
         unused = _unused(facts, edit, wish.sweeps_data)
         stale, fresh = _restated(facts, {t: before[t] for t in changed if t in before}, set(unused))
     # A node that was odd already is not this edit's doing.
-    was_odd = {
-        node.outputs for node in (*edit.old_nodes, *(n for n in faults if n in n.scope.nodes)) if fault(facts, node)
-    }
+    existing = [*edit.old_nodes, *(node for node in faults if node in node.scope.nodes)]
+    was_odd = {node.outputs for node in existing if fault(facts, node)}
     if broken := [node for node in faults if node.outputs not in was_odd]:
         raise UserError(f"That would make {broken[0].label} invalid: {faults[broken[0]]}.")
     following = dict.fromkeys([*unused, *stale])
@@ -98,17 +97,12 @@ def _unused(facts: Facts, edit: Edit, data_too: bool) -> list[Part]:
         node = scope.producers.get(name)
         if not scope.defines(name) or node in gone or is_needed(tensor):
             continue
-        if node is None and facts[tensor].source == Source.CONSTANT:
-            gone.update(
-                dict.fromkeys(
-                    [*scope.named("initializer", name), *scope.named("input", name), *stored_shapes(scope, [name])]
-                )
-            )
-        elif (
-            node
-            and (data_too or facts[tensor].source == Source.CONSTANT)
-            and not any(is_needed(Tensor(scope, n)) for n in node.outputs)
-        ):
+        constant = facts[tensor].source == Source.CONSTANT
+        if node is None:
+            if constant:
+                entries = [*scope.named("initializer", name), *scope.named("input", name)]
+                gone.update(dict.fromkeys([*entries, *stored_shapes(scope, [name])]))
+        elif (constant or data_too) and not any(is_needed(Tensor(scope, output)) for output in node.outputs):
             parts = [*with_bodies([node]), *stored_shapes(scope, node.outputs)]
             gone.update(dict.fromkeys(parts))
             waiting += [part.scope.find(n) for part in parts if isinstance(part, Node) for n in part.inputs if n]

@@ -188,3 +188,40 @@ def test_a_refused_edit_says_why_and_changes_nothing(wish, reason):
 def test_an_edit_is_held_against_what_is_around_and_inside(name, wish, reason):
     with pytest.raises(UserError, match=reason):
         Session(load(MODELS / f"torchjit_{name}.onnx"), verify=False).edit_by_hand(wish)
+
+
+def passing_on(dtype):
+    net = Net(opset=19)
+    return net.model(net.op("Identity", "y", net.input("x", [2], dtype)))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "op", "typed", "value"),
+    [
+        (onnx.TensorProto.BOOL, "And", "0", False),
+        (onnx.TensorProto.BFLOAT16, "Mul", "2.5", 2.5),
+        (onnx.TensorProto.INT64, "Add", "-9007199254740993", -9007199254740993),
+        (onnx.TensorProto.FLOAT, "Add", "100000000000000000000", 1e20),
+    ],
+)
+def test_a_typed_number_keeps_its_value_in_the_datas_type(dtype, op, typed, value):
+    [weight] = edited(Insert("x", op, inputs=typed), model=passing_on(dtype))[0].graph.initializer
+    array = onnx.numpy_helper.to_array(weight)
+    assert (weight.data_type, array) == (dtype, np.array(value, array.dtype))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "typed"),
+    [(onnx.TensorProto.FLOAT16, "1e9"), (onnx.TensorProto.UINT8, "300"), (onnx.TensorProto.INT32, "1.5")],
+)
+def test_a_typed_number_that_the_type_cannot_hold_is_refused(dtype, typed):
+    with pytest.raises(UserError, match="can hold"):
+        edited(Insert("x", "Mul", inputs=typed), model=passing_on(dtype))
+
+
+def test_a_constant_of_strings_cannot_be_replaced(tmp_path):
+    np.save(tmp_path / "ones.npy", np.ones(1))
+    net = Net()
+    model = net.model(net.op("Constant", "words", value_strings=["a"]))
+    with pytest.raises(UserError, match="holds strings"):
+        edited(ReplaceWeight("words", str(tmp_path / "ones.npy")), model=model)
