@@ -2,7 +2,7 @@ from ..graph import shuffles, spelling
 from ..graph.draft import Draft
 from ..graph.geometry import Window
 from ..graph.views.weights import as_conv
-from .kit.formula import symbol
+from .kit.formula import Term, symbol
 from .kit.lowering import involve_unit, need_weights
 from .kit.maths import derive_size, shown_sizes
 from .kit.rule import Build, Purpose, rewrite
@@ -22,11 +22,8 @@ def deconv_to_conv(site: Site) -> Build | None:
     for axis, old, size, output in zip(conv.axes, conv.windows, sizes, outputs, strict=True):
         e, s, a = symbol("e", old.span), symbol("s", old.stride), symbol("a", old.output_padding)
         spread = site.derive(axis, "spread", "i′", s * symbol("i", size), "s − 1 zeros follow each cell")
-        sides = {"begin": ("q₀′", e - 1 - symbol("q₀", old.begin)), "end": ("q₁′", e - s + a - symbol("q₁", old.end))}
-        begin, end = (
-            int(site.derive(axis, side, name, term, "a Slice after it" * (int(term) < 0)))
-            for side, (name, term) in sides.items()
-        )
+        begin = _derive_pad(site, axis, "begin", "q₀′", e - 1 - symbol("q₀", old.begin))
+        end = _derive_pad(site, axis, "end", "q₁′", e - s + a - symbol("q₁", old.end))
         derive_size(site, axis, Window(old.kernel, 1, old.dilation, begin, end), spread.value, output, new="iqs")
         windows.append(Window(old.kernel, 1, old.dilation, max(begin, 0), max(end, 0)))
         crops.append((max(-begin, 0), max(-end, 0)))
@@ -40,3 +37,7 @@ def deconv_to_conv(site: Site) -> Build | None:
         draft.replace(unit.output, spelling.crop(draft, f"{name}_crop", result, crops))
 
     return build
+
+
+def _derive_pad(site: Site, axis: str, side: str, name: str, amount: Term) -> int:
+    return int(site.derive(axis, side, name, amount, "a Slice after it" if int(amount) < 0 else ""))

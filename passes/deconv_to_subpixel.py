@@ -30,7 +30,8 @@ def deconv_to_subpixel(site: Site) -> Build | None:
     site.remark(
         "weight", "taps", "output s·u + r meets only the taps r, r + s, r + 2s, …: a small kernel for each phase r"
     )
-    site.derive("weight", "rows", "M′", symbol("M", outputs) * symbol("Πs", phases := math.prod(strides)))
+    phases = math.prod(strides)
+    site.derive("weight", "rows", "M′", symbol("M", outputs) * symbol("Πs", phases))
     windows, crops = zip(*(_phased(site, *each) for each in zip(conv.axes, conv.windows, strict=True)), strict=True)
 
     def build(draft: Draft) -> None:

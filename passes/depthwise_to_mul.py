@@ -9,6 +9,7 @@ from ..graph.sizes import numpy_type
 from ..graph.views.conv import Conv
 from ..graph.views.stored import Stored
 from .kit.formula import symbol
+from .kit.lowering import by_axis
 from .kit.maths import show_axes
 from .kit.rule import Build, rewrite
 from .kit.site import Site
@@ -35,21 +36,16 @@ def depthwise_to_mul(site: Site) -> Build | None:
     conv = site.conv()
     inputs, outputs = conv.channels
     pointwise = all(window.kernel == 1 for window in conv.written)
-    if not (inputs == 1 and pointwise) and not (conv.groups > 1 and 1 in (inputs, outputs)):
+    looks_depthwise = conv.groups > 1 and 1 in (inputs, outputs)
+    if not (looks_depthwise or (inputs == 1 and pointwise)):
         return None
     site.involve(conv.node)
     if not isinstance(inputs, int) or not isinstance(outputs, int):
         raise Undecided("the number of channels is not known")
-    site.need(
-        "each group has one input channel",
-        inputs == 1,
-        f"a group has {inputs} input channel{'s' * (inputs > 1)}",
-        NO_SUM_OVER_CHANNELS,
-    )
-    kernel = "×".join(str(window.kernel) for window in conv.written)
-    site.need(
-        "the kernel has one tap", pointwise, f"the kernel has {kernel} tap{'s' * (not pointwise)}", NO_SUM_OVER_SPACE
-    )
+    found = "a group has 1 input channel" if inputs == 1 else f"a group has {inputs} input channels"
+    site.need("each group has one input channel", inputs == 1, found, NO_SUM_OVER_CHANNELS)
+    found = f"the kernel has {by_axis(window.kernel for window in conv.written)} {'tap' if pointwise else 'taps'}"
+    site.need("the kernel has one tap", pointwise, found, NO_SUM_OVER_SPACE)
     pads = [(window.begin, window.end) for window in conv.windows]
     strides = [window.stride for window in conv.windows]
     opset = f"the opset is {site.opset}"
@@ -71,7 +67,8 @@ def depthwise_to_mul(site: Site) -> Build | None:
 
     def build(draft: Draft) -> None:
         name, ones = conv.node.label, [1] * conv.rank
-        by_output, by_input = [channels * multiplier, *ones], [channels, *[multiplier] * (multiplier > 1), *ones]
+        by_output = [channels * multiplier, *ones]
+        by_input = [channels, multiplier, *ones] if multiplier > 1 else by_output
         x, w = conv.data, _shaped(draft, conv, "weight", by_input)
         if conv.integer:
             x = _centred(draft, f"{name}_x", x, conv.operand("data_zero"))
@@ -109,9 +106,8 @@ def _centred(draft: Draft, name: str, values: str, zero: str) -> str:
     wide = draft.add("Cast", f"{name}_int32", [values], to=onnx.TensorProto.INT32)
     if not zero:
         return wide
-    return draft.add(
-        "Sub", f"{name}_centred", [wide, draft.add("Cast", f"{name}_zero", [zero], to=onnx.TensorProto.INT32)]
-    )
+    wide_zero = draft.add("Cast", f"{name}_zero", [zero], to=onnx.TensorProto.INT32)
+    return draft.add("Sub", f"{name}_centred", [wide, wide_zero])
 
 
 def _merge_channels(draft: Draft, conv: Conv, spread: str, outputs: int) -> str:
@@ -126,9 +122,8 @@ def _merge_channels(draft: Draft, conv: Conv, spread: str, outputs: int) -> str:
 
 def _requantized(draft: Draft, conv: Conv, total: str, by_output: list[int]) -> str:
     name = conv.node.label
-    unit = draft.add(
-        "Mul", f"{name}_unit", [conv.operand("data_scale"), _shaped(draft, conv, "weight_scale", by_output)]
-    )
+    weight_scale = _shaped(draft, conv, "weight_scale", by_output)
+    unit = draft.add("Mul", f"{name}_unit", [conv.operand("data_scale"), weight_scale])
     factor = draft.add("Div", f"{name}_factor", [unit, conv.operand("output_scale")])
     real = draft.add("Cast", f"{name}_float", [total], to=onnx.TensorProto.FLOAT)
     scaled = draft.add("Mul", f"{name}_scale", [real, factor])

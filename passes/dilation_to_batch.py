@@ -33,10 +33,8 @@ def dilation_to_batch(site: Site) -> Build | None:
         site.need("this opset can compute pads", site.opset >= spelling.COMPUTED_PADS_FROM, found, COMPUTED_PADS)
     windows, (inputs, outputs) = conv.windows, channel_counts(conv)
     plain = [replace(window, dilation=1, begin=0, end=0) for window in windows]
-    for axis, window, size in zip(conv.axes, windows, shown_sizes(site, conv, conv.data), strict=True):
-        derive_size(
-            site, axis, replace(window, dilation=1, begin=0, end=0), _show_blocks(site, axis, window, size), new="dq"
-        )
+    for axis, old, new, size in zip(conv.axes, windows, plain, shown_sizes(site, conv, conv.data), strict=True):
+        derive_size(site, axis, new, _show_blocks(site, axis, old, size), new="dq")
 
     def build(draft: Draft) -> None:
         name = conv.node.label

@@ -12,6 +12,7 @@ from ..graph.views.conv import Conv, axis_names
 from ..graph.views.fill import describe
 from ..graph.views.pair import Margins
 from .kit.formula import symbol
+from .kit.lowering import by_axis
 from .kit.maths import derive_size
 from .kit.notes import Strip
 from .kit.rule import Build, rewrite
@@ -45,18 +46,13 @@ def flatten_atrous(site: Site) -> Build | None:
         return None
     site.involve(*atrous.nodes)
     pair, blocks = atrous.pair, atrous.pair.blocks
-    regrouping = blocks.describe(site.fact(pair.entry).rank or 0)
-    site.require(
-        "the batch holds phases",
-        not blocks.tiles,
-        f"it holds tiles: {regrouping}" if blocks.tiles else regrouping,
-        PHASES,
-    )
-    found = (
-        f"the blocks are not undone before {pair.leak}"
-        if pair.leak
-        else f"block {'×'.join(map(str, blocks.sizes))} at both ends"
-    )
+    entry_rank = site.fact(pair.entry).rank or 0
+    regrouping = blocks.describe(entry_rank)
+    found = f"it holds tiles: {regrouping}" if blocks.tiles else regrouping
+    site.require("the batch holds phases", not blocks.tiles, found, PHASES)
+    found = f"block {by_axis(blocks.sizes)} at both ends"
+    if pair.leak:
+        found = f"the blocks are not undone before {pair.leak}"
     site.need("a batch-to-space undoes it", not pair.leak, found, UNDONE)
     convs = [Conv(site, node) for node in pair.convs]
     stride = max(window.stride for conv in convs for window in conv.written)
@@ -67,17 +63,12 @@ def flatten_atrous(site: Site) -> Build | None:
     _require_unseen_margins(site, atrous, [conv for conv in convs if conv not in first])
 
     sample = atrous.samples[0]
-    windows = {
-        conv.node: _dilated(site, atrous, conv, sample if conv in first else Sample(sample.crops, sample.crops))
-        for conv in convs
-    }
+    unchanged = Sample(sample.crops, sample.crops)  # the first convs take up the margins, so later ones have p = c
+    windows = {conv.node: _dilated(site, atrous, conv, sample if conv in first else unchanged) for conv in convs}
 
     def build(draft: Draft) -> None:
         name, rank = site.root.label, len(blocks.source)
-        source = spelling.rearrange(
-            draft, f"{name}_enter", atrous.source, site.fact(pair.entry).rank or 0, blocks.source
-        )
-        plain = {pair.entry: source}
+        plain = {pair.entry: spelling.rearrange(draft, f"{name}_enter", atrous.source, entry_rank, blocks.source)}
         for node in pair.inside:
             draft.place = node
             if node in windows:
@@ -91,15 +82,14 @@ def flatten_atrous(site: Site) -> Build | None:
             else:  # regrouping or cropping, which the plain tensor has no need of
                 plain[node.outputs[0]] = plain[node.inputs[0]]
         for leaving in pair.exits:
-            draft.replace(
-                leaving.tensor, spelling.rearrange(draft, f"{name}_leave", plain[leaving.tensor], rank, leaving.axes)
-            )
+            result = spelling.rearrange(draft, f"{name}_leave", plain[leaving.tensor], rank, leaving.axes)
+            draft.replace(leaving.tensor, result)
 
     return build
 
 
 def _require_fixed_margins(site: Site, atrous: Atrous) -> None:
-    excess = {_excess(sample) for sample in atrous.samples}
+    excess = {sample.excess for sample in atrous.samples}
     fixed = atrous.steady and len(excess) == 1 and all(min(map(min, sample.pads)) >= 0 for sample in atrous.samples)
     if not fixed:
         found = "pad minus crop is not one number" if atrous.steady else "it is not the same pair at every size"
@@ -110,54 +100,51 @@ def _require_fixed_margins(site: Site, atrous: Atrous) -> None:
     site.need("pad minus crop is the same at every size", fixed, found, FIXED)
 
 
-def _excess(sample: Sample) -> Margins:
-    return tuple((p[0] - c[0], p[1] - c[1]) for p, c in zip(sample.pads, sample.crops, strict=True))
-
-
 def _require_zero_fill(site: Site, atrous: Atrous, convs: list[Conv]) -> None:
     if atrous.is_padded:
         fills = atrous.fills()
         wrong = [conv for conv in convs if fills[conv.data] is None or fills[conv.data] != conv.zero]
         conv = (wrong or convs)[0]
-        found = f"the fill reaches it as {describe(fills[conv.data])}" + (f", not {describe(conv.zero)}" * bool(wrong))
+        found = f"the fill reaches it as {describe(fills[conv.data])}"
+        if wrong:
+            found += f", not {describe(conv.zero)}"
         site.require("the fill is the conv's zero", not wrong, found, ONLY_ZERO)
 
 
 def _require_unseen_margins(site: Site, atrous: Atrous, later: list[Conv]) -> None:
     """The cells that are padded or cropped away will not exist, so nothing else may depend on them."""
-    samples = atrous.samples
-    crops = [
-        tuple(max(s.crops[axis][side] for s in samples) for side in (0, 1)) for axis in range(len(samples[0].crops))
-    ]
     if later:
-        seen = [
-            conv
-            for conv in later
-            for window, (begin, end) in zip(conv.windows, crops, strict=True)
-            if (begin and (window.begin or conv.transposed)) or (end and (window.end or conv.transposed))
-        ]
-        found = (
-            f"{seen[0].node.label} has pads and reads cropped cells" if seen else "none is cropped, or it has no pads"
-        )
+        crops = atrous.widest_crops
+        seen = next((conv for conv in later if _reads_beyond(conv, crops)), None)
+        found = f"{seen.node.label} has pads and reads cropped cells" if seen else "none is cropped, or it has no pads"
         site.require("no later conv reads cells that are cropped", not seen, found, STACKED)
     if residuals := atrous.residuals():
-        equal = not any(map(any, _excess(samples[0])))
+        equal = not any(map(any, atrous.samples[0].excess))
         found = "they are equal" if equal else f"they differ at {residuals[0].label}"
         site.need("pad and crop agree across the shortcut", equal, found, RESIDUAL)
     if ranged := atrous.ranges_over_margins():
         site.require("no range is taken over padded or cropped cells", False, f"{ranged[0].label} takes one", RANGE)
 
 
+def _reads_beyond(conv: Conv, crops: Margins) -> bool:
+    """Whether a cell that is kept depends on one that is cropped."""
+    return any(
+        (begin and (window.begin or conv.transposed)) or (end and (window.end or conv.transposed))
+        for window, (begin, end) in zip(conv.windows, crops, strict=True)
+    )
+
+
 def _dilated(site: Site, atrous: Atrous, conv: Conv, sample: Sample) -> list[Window]:
     blocks, several = atrous.pair.blocks, len(atrous.pair.convs) > 1
     source: Shape = site.shown.fact(atrous.source).shape or ()
-    at_one_size = "at every size" if len(set(atrous.samples)) > 1 else ""
+    everywhere = "at every size" if len(set(atrous.samples)) > 1 else ""
     windows: list[Window] = []
     rows = zip(
         axis_names(conv.rank), conv.windows, blocks.sizes, blocks.source[2:], sample.pads, sample.crops, strict=True
     )
     for name, window, block, source_axis, pads, crops in rows:
-        axis, b = f"{name}{atrous.pair.convs.index(conv.node) + 1}" if several else name, symbol("b", block)
+        axis = f"{name}{atrous.pair.convs.index(conv.node) + 1}" if several else name
+        b = symbol("b", block)
         dilation = site.derive(axis, "dilation", "d′", b * symbol("d", window.dilation))
         sides: list[int] = []
         own = (window.begin, window.end - window.output_padding)
@@ -165,7 +152,7 @@ def _dilated(site: Site, atrous: Atrous, conv: Conv, sample: Sample) -> list[Win
             q, p, c = (symbol(f"{letter}{index}", amount) for letter, amount in zip("qpc", amounts, strict=True))
             total = b * q + c - p if conv.transposed else b * q + p - c
             rest = "a Pad before it" if conv.transposed else "a Slice after it"
-            sides.append(int(site.derive(axis, side, f"q{index}′", total, rest if int(total) < 0 else at_one_size)))
+            sides.append(int(site.derive(axis, side, f"q{index}′", total, rest if int(total) < 0 else everywhere)))
         windows.append(flat := replace(window, dilation=int(dilation), begin=sides[0], end=sides[1], output_padding=0))
         if conv.data not in atrous.pair.convolved:
             size = 1 if source_axis is None else dict(enumerate(source)).get(source_axis, UNKNOWN)

@@ -30,12 +30,11 @@ def focus_to_conv(site: Site) -> Build | None:
     windows: list[Window] = []
     sizes, outputs = shown_sizes(site, conv, focus.source), shown_sizes(site, conv, conv.output)
     for axis, old, block, size, output in zip(conv.axes, conv.windows, focus.blocks, sizes, outputs, strict=True):
-        scaled = {"kernel": ("k′", "e", old.span), "stride": ("s′", "s", old.stride)}
-        scaled |= {"begin": ("q₀′", "q₀", old.begin), "end": ("q₁′", "q₁", old.end)}
-        kernel, stride, begin, end = (
-            int(site.derive(axis, what, new, symbol("b", block) * symbol(name, value)))
-            for what, (new, name, value) in scaled.items()
-        )
+        b = symbol("b", block)
+        kernel = int(site.derive(axis, "kernel", "k′", b * symbol("e", old.span)))
+        stride = int(site.derive(axis, "stride", "s′", b * symbol("s", old.stride)))
+        begin = int(site.derive(axis, "begin", "q₀′", b * symbol("q₀", old.begin)))
+        end = int(site.derive(axis, "end", "q₁′", b * symbol("q₁", old.end)))
         windows.append(window := Window(kernel, stride, 1, begin, end))
         derive_size(site, axis, window, size, output, new="kqs")
         site.notes.append(Strip(axis, "after", size, window))

@@ -45,7 +45,7 @@ def infer_layout(site: Site) -> Build | None:
     found = f"{now} → {placement.transposes}" if fewer else needed + obstacle
     site.need("fewer Transposes remain", fewer, found, FEWER, "" if fewer else _unblock(site, neighbours))
     _show_layouts(site, region, placement, neighbours)
-    _show_transposed_convs(site, neighbours)
+    _show_first_transposed_conv(site, neighbours)
     return placement.build
 
 
@@ -66,7 +66,7 @@ def _permute_in_the_file(site: Site) -> Build | None:
         axes = [*("IO" if users[0].op == "ConvTranspose" else "OI"), *axis_names(rank - 2)]
     before = [axes[stored.order.index(axis)] for axis in range(rank)]
     site.remark("weight", "axes", f"{''.join(before)} → {''.join(axes)}, by {_listed(stored.order)}")
-    _show_transposed_convs(site, users)
+    _show_first_transposed_conv(site, users)
 
     def build(draft: Draft) -> None:
         draft.replace(name, stored.moved(draft, f"{stored.leaf}_relaid", {axis: axis for axis in range(rank)}, rank))
@@ -86,14 +86,15 @@ def _obstacle(neighbours: list[Node]) -> str:
 
 def _unblock(site: Site, neighbours: list[Node]) -> str:
     """Ask flatten-atrous itself, at the convs nearby, so that the advice is true."""
-    nearby = dict.fromkeys(obstacles := [node for node in neighbours if node.op in ops.REGROUPING])
-    for node in (waiting := list(nearby)):
+    obstacles = [node for node in neighbours if node.op in ops.REGROUPING]
+    nearby = list(obstacles)
+    for node in nearby:  # it grows meanwhile
         for other in (site.producer(node.inputs[0]), *site.data_readers(node.outputs[0])):
             if other and other.op in _IN_A_PAIR and other not in nearby and len(nearby) < FARTHEST:
-                nearby[other] = None
-                waiting.append(other)
+                nearby.append(other)
     for conv in (node for node in nearby if node.op in ops.CONVS and node.scope is site.scope):
-        match = flatten_atrous.examine(there := Site(site.facts, site.shown.facts, conv))
+        there = Site(site.facts, site.shown.facts, conv)
+        match = flatten_atrous.examine(there)
         site.reads |= there.reads
         if match and not match.failed and not set(obstacles).isdisjoint(there.nodes):
             return "flatten-atrous would remove it"
@@ -116,27 +117,27 @@ def _show_layouts(site: Site, region: Region, placement: Placement, neighbours: 
     # What a tensor needs is inverse(current) ∘ required: the way back from how it is stored, then the way it is wanted.
     for name in [name for name in placement.kept if site.producer(name) in region.moves][:SHOWN]:
         move = region.moves[site.producer(name) or site.root]
-        stored, between, wanted = (
-            placement.made_in(region.origin(name)),
-            region.layouts[move.node.inputs[0]],
-            region.layouts[name],
-        )
+        stored = placement.made_in(region.origin(name))
+        between, wanted = region.layouts[move.node.inputs[0]], region.layouts[name]
         needed = "identity" if stored == wanted else _listed(map(stored.index, wanted))
-        composed = f"{_listed(move.perm)} ∘ {_listed(map(stored.index, between))} = " * (stored != between)
-        site.remark("compose", f"→ {named(wanted)}", f"{composed}{needed}, from {named(stored)}")
+        if stored != between:
+            needed = f"{_listed(move.perm)} ∘ {_listed(map(stored.index, between))} = {needed}"
+        site.remark("compose", f"→ {named(wanted)}", f"{needed}, from {named(stored)}")
 
 
-def _show_transposed_convs(site: Site, nodes: list[Node]) -> None:
+def _show_first_transposed_conv(site: Site, nodes: list[Node]) -> None:
     """Each axis keeps its own stride, pads and output_padding, whatever the layout."""
-    for node in [node for node in nodes if node.op == "ConvTranspose" and node.scope is site.scope][:1]:
-        conv = Conv(site.shown, node)
-        try:
-            rows = list(zip(conv.axes, conv.windows, conv.sizes, shown_sizes(site, conv, conv.output), strict=True))
-        except Undecided:
-            return
-        site.remark("conv", "", f"ConvTranspose {node.label} stays channels first")
-        for axis, window, size, output in rows:
-            derive_size(site, axis, window, size, output)
+    node = next((node for node in nodes if node.op == "ConvTranspose" and node.scope is site.scope), None)
+    if node is None:
+        return
+    conv = Conv(site.shown, node)
+    try:
+        rows = list(zip(conv.axes, conv.windows, conv.sizes, shown_sizes(site, conv, conv.output), strict=True))
+    except Undecided:
+        return
+    site.remark("conv", "", f"ConvTranspose {node.label} stays channels first")
+    for axis, window, size, output in rows:
+        derive_size(site, axis, window, size, output)
 
 
 def _listed(perm: Iterable[int]) -> str:

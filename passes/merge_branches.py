@@ -1,11 +1,12 @@
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from ..graph.draft import Draft
 from ..graph.geometry import Window
 from ..graph.limits import check_size
+from ..graph.sizes import Dim
 from ..graph.views.branches import SUMS, Branch, Branches
 from ..graph.views.conv import Conv
 from ..graph.views.linear import Linear, write_bias
@@ -37,11 +38,9 @@ def merge_branches(site: Site) -> Build | None:
     wired &= inputs == outputs or len(convs) == len(branches)
     found = f"{len(branches)} branches, {inputs} → {outputs}" if wired else "their groups or channels differ"
     site.need("the branches connect the same channels", wired, found, SAME_WIRING)
-    obstacles = [float_obstacle(site, conv.operand(role)) for conv in convs for role in ("weight", "bias")]
-    site.need(
-        "the weights are float constants", not any(obstacles), max(obstacles) or "they are in the file", IN_THE_FILE
-    )
-    if obstacle := max((step.obstacle(main.rank + 2, outputs) for b in branches for step in b.after), default=""):
+    obstacle = _first(float_obstacle(site, conv.operand(role)) for conv in convs for role in ("weight", "bias"))
+    site.need("the weights are float constants", not obstacle, obstacle or "they are in the file", IN_THE_FILE)
+    if obstacle := _first(step.obstacle(main.rank + 2, outputs) for branch in branches for step in branch.after):
         site.need("what follows a conv is one α and β for each channel", False, obstacle, PER_CHANNEL)
     columns = list(zip(*(_windows(branch, main) for branch in branches), strict=True))
     together = all(_move_together(column, size) for column, size in zip(columns, main.sizes, strict=True))
@@ -68,11 +67,15 @@ def merge_branches(site: Site) -> Build | None:
     return build
 
 
+def _first(obstacles: Iterable[str]) -> str:
+    return next(filter(None, obstacles), "")
+
+
 def _windows(branch: Branch, main: Conv) -> list[Window]:
     return branch.conv.windows if branch.conv else [Window(1)] * main.rank
 
 
-def _move_together(windows: Sequence[Window], size: object) -> bool:
+def _move_together(windows: Sequence[Window], size: Dim) -> bool:
     outputs = {w.output(size) if isinstance(size, int) else w.begin + w.end - w.span for w in windows}
     return len(outputs) == 1 and len({window.stride for window in windows}) == 1
 
@@ -94,8 +97,9 @@ def _covering(site: Site, main: Conv, index: int, windows: Sequence[Window]) -> 
 
 def _summed(branches: Sequence[Branch], main: Conv, windows: Sequence[Window]) -> Linear:
     inputs, outputs = channel_counts(main)
-    check_size((outputs, inputs // main.groups, *(w.kernel for w in windows)), "the merged weights")
-    weight, bias = np.zeros((outputs, inputs // main.groups, *(w.kernel for w in windows))), np.zeros(outputs)
+    shape = (outputs, inputs // main.groups, *(window.kernel for window in windows))
+    check_size(shape, "the merged weights")
+    weight, bias = np.zeros(shape), np.zeros(outputs)
     for branch in branches:
         linear = Linear.of(branch.conv) if branch.conv else Linear.identity(inputs, main.groups, main.rank)
         for step in branch.after:

@@ -11,6 +11,7 @@ IN_ORDER = "Group j reads the j-th run of channels and writes the j-th. A groupe
 ALIKE = "All groups of a conv share one kernel size, stride, dilation, padding and width."
 PRIVATE = "The branches go. Anything else that reads one would need it computed a second time."
 ONE_SCALE = "A conv has one scale for its data and one for its result. Only weights have one for each channel."
+SHOWN_RUNS = 4
 
 
 @rewrite("merge-grouped", roots={"Concat"}, purpose=Purpose.WAY_BACK)
@@ -21,15 +22,16 @@ def merge_grouped(site: Site) -> Build | None:
     units, first = groups.units, groups.units[0]
     site.involve(*groups.cutters, *(node for unit in units for node in unit.nodes), site.root)
     ordered = [channel for run in groups.runs for channel in run] == [*range(groups.channels)]
-    runs = ", ".join(f"{run[0]}…{run[-1]}" for run in groups.runs[:4]) + ", …" * (len(units) > 4)
+    runs = ", ".join(f"{run[0]}…{run[-1]}" for run in groups.runs[:SHOWN_RUNS])
+    if len(units) > SHOWN_RUNS:
+        runs += ", …"
     site.require("the branches take the channels in order", ordered, f"they read {runs} of {groups.channels}", IN_ORDER)
     odd = next((unit.conv for unit in units if _form(unit.conv) != _form(first.conv)), None)
     found = f"{odd.node.label} is unlike {first.conv.node.label}" if odd else f"there are {len(units)}"
     site.need("the convs are alike", odd is None, found, ALIKE)
     shared = next((name for unit in units for name in _read_elsewhere(site, unit)), "")
-    site.require(
-        "only the Concat reads them", not shared, f"{shared} is needed elsewhere too" if shared else "it does", PRIVATE
-    )
+    found = f"{shared} is needed elsewhere too" if shared else "it does"
+    site.require("only the Concat reads them", not shared, found, PRIVATE)
     if not groups.quantizers_agree:
         site.need("they are quantized alike", False, "their data or results have different scales", ONE_SCALE)
     writers = {role: groups.operand(role) for role in conv_roles(first.conv.node)[1:]}

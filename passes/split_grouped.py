@@ -69,7 +69,8 @@ def _shares(draft: Draft, conv: Conv) -> dict[int, list[str]]:
                 for group in range(conv.groups)
             ]
         else:
-            shares[position] = spelling.split(draft, f"{name}_split", name, int(role == "summand"), conv.groups)
+            axis = 1 if role == "summand" else 0
+            shares[position] = spelling.split(draft, f"{name}_split", name, axis, conv.groups)
     return shares
 
 

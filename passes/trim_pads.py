@@ -30,9 +30,10 @@ def trim_pads(site: Site) -> Build | None:
         q, o = symbol("q₁", window.end), window.output(size)
         read = symbol("s", window.stride) * (symbol("o", o) - 1) + symbol("e", window.span)
         rest = site.derive(axis, "unread", "r", symbol("i", size) + symbol("q₀", window.begin) + q - read)
-        end = int(site.derive(axis, "end", "q₁′", q - rest, "a Slice before it" * (int(rest) > window.end)))
-        windows.append(trimmed := replace(window, end=max(end, 0)))
-        crops.append((0, crop := max(-end, 0)))
+        end = int(site.derive(axis, "end", "q₁′", q - rest, "a Slice before it" if int(rest) > window.end else ""))
+        trimmed, crop = replace(window, end=max(end, 0)), max(-end, 0)
+        windows.append(trimmed)
+        crops.append((0, crop))
         if crop >= size:
             site.need("the windows reach the input", False, f"on {axis} they read only padding", SOME_INPUT)
         derive_size(site, axis, trimmed, size - crop, o, new="q")

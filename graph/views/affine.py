@@ -47,7 +47,9 @@ class Affine:
     @property
     def scales(self) -> bool:
         """Whether α may be other than 1."""
-        return self.node.op != "Add" and (self.node.op, self.node.inputs[0]) != ("Sub", self.data)
+        if self.node.op == "Sub":
+            return self.node.inputs[0] != self.data  # c − x
+        return self.node.op != "Add"
 
     @property
     def shifts(self) -> bool:
@@ -63,9 +65,8 @@ class Affine:
                 return obstacle
             shape = self.reader.fact(name).static or ()
             aligned = (1, *shape) if self.node.op == BATCH_NORM else (1,) * (rank - len(shape)) + shape
-            if len(aligned) > rank or any(
-                size != 1 and (axis, size) != (1, channels) for axis, size in enumerate(aligned)
-            ):
+            varying = [(axis, size) for axis, size in enumerate(aligned) if size != 1]
+            if len(aligned) > rank or varying not in ([], [(1, channels)]):
                 return f"{name} is {shape_text(shape)}, which does not lie along the {channels} channels"
         return "" if np.isfinite(self.terms(channels)).all() else "α or β is not finite"
 

@@ -22,6 +22,11 @@ class Sample:
     pads: Margins
     crops: Margins
 
+    @property
+    def excess(self) -> Margins:
+        """Pad minus crop."""
+        return tuple((p[0] - c[0], p[1] - c[1]) for p, c in zip(self.pads, self.crops, strict=True))
+
 
 @dataclass(frozen=True)
 class Atrous:
@@ -80,6 +85,12 @@ class Atrous:
     def is_padded(self) -> bool:
         return any(any(map(any, sample.pads)) for sample in self.samples)
 
+    @property
+    def widest_crops(self) -> Margins:
+        """At any size and any exit."""
+        by_axis = zip(*(sample.crops for sample in self.samples), strict=True)
+        return tuple((max(begin for begin, _ in crops), max(end for _, end in crops)) for crops in by_axis)
+
     def carrier(self, node: Node) -> Carrier:
         if (carrier := Carrier.of(self.reader, node)) is None:
             raise Undecided(f"the settings of {node.label} are only known at run time")
@@ -97,17 +108,13 @@ class Atrous:
 
     def ranges_over_margins(self) -> list[Node]:
         """The DynamicQuantizeLinears whose range the border may set. Zeros cannot: a range always includes 0."""
-        cropped = any(any(map(any, sample.crops)) for sample in self.samples)
-        return [
-            node
-            for node in self.pair.inside
-            if node.op == "DynamicQuantizeLinear"
-            and (
-                cropped
-                if node.inputs[0] in self.pair.convolved
-                else self.is_padded and self.fills()[node.inputs[0]] != 0
-            )
-        ]
+
+        def sees_border(name: str) -> bool:
+            if name in self.pair.convolved:
+                return any(map(any, self.widest_crops))
+            return self.is_padded and self.fills()[name] != 0
+
+        return [node for node in self.pair.inside if node.op == "DynamicQuantizeLinear" and sees_border(node.inputs[0])]
 
     def residuals(self) -> list[Node]:
         """The nodes that join a tensor from before the convs with one from after, and the convs that add a tensor."""

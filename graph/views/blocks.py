@@ -72,10 +72,14 @@ class Blocks:
 
         def before(axis: int) -> str:
             plain = source.index(axis) if axis in source else None
-            if not plain or plain not in self.batch:
-                return "1" if plain is None else names[plain]
+            if plain is None:
+                return "1"
+            if plain == 0 or plain not in self.batch:
+                return names[plain]
             return f"({outer[plain]} {names[plain]})" if self.tiles else f"({names[plain]} {outer[plain]})"
 
-        batch = [outer[plain] for plain in self.batch] + ["n"] * (0 not in self.batch and source[0] is not None)
+        batch = [outer[plain] for plain in self.batch]
+        if 0 not in self.batch and source[0] is not None:
+            batch.append("n")
         right = ["1" if axis is None else name for name, axis in zip(names, source, strict=True)]
         return f"{' '.join(map(before, range(rank)))} → ({' '.join(batch)}) {' '.join(right[1:])}"

@@ -34,9 +34,9 @@ class Branches:
     @staticmethod
     def summed_by(reader: Reader, root: Node) -> Branches | None:
         """Only at the last Add of a sum, so that a block is one place."""
-        if not _is_sum(reader, root) or (
-            _is_private(reader, root.outputs[0]) and _is_sum(reader, reader.readers(root.outputs[0])[0])
-        ):
+        if not _is_sum(reader, root):
+            return None
+        if _is_private(reader, root.outputs[0]) and _is_sum(reader, reader.readers(root.outputs[0])[0]):
             return None
         sums, terms = [root], list[Branch]()
         for node in sums:

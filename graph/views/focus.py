@@ -97,7 +97,8 @@ def _regrouped(conv: Conv, name: str) -> Focus | None:
     chain: list[Node] = []
     while (node := reader.producer(name)) and node.op in ops.REGROUPING:
         chain.insert(0, node)
-        shape = reader.fact(name := node.inputs[0]).shape
+        name = node.inputs[0]
+        shape = reader.fact(name).shape
         if shape and len(shape) == conv.rank + 2:
             # Two choices of the run-time sizes, which most blocks divide, so that no number agrees by chance.
             sizes = list(enumerate(sampling.run_time_sizes(shape), 1))
@@ -127,8 +128,7 @@ def _followed(reader: Reader, chain: Sequence[Node]) -> Focus | None:
             return None
     check_size((len(shape), before[1], 64), "the table of channels")  # each becomes a Python object
     places = np.zeros((len(shape), before[1]), int)
-    for digit, values in zip(
-        grouping[1], np.unravel_index(range(before[1]), [d.size for d in grouping[1]] or [1]), strict=False
-    ):
+    digit_values = np.unravel_index(range(before[1]), [digit.size for digit in grouping[1]] or [1])
+    for digit, values in zip(grouping[1], digit_values, strict=False):
         places[digit.axis] += digit.step * values
     return Focus(source, tuple(chain), blocks, tuple(map(tuple, places[1:].T.tolist())))

@@ -36,14 +36,14 @@ class Groups:
         if len(units) < max(len(concat.inputs), 2) or concat.attribute("axis", 1) % (units[0].conv.rank + 2) != 1:
             return None
         cutters = [node for unit in units if (node := reader.producer(unit.data)) and node.op in ("Split", "Slice")]
-        if len(cutters) < len(units) or len(sources := {node.inputs[0] for node in cutters}) > 1:
+        if len(cutters) < len(units) or len({node.inputs[0] for node in cutters}) > 1:
             return None
-        shape = reader.fact(source := sources.pop()).shape
+        source = cutters[0].inputs[0]
+        shape = reader.fact(source).shape
         if not shape or not isinstance(channels := shape[1], int):
             return None
-        runs = [
-            run for n, u in zip(cutters, units, strict=True) if (run := _run(reader, n, u.data, len(shape), channels))
-        ]
+        found = (_run(reader, node, unit.data, len(shape), channels) for node, unit in zip(cutters, units, strict=True))
+        runs = [run for run in found if run]
         if len(runs) < len(units):
             return None
         return Groups(source, tuple(dict.fromkeys(cutters)), tuple(units), tuple(runs), channels)
@@ -89,8 +89,9 @@ def same_value(reader: Reader, names: Sequence[str]) -> bool:
 
 
 def _stacked(reader: Reader, name: str, names: Sequence[str], role: str) -> Write | None:
-    given, axis = [each for each in names if each], int(role == "summand")
-    parts = [part for each in given if not axis and (part := Stored.of(reader, each))]
+    given = [each for each in names if each]
+    axis = 1 if role == "summand" else 0  # it has the result's shape; weights and biases have a row per channel
+    parts = [part for each in given if axis == 0 and (part := Stored.of(reader, each))]
     if len(parts) == len(given):
         if (scales := stacked_scales(parts)) is None or (len(given) < len(names) and parts[0].layers):
             return None

@@ -209,9 +209,10 @@ class _Search:
         if len(shapes) < len(data_outputs(node)):
             return []
         if node.op in ops.REGROUPING:
-            state = self._state(node.inputs[0], depth)
-            grouping = state and regrouped(state.grouping, node, reader.fact(node.inputs[0]).static or (), shapes[0])
-            return [replace(state, grouping=grouping)] if state and grouping else []
+            if (state := self._state(node.inputs[0], depth)) is None:
+                return []
+            grouping = regrouped(state.grouping, node, reader.fact(node.inputs[0]).static or (), shapes[0])
+            return [replace(state, grouping=grouping)] if grouping else []
         if node.op in ops.CONVS:
             state = self._state(node.inputs[0], depth)
             if not state or state.grouping != self.blocks.grouping(state.plain):
@@ -270,7 +271,8 @@ class _Search:
                 crops.append(crop)
             elif node.op == "DynamicQuantizeLinear" or node.op in ops.CONVS or self._joins(node):
                 break
-            state = self._state(name := node.outputs[0])
+            name = node.outputs[0]
+            state = self._state(name)
             if state is None or state.axes is None:
                 break
             passed.append(node)
@@ -279,7 +281,8 @@ class _Search:
                 inside.update(dict.fromkeys(passed))
                 last, passed = name, []
         state = self.states[last]
-        return Exit(last, tuple((state and state.axes) or ()), tuple(crops))
+        assert state and state.axes is not None, "the way out only passes mere permutations"
+        return Exit(last, tuple(state.axes), tuple(crops))
 
     def _joins(self, node: Node) -> bool:
         carrier = Carrier.of(self.reader, node)
@@ -323,14 +326,15 @@ class _Search:
             for name in filter(None, node.outputs):
                 if node.scope is not reader.scope or reader.fact(name).source == Source.DATA or reader.is_output(name):
                     return [node.label]
-                waiting += (onward := [n for n in reader.readers(name) if n not in inside and n not in seen])
+                onward = [n for n in reader.readers(name) if n not in inside and n not in seen]
+                waiting += onward
                 seen.update(onward)
         return []
 
 
 def _pad_numbers(reader: Reader, pad: Node) -> dict[int | None, tuple[int, int]]:
     operands = reader.operands(pad)
-    operands.ints("pads")
+    operands.ints("pads")  # raises Undecided unless all are numbers
     amounts = enumerate(pad_amounts(operands, len(operands.shape())))
     return {axis: (begin, end) for axis, (begin, end) in amounts if isinstance(begin, int) and isinstance(end, int)}
 

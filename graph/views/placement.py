@@ -69,9 +69,11 @@ class Placement:
         for node in self.switched:
             inputs = (node.inputs[position] for position in region.carriers[node].data)
             wanted += [(name, self.layout(node, name)) for name in inputs]
-        found: dict[tuple[str, Layout], Node | None] = {
-            (origin, layout): None for name, layout in wanted if layout != self.made_in(origin := region.origin(name))
-        }
+        found: dict[tuple[str, Layout], Node | None] = {}
+        for name, layout in wanted:
+            origin = region.origin(name)
+            if layout != self.made_in(origin):
+                found[origin, layout] = None
         for node in sorted(region.moves, reverse=True):
             key = (node.inputs[0], region.layouts[node.outputs[0]])
             if key in found and region.reader.producer(node.inputs[0]) not in self.switched:
@@ -211,7 +213,9 @@ def _expand(region: Region, users: Mapping[str, list[User]], orders: Orders, can
         choices = [(node, stay, _restricted(offers[node], stay) if node in offers else stay) for node, stay in stays]
         if units := _units(region, origin):
             _charge(cut, (origin, RESHAPE), choices, frozenset())
-        _charge(cut, (origin, TRANSPOSE + RESHAPE * (not units)), choices, units)
+            _charge(cut, (origin, TRANSPOSE), choices, units)
+        else:
+            _charge(cut, (origin, TRANSPOSE + RESHAPE), choices, units)
     _, (_, switching) = nx.minimum_cut(cut, "stay", "switch", flow_func=cast(Any, nx.flow).boykov_kolmogorov)
     return {node: offers[node] if node in switching else order for node, order in orders.items()}
 
@@ -227,10 +231,12 @@ def _charge(
     certain = {stay for _, stay, switch in choices if stay == switch}
     for node, stay, switch in choices:
         if stay not in certain:
-            cut.add_edge(node, wanted := (price, "kept", stay))
+            wanted = (price, "kept", stay)
+            cut.add_edge(node, wanted)
             cut.add_edge(wanted, "switch", capacity=price[1])
         if switch not in certain:
-            cut.add_edge(wanted := (price, "taken", switch), node)
+            wanted = (price, "taken", switch)
+            cut.add_edge(wanted, node)
             cut.add_edge("stay", wanted, capacity=price[1])
 
 

@@ -81,7 +81,7 @@ class Region:
 
     def origin(self, name: str) -> str:
         """The tensor that `name` is a transposed form of."""
-        while (node := self.reader.producer(name)) in self.moves and node:
+        while (node := self.reader.producer(name)) and node in self.moves:
             name = node.inputs[0]
         return name
 
@@ -98,7 +98,7 @@ class Region:
     def shape(self, name: str, layout: Layout) -> tuple[Dim, ...] | None:
         """The shape that a tensor has in another layout."""
         shape = self.reader.fact(name).shape
-        return shape and tuple(shape[self.layouts[name].index(axis)] for axis in layout)
+        return tuple(shape[self.layouts[name].index(axis)] for axis in layout) if shape else None
 
     def _takes_any_layout(self, node: Node, name: str) -> bool:
         carrier = self.carriers.get(node)
@@ -112,9 +112,8 @@ class Region:
             views = [(node.inputs[0], tuple(range(rank))), (node.outputs[0], member.perm)]
         else:
             rank = member.rank
-            reading, writing = (
-                tuple(a for a in range(rank) if a not in gone) for gone in (member.added, member.dropped)
-            )
+            reading = tuple(axis for axis in range(rank) if axis not in member.added)
+            writing = tuple(axis for axis in range(rank) if axis not in member.dropped)
             views = [(node.inputs[position], reading) for position in member.data]
             views += [(name, writing) for name in data_outputs(node)]
         known: dict[int, int] = {}

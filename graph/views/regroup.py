@@ -37,7 +37,8 @@ def regrouped(grouping: Grouping, node: Node, before: Sequence[int], after: Sequ
     if node.op not in ("SpaceToDepth", "DepthToSpace"):
         return _reshaped(grouping, after)
     block = node.attribute("blocksize")
-    (n, c, h, w), channels_first = before, node.attribute("mode", "DCR") == "CRD"
+    n, c, h, w = before
+    channels_first = node.attribute("mode", "DCR") == "CRD"
     if node.op == "SpaceToDepth":
         cut = (n, c, h // block, block, w // block, block)
         perm = (0, 1, 3, 5, 2, 4) if channels_first else (0, 3, 5, 1, 2, 4)
@@ -46,7 +47,7 @@ def regrouped(grouping: Grouping, node: Node, before: Sequence[int], after: Sequ
     else:
         cut, perm = (n, block, block, c // block**2, h, w), (0, 3, 4, 1, 5, 2)
     apart = _reshaped(grouping, cut)
-    return apart and _reshaped(_transposed(apart, perm), after)
+    return None if apart is None else _reshaped(_transposed(apart, perm), after)
 
 
 def whole_axes(grouping: Grouping, shape: Sequence[int]) -> list[int | None] | None:

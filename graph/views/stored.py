@@ -117,6 +117,7 @@ def dequantizes(reader: Reader, name: str) -> bool:
             continue
         if node.op in ops.DEQUANTIZE:
             return True
-        waiting += (fresh := set(filter(None, node.inputs)) - seen)
+        fresh = set(filter(None, node.inputs)) - seen
+        waiting += fresh
         seen |= fresh
     return False

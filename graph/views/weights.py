@@ -37,7 +37,9 @@ class Weights:
         reader = conv.reader
         if (stored := Stored.of(reader, conv.operand("weight"))) is None:
             return None
-        channel_axes = {None, int(conv.transposed)} | ({0} if conv.groups == 1 else set[int]())
+        channel_axes = {None, 1 if conv.transposed else 0}  # one scale, or one for each output
+        if conv.groups == 1:
+            channel_axes.add(0)
         if any(axis not in channel_axes for _, axis in stored.layers):
             return None
         if conv.integer and (stored.layers or ((zero := conv.operand("weight_zero")) and not reader.is_constant(zero))):
@@ -75,9 +77,8 @@ def regrouped(draft: Draft, name: str, stored: Stored, regroup: Regroup, values:
     def scales(node: Node, axis: int | None) -> Scales:
         if axis is None:
             return Scales(None)
-        channels = regroup(
-            np.broadcast_to(_along(np.array(range(values.shape[axis])), axis, values.ndim), values.shape)
-        )
+        numbers = _along(np.array(range(values.shape[axis])), axis, values.ndim)
+        channels = regroup(np.broadcast_to(numbers, values.shape))
         for new in range(channels.ndim):
             rows = np.moveaxis(channels, new, 0).reshape(channels.shape[new], -1)
             if (rows == rows[:, :1]).all():

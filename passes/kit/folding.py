@@ -8,7 +8,7 @@ import numpy as np
 
 from ...graph import ops
 from ...graph.draft import Draft
-from ...graph.views.affine import Affine
+from ...graph.views.affine import BATCH_NORM, Affine
 from ...graph.views.conv import Conv
 from ...graph.views.linear import Linear, bias_of, write_bias
 from ...graph.views.weights import float_obstacle
@@ -41,16 +41,20 @@ class Fold:
         if (step := Affine.of(site, site.root)) is None:
             return None
         before, after = site.producer(step.data), site.sole_reader(step.output)
-        folds: list[Fold] = []
+        into_before = into_after = None
         if before and before.op in FLOAT_CONVS and before.scope is site.scope:
-            folds.append(Fold(site, step, Conv(site, before), True))
-        if after and after.op in FLOAT_CONVS and after.inputs[0] == step.output not in after.inputs[1:]:
-            folds.append(Fold(site, step, Conv(site, after), False))
-        return min(folds, key=lambda fold: fold.follows and not (fold._private and fold._linear), default=None)
+            into_before = Fold(site, step, Conv(site, before), follows=True)
+        if after and after.op in FLOAT_CONVS and step.output not in after.inputs[1:]:
+            into_after = Fold(site, step, Conv(site, after), follows=False)
+        if into_before and into_before._private and into_before._linear:
+            return into_before
+        return into_after or into_before
 
     @property
     def channels(self) -> int:
-        return channel_counts(self.conv)[self.follows]
+        """Of the tensor that the step works on."""
+        inputs, outputs = channel_counts(self.conv)
+        return outputs if self.follows else inputs
 
     def require_conditions(self) -> None:
         site, step, conv = self.site, self.step, self.conv
@@ -86,7 +90,8 @@ class Fold:
             site.derive_real("conv", "bias", "b′", real("b", bias) + real("Σ w·β", self._folded().bias[0] - bias))
 
     def build(self, draft: Draft) -> None:
-        conv, inputs = self.conv, {} if self.follows else {0: self.step.data}
+        conv = self.conv
+        inputs = {} if self.follows else {0: self.step.data}
         if self._changes["weight"]:
             folded = self._folded()
             bias = folded.bias
@@ -120,11 +125,8 @@ class Fold:
         site, step, conv = self.site, self.step, self.conv
         shape = site.fact(step.data).shape
         whole = shape is not None and len(shape) == conv.rank + 2 and shape[1] == self.channels
-        if (
-            not whole
-            and step.node.op != "BatchNormalization"
-            and any(site.fact(n).shape not in ((), (1,)) for n in step.operands)
-        ):
+        broadcasts = step.node.op != BATCH_NORM and any(site.fact(n).shape not in ((), (1,)) for n in step.operands)
+        if broadcasts and not whole:
             site.require("the data has the conv's channels", False, f"{step.data} may have fewer", BROADCAST)
         if np.any(step.terms(self.channels)[1]):
             padded = conv.transposed or any(window.begin or window.end for window in conv.windows)

@@ -15,7 +15,8 @@ SUMMAND = "A FusedConv adds that tensor cell by cell, and the new conv's cells a
 
 
 def involve_unit(site: Site, conv: Conv) -> Unit:
-    site.involve(*(unit := Unit.around(conv)).nodes)
+    unit = Unit.around(conv)
+    site.involve(*unit.nodes)
     return unit
 
 

@@ -16,6 +16,7 @@ from .target import Bound, Limit, Target
 
 VERSION = 1
 _FOLDER = Path(__file__).parent
+_TOO_MANY_TO_LIST = 40
 _KINDS: dict[type, str] = {int: "a whole number", bool: "true or false", str: "text", list: "a list", dict: "a table"}
 
 Table = dict[str, Any]
@@ -132,5 +133,6 @@ def _only(table: Table, where: str, known: Collection[str]) -> None:
 
 
 def _advice(word: str, known: Collection[str]) -> str:
-    close = difflib.get_close_matches(word, known, 1)
-    return f"; the closest is {close[0]}" if close else f"; those are {', '.join(sorted(known))}" * (len(known) < 40)
+    if close := difflib.get_close_matches(word, known, 1):
+        return f"; the closest is {close[0]}"
+    return f"; those are {', '.join(sorted(known))}" if len(known) < _TOO_MANY_TO_LIST else ""

@@ -68,7 +68,8 @@ def _padding_below_kernel(conv: Conv) -> Found:
 def _filter(conv: Conv) -> Found:
     strides = [window.stride for window in conv.written]
     text = f"{by_axis(w.kernel for w in conv.written)}s{by_axis(strides if len(set(strides)) > 1 else strides[:1])}"
-    return [typed := text.replace("×", "x")], typed
+    typed = text.replace("×", "x")
+    return [typed], typed
 
 
 def _equal_strides(conv: Conv) -> Found:
@@ -86,9 +87,8 @@ def _exact_stride(conv: Conv) -> Found:
 
 
 def _depthwise(conv: Conv) -> Found:
-    return [
-        conv.groups > 1 and conv.channels[0] == 1
-    ], f"{conv.groups} groups with {conv.channels[0]} input channels each"
+    inputs, _ = conv.channels
+    return [conv.groups > 1 and inputs == 1], f"{conv.groups} groups with {inputs} input channels each"
 
 
 def _constant_weights(conv: Conv) -> Found:
@@ -110,9 +110,8 @@ def _sizes(axes: slice) -> Measure:
 
     def take(reader: Reader, node: Node) -> Found:
         shapes = _shapes(reader, node)
-        return [size for shape in shapes for size in shape[axes] if isinstance(size, int)], " → ".join(
-            map(shape_text, shapes)
-        )
+        numbers = [size for shape in shapes for size in shape[axes] if isinstance(size, int)]
+        return numbers, " → ".join(map(shape_text, shapes))
 
     return Measure(OPS, int, take)
 
@@ -129,7 +128,8 @@ def _step(reader: Reader, node: Node) -> Found:
 def _zero_fill(reader: Reader, node: Node) -> Found:
     if (mode := node.attribute("mode", "constant")) != "constant":
         return [False], f"mode {mode}"
-    return [(fill := pad_fill(reader, node)) == 0], f"a fill of {describe(fill)}"
+    fill = pad_fill(reader, node)
+    return [fill == 0], f"a fill of {describe(fill)}"
 
 
 def _last_two_axes(reader: Reader, node: Node) -> Found:

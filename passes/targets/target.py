@@ -49,7 +49,8 @@ class Limit:
 
     def __str__(self) -> str:
         cases = " and ".join(bound.describe(measure) for measure, bound in self.when)
-        return self.bound.describe(self.measure) + f" when {cases}" * bool(cases)
+        limit = self.bound.describe(self.measure)
+        return f"{limit} when {cases}" if cases else limit
 
     @property
     def is_on_tensors(self) -> bool:
