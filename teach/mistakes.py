@@ -27,18 +27,12 @@ def assume_same(site: Site) -> Build | None:
     conv, pair = site.conv(), atrous.pair
     dilated = [replace(window, dilation=block) for window, block in zip(conv.written, pair.blocks.sizes, strict=True)]
     same = [window.sharing(window.span - 1, "SAME_UPPER") for window in dilated]
-    wanted = [
-        (w.begin + p[0] - c[0], w.end + p[1] - c[1])
-        for w, p, c in zip(conv.windows, atrous.samples[0].pads, atrous.samples[0].crops, strict=True)
-    ]
+    excess = zip(conv.windows, atrous.samples[0].excess, strict=True)
+    wanted = [(window.begin + begin, window.end + end) for window, (begin, end) in excess]
     holds = wanted == [(window.begin, window.end) for window in same]
+    found = f"it is {wanted[0][0]}+{wanted[0][1]}, and SAME is {same[0].begin}+{same[0].end}"
     why = "The pass throws the pair's pads and crops away, and computes SAME padding from the kernel."
-    site.require(
-        "pad minus crop is SAME padding",
-        holds,
-        f"it is {wanted[0][0]}+{wanted[0][1]}, and SAME is {same[0].begin}+{same[0].end}",
-        why,
-    )
+    site.require("pad minus crop is SAME padding", holds, found, why)
 
     def build(draft: Draft) -> None:
         rank = conv.rank + 2
@@ -71,16 +65,16 @@ def copy_output_padding(site: Site) -> Build | None:
     node = site.producer(site.root.inputs[0])
     if node is None or node.op != "ConvTranspose" or (real := infer_layout.body(site)) is None:
         return None
-    *others, width = [window.output_padding for window in Conv(site, node).written]
+    if len(windows := Conv(site, node).written) != 2:  # the pass is for images only
+        return None
+    height, width = (window.output_padding for window in windows)
     site.involve(node)
     why = "The pass copies element 0 of output_padding, which in its order of axes is the width, into both places."
-    site.require(
-        "both axes have the same output_padding", {*others} <= {width}, f"they have {others[0]} and {width}", why
-    )
+    site.require("both axes have the same output_padding", height == width, f"they have {height} and {width}", why)
 
     def build(draft: Draft) -> None:
         draft.place = node
-        draft.replace(node.outputs[0], draft.copy(node, {}, output_padding=[width] * (len(others) + 1))[0])
+        draft.replace(node.outputs[0], draft.copy(node, {}, output_padding=[width, width])[0])
         real(draft)
 
     return build

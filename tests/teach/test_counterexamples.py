@@ -82,3 +82,10 @@ def test_a_compilers_bug_shows_only_where_its_assumption_fails(mistake, scene, h
 
     assert isinstance(result(harmful), Witness)
     assert harmless is None or result(harmless).passed
+
+
+def test_the_mistake_about_height_and_width_has_no_match_in_one_dimension():
+    net = Net()
+    x = net.op("Transpose", "last", net.deconv("up", net.input("x", [1, 2, 4]), 2, 3, [3]), perm=[0, 2, 1])
+    model = Model(net.model(net.op("Transpose", "first", net.op("Relu", "relu", x), perm=[0, 2, 1])))
+    assert first_match(Session(model, [MISTAKES["copy-output-padding"]], verify=False)) is None
