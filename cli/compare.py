@@ -24,15 +24,16 @@ from .terminal import Output, print_json, progress_bar
 
 def diff(first: Path, second: Path, as_graph: bool, as_json: bool) -> int:
     with progress_bar("comparing"):
-        found = Diff.between(load(first), model := load(second))
+        found = Diff.between(load(first), load(second))
     output = Output()
     if as_json:
         print_json([asdict(difference) for difference in found.differences])
         return int(bool(found.differences))
-    facts = Facts(model)
-    for scope in model.scopes() if as_graph else ():
-        output.print(plain(" › ".join(scope.path)))
-        output.picture(*picture_of_changes(found, scope, facts, View()))
+    if as_graph:
+        facts = Facts(found.new.model)
+        for scope in facts.model.scopes():
+            output.print(plain(" › ".join(scope.path)))
+            output.picture(*picture_of_changes(found, scope, facts, View()))
     for difference in found.differences:
         output.print(difference_line(difference), soft_wrap=True)
     output.print(diff_tally(found))

@@ -60,6 +60,5 @@ def _section(session: Session, match: Match, forced: bool) -> tuple[Section, boo
         return Section(f"{title}, forced", identity, counterexample(match, example), [forced_line(example)]), False
     preview = session.preview(match)
     differs = preview.check is not None and preview.check.result().outcome == Outcome.DIFFERS
-    return Section(
-        title, identity, explanation(preview, reasons=True), closing_lines(preview, preview.costs())
-    ), differs
+    closing = closing_lines(preview, preview.costs())
+    return Section(title, identity, explanation(preview, reasons=True), closing), differs

@@ -105,7 +105,10 @@ def _print_violations(output: Output, found: Sequence[Violation], most: int | No
     for (limit, source), listed in by_limit.items():
         output.print(Text.assemble(plain(limit, palette.STRONG), plain(f"  {source}", palette.QUIET)), soft_wrap=True)
         for each in listed[:most]:
-            way_out = Text(" → ".join(each.repair), palette.ACCENT) or Text("no pass repairs it", palette.QUIET)
+            if each.repair:
+                way_out = Text(" → ".join(each.repair), palette.ACCENT)
+            else:
+                way_out = Text("no pass repairs it", palette.QUIET)
             place = " › ".join([*(name for name in each.node.scope.path if name != "main"), each.node.label])
             output.print(
                 Text.assemble(("  ✗ ", palette.BAD), plain(f"{place}  {each.found}  "), way_out), soft_wrap=True

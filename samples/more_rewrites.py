@@ -1,6 +1,7 @@
-"""A small model for each pass beyond the core ones, with a place where it applies and one where it nearly does."""
+"""A small model for each pass beyond the core ones, with a match and, if the pass can refuse, a near miss."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import onnx
@@ -21,8 +22,8 @@ def _norm(net: Net, name: str, x: str, channels: int) -> str:
     return net.op("BatchNormalization", name, x, scale, bias, mean, variance)
 
 
-def _with_given_weights(net: Net, op: str, x: str, **settings: list[int]) -> str:
-    return net.op(op, "given", x, net.input("kernel", [4, 4, 3, 3]), outputs=(), **settings)
+def _with_given_weights(net: Net, op: str, x: str, **settings: Any) -> str:
+    return net.op(op, "given", x, net.input("kernel", [4, 4, 3, 3]), **settings)
 
 
 def fold_batchnorm() -> onnx.ModelProto:
@@ -54,11 +55,11 @@ def remove_unused() -> onnx.ModelProto:
     net, x = _image("remove-unused")
     x = net.op("Relu", "relu", net.conv("stem", x, 4, 6))
     net.op("Sigmoid", "aux/score", net.conv("aux", x, 6, 2))
-    branches: dict[str, onnx.GraphProto] = {}
+    branches: dict[str, Any] = {}
     for branch, op in (("then_branch", "Abs"), ("else_branch", "Neg")):
         result = onnx.helper.make_tensor_value_info(op.lower(), onnx.TensorProto.FLOAT, None)
         branches[branch] = onnx.helper.make_graph([onnx.helper.make_node(op, [x], [result.name])], op, [], [result])
-    net.op("If", "debug", net.constant("verbose", np.array(False)), outputs=(), **branches)
+    net.op("If", "debug", net.constant("verbose", np.array(False)), **branches)
     return net.model(net.conv("head", x, 6, 4))
 
 
@@ -81,7 +82,8 @@ def merge_grouped() -> onnx.ModelProto:
     """Two groups written out by hand, then two whose results are crossed over."""
     net, x = _image("merge-grouped", opset=13)
     for name, order in (("straight", 1), ("crossed", -1)):
-        net.op("Split", f"{name}/split", x, outputs=(halves := [f"{name}/low", f"{name}/high"]), axis=1)
+        halves = [f"{name}/low", f"{name}/high"]
+        net.op("Split", f"{name}/split", x, outputs=halves, axis=1)
         convs = [net.conv(f"{half}/conv", half, 2, 2, pads=SAME) for half in halves]
         x = net.op("Concat", name, *convs[::order], axis=1)
     return net.model(x)

@@ -70,7 +70,8 @@ class Net:
     ) -> str:
         """Space-to-batch as people write it in PyTorch, or with `tiles` its lookalike."""
         inner = [size // block for size, block in zip(sizes, blocks, strict=True)]
-        cut = [n for pair in zip(*((blocks, inner) if tiles else (inner, blocks)), strict=True) for n in pair]
+        digits = zip(blocks, inner, strict=True) if tiles else zip(inner, blocks, strict=True)
+        cut = [size for pair in digits for size in pair]
         high, low = range(2, 2 + len(cut), 2), range(3, 2 + len(cut), 2)
         x = self.op("Reshape", f"{name}/cut", x, shape=[-1, channels, *cut])
         x = self.op("Transpose", f"{name}/deal", x, perm=[*high, 0, 1, *low] if tiles else [*low, 0, 1, *high])

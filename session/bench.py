@@ -81,7 +81,8 @@ class Bench:
 
     def apply(self, match: Match) -> list[Node]:
         """Only on an isolated copy. Return the new nodes."""
-        touched = self.facts.model.apply(edit := match.edit())
+        edit = match.edit()
+        touched = self.facts.model.apply(edit)
         for facts in filter(None, (self.facts, self.shown, self.counted)):
             facts.refresh(touched)
         return edit.new_nodes

@@ -62,7 +62,8 @@ class Planner:
         measures = frozenset(limit.measure for limit in broken)
         try:
             if broken and node.op in REPAIRABLE and not first_flaw(site, [node]):
-                if (key := (bench.signature(site), *broken.items())) not in self._plans:
+                key = (bench.signature(site), *broken.items())
+                if key not in self._plans:
                     self._plans[key] = self._search(bench, node, broken, measures)
                 return self._plans[key]
         except Undecided:

@@ -45,8 +45,9 @@ def count_weights(parts: Iterable[Part], facts: Facts) -> int:
 def _stored(part: Part, facts: Facts) -> tuple[int, int]:
     if isinstance(part, Node) and part.op == "ConstantOfShape":
         fact = facts[Tensor(part.scope, part.outputs[0])]
-        return fact.dtype, (fact.count or 0) * (fact.source == Source.CONSTANT)
-    if (part.field != "initializer") if isinstance(part, Entry) else (part.op != "Constant"):
+        return fact.dtype, (fact.count or 0) if fact.source == Source.CONSTANT else 0
+    is_weight = part.field == "initializer" if isinstance(part, Entry) else part.op == "Constant"
+    if not is_weight:
         return 0, 0
     try:
         tensor = stored(part)
@@ -60,10 +61,8 @@ def _macs(node: Node, result: Fact, facts: Facts) -> int | None:
         return result.count if node.op == "Mul" else 0
     operands = facts.operands(node).facts
     # A conv applies one row of weights per output cell; a ConvTranspose, per input cell.
-    cells, weight = (
-        (operands[0] if node.op == "ConvTranspose" else result).count,
-        operands[weight_position(node)].static,
-    )
+    cells = operands[0].count if node.op == "ConvTranspose" else result.count
+    weight = operands[weight_position(node)].static
     return None if cells is None or weight is None else cells * math.prod(weight[1:])
 
 

@@ -26,7 +26,7 @@ def with_plugins(paths: Iterable[Path]) -> list[Rule]:
             raise UserError(f"The plugin {path} has no rule; mark a function with @rewrite.")
         for rule in found:
             if rule.name == "tidy" or any(rule.name == other.name for other in rules):
-                raise UserError(f'The plugin {path} has a rule "{rule.name}", and so has graphedit; rename it.')
+                raise UserError(f'The plugin {path} has a rule "{rule.name}", and that name is taken; rename it.')
             rules.append(_guarded(rule, path))
     return rules
 
@@ -35,14 +35,16 @@ def _guarded(rule: Rule, path: Path) -> Rule:
     def body(site: Site) -> Build | None:
         with _blaming(path):
             build = rule.body(site)
-        if build and not site.nodes:
+        if build is None:
+            return None
+        if not site.nodes:
             site.involve(site.root)
 
         def guarded_build(draft: Draft) -> None:
             with _blaming(path):
-                build(draft)  # pyright: ignore[reportOptionalCall]
+                build(draft)
 
-        return guarded_build if build else None
+        return guarded_build
 
     body.__doc__ = rule.body.__doc__
     return replace(rule, body=body)

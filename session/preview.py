@@ -47,6 +47,5 @@ class Preview:
             pass
         rewired = {node for pair in edit.rewired for node in pair}
         before = Cost.of((part for part in edit.removed if part not in rewired), facts)
-        return Costs(
-            before, Cost.of((part for part in edit.added if part not in rewired), Foreseen(facts, edit)), example
-        )
+        after = Cost.of((part for part in edit.added if part not in rewired), Foreseen(facts, edit))
+        return Costs(before, after, example)

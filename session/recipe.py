@@ -30,16 +30,10 @@ def recipe_text(steps: Iterable[Step], folder: Path) -> str:
     """`folder` is where the recipe will be: the files that it names are found from there."""
     lines = ["# graphedit apply MODEL --recipe THIS_FILE -o OUT", f"version = {VERSION}"]
     for step in steps:
-        action = {
-            key: os.path.relpath(Path(v).expanduser(), folder) if _is_path(key, v) else v
-            for key, v in step.action.items()
-        }
-        # A JSON string is a TOML string, but for DEL.
-        lines += [
-            "",
-            "[[step]]",
-            *(f"{k} = {json.dumps(v, ensure_ascii=False)}".replace("\x7f", "\\u007f") for k, v in action.items()),
-        ]
+        lines += ["", "[[step]]"]
+        for key, value in step.action.items():
+            text = os.path.relpath(Path(value).expanduser(), folder) if _is_path(key, value) else value
+            lines.append(f"{key} = {_toml_string(text)}")
     return "\n".join(lines) + "\n"
 
 
@@ -100,15 +94,18 @@ def _action(path: Path, number: int, step: Any) -> Action:
         if action["edit"] not in HAND_EDITS:
             raise wrong(f'has the edit "{action["edit"]}", which is none of {", ".join(HAND_EDITS)}')
         known = dataclasses.fields(HAND_EDITS[action["edit"]])
-        allowed, needed = (
-            {"edit", *(f.name for f in known)},
-            {f.name for f in known if f.default is dataclasses.MISSING},
-        )
+        allowed = {"edit", *(field.name for field in known)}
+        needed = {field.name for field in known if field.default is dataclasses.MISSING}
     if extra := action.keys() - allowed:
         raise wrong(f'has the key "{min(extra)}", which is none of {", ".join(sorted(allowed))}')
     if missing := needed - action.keys():
         raise wrong(f'lacks the key "{min(missing)}"')
     return {key: str(path.parent / value) if _is_path(key, value) else value for key, value in action.items()}
+
+
+def _toml_string(text: str) -> str:
+    """A JSON string is a TOML string, but for DEL."""
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _as_typed(value: Any) -> str:

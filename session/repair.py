@@ -69,7 +69,8 @@ def fix(session: Session, target: Target, progress: Progress = no_progress) -> F
     nodes = list(dict.fromkeys(each.node for each in _violations(session, planner, no_progress) if each.repair))
     repairs: list[Repair] = []
     for done, node in enumerate(nodes, 1):
-        plan, open_sizes = _plan(session, planner, node), session.shown[node.scope.find(node.inputs[0])].static is None
+        plan = _plan(session, planner, node)
+        open_sizes = session.shown[node.scope.find(node.inputs[0])].static is None
         if changes := _repair(session, planner, node):
             repairs.append(Repair(node.label, changes, plan.untouched.macs, plan.best.macs, open_sizes))
         session.settle(wait=done % CHECKS_AHEAD == 0)
@@ -127,7 +128,9 @@ def _as_repair(rule: Rule, planner: Planner) -> Rule:
         broken = planner.target.breaches(site.shown, site.root).items()
         found = "; ".join(f"{limit}: {value}" for limit, value in broken if limit.measure not in chain.remaining)
         site.require(f"{planner.target.name} rejects the conv", True, found, DOCUMENTED)
-        found = " → ".join(plan.best.passes) + " is better" * (chain is not plan.best)
+        found = " → ".join(plan.best.passes)
+        if chain is not plan.best:
+            found += " is better"
         site.prefer("it starts the best repair", chain is plan.best, found, PREFERENCE)
         return build
 

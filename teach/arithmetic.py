@@ -67,20 +67,26 @@ def _receptive_field(reader: Reader, name: str) -> Field:
     fields: dict[str, Field] = {}
     waiting = [name]
     while waiting:
-        node = reader.producer(top := waiting[-1])
-        inputs = [each for each in (node.inputs if node else ()) if each and reader.fact(each).source == Source.DATA]
-        inputs = inputs[:1] if node and node.op in ops.CONVS else [e for e in inputs if reader.fact(e).rank != 0]
+        top = waiting[-1]
+        node = reader.producer(top)
+        inputs = _data_inputs(reader, node) if node else []
         if missing := [each for each in inputs if each not in fields]:
             waiting += missing
             continue
-        if not (rank := reader.fact(waiting.pop()).rank):
+        waiting.pop()
+        if not (rank := reader.fact(top).rank):
             raise Undecided("a shape on the way is not known")
-        fields[top] = (
-            _after(reader, node, [fields[each] for each in inputs])
-            if node and inputs
-            else [(Fraction(1), Fraction(1))] * rank
-        )
+        if node and inputs:
+            fields[top] = _after(reader, node, [fields[each] for each in inputs])
+        else:
+            fields[top] = [(Fraction(1), Fraction(1))] * rank
     return fields[name]
+
+
+def _data_inputs(reader: Reader, node: Node) -> list[str]:
+    """Without a conv's run-time weights, and without scalars: neither has a place."""
+    inputs = [name for name in node.inputs if name and reader.fact(name).source == Source.DATA]
+    return inputs[:1] if node.op in ops.CONVS else [name for name in inputs if reader.fact(name).rank != 0]
 
 
 def _after(reader: Reader, node: Node, fields: list[Field]) -> Field:

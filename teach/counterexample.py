@@ -32,7 +32,8 @@ def force(match: Match, worker: Worker) -> Counterexample:
     try:
         if match.build is None:
             return Counterexample(None, match.failed)
-        cut = Cut.around(site.facts, edit := match.edit(), [*site.nodes, site.root], {})
+        edit = match.edit()
+        cut = Cut.around(site.facts, edit, [*site.nodes, site.root], {})
         trial = Setting(cut, distinct_calls(cut)[0], site.shown.facts).trial()
     except (Undecided, InvalidGraph, UserError):
         return Counterexample(None, match.failed)

@@ -82,4 +82,5 @@ class Question:
 
 def first_match(session: Session) -> Match | None:
     """A match before a near miss."""
-    return min((m for rule in session.rules for m in session.matches(rule)), key=lambda m: m.status, default=None)
+    found = [match for rule in session.rules for match in session.matches(rule)]
+    return min(found, key=lambda match: bool(match.failed), default=None)

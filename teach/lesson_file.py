@@ -5,9 +5,10 @@ import re
 import tomllib
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from ..graph.errors import UserError
 from ..samples.catalogue import FOLDER
@@ -27,6 +28,23 @@ OWN_KEYS = {
     "pass": (),
 }
 """With the values that each may have, where there is a list. Any other key is a knob of the scene."""
+
+
+class _Piece(NamedTuple):
+    """A heading, or a fenced block with its fences."""
+
+    lines: range
+    """Counting from 0."""
+    text: str
+
+    @property
+    def first_line(self) -> int:
+        """As an editor counts."""
+        return self.lines.start + 1
+
+    def line_of(self, key: str) -> int:
+        numbered = enumerate(self.text.split("\n"), self.first_line + 1)
+        return next((number for number, line in numbered if line.strip().startswith(key)), self.first_line)
 
 
 class _Fault(Exception):
@@ -68,76 +86,86 @@ def open_lesson(name: str) -> Lesson:
 
 def _parsed(text: str, folder: Path) -> tuple[str, list[Step]]:
     lines, tokens = text.split("\n"), MarkdownIt().parse(text)
-    headings = [
-        (t.map, t.tag, tokens[i + 1].content) for i, t in enumerate(tokens) if t.type == "heading_open" and t.map
-    ]
-    blocks = [
-        (t.map, t.content) for t in tokens if t.type == "fence" and t.info.strip().lower() == "graphedit" and t.map
-    ]
-    starts = [(span, words) for span, tag, words in headings if tag == "h2"]
-    if not (titles := [words for _, tag, words in headings if tag == "h1"]) or not starts:
+    titles, starts = _headings(tokens, "h1"), _headings(tokens, "h2")
+    if not titles or not starts:
         raise _Fault(1, "a lesson needs a `# title` and at least one `## step`")
-    header = [(span, _settings(span[0], content)) for span, content in blocks if span[0] < starts[0][0][0]]
-    if [settings for _, settings in header] != [{"version": VERSION}]:
-        line = header[0][0][0] + 2 if header else 1
-        raise _Fault(
-            line, f"before the first step there must be one ```graphedit block with just `version = {VERSION}`"
-        )
+    blocks = [
+        _Piece(range(*token.map), token.content)
+        for token in tokens
+        if token.type == "fence" and token.info.strip().lower() == "graphedit" and token.map
+    ]
+    _require_version([block for block in blocks if block.lines.start < starts[0].lines.start])
+    ends = [*(heading.lines.start for heading in starts[1:]), len(lines)]
     steps: list[Step] = []
-    for (span, heading), end in zip(starts, [*(span[0] for span, _ in starts[1:]), len(lines)], strict=True):
-        own = [(where, content) for where, content in blocks if span[0] < where[0] < end]
+    for heading, end in zip(starts, ends, strict=True):
+        body = range(heading.lines.stop, end)
+        own = [block for block in blocks if block.lines.start in body]
         if len(own) > 1:
-            raise _Fault(own[1][0][0] + 1, "a step has one graphedit block")
-        (first, last), content = own[0] if own else ((span[0], span[0]), "")
-        prose = "\n".join(
-            line for number, line in enumerate(lines[span[1] : end], span[1]) if not first <= number < last
-        )
-        step = Step(span[0] + 1, heading, prose.strip(), steps[-1].stage if steps else Stage())
-        steps.append(_staged(step, _settings(first, content), folder, lines[first:last], first + 1))
-    return titles[0], steps
+            raise _Fault(own[1].first_line, "a step has one graphedit block")
+        block = own[0] if own else _Piece(heading.lines[:0], "")
+        prose = "\n".join(lines[index] for index in body if index not in block.lines)
+        step = Step(heading.first_line, heading.text, prose.strip(), steps[-1].stage if steps else Stage())
+        steps.append(_staged(step, block, folder))
+    return titles[0].text, steps
 
 
-def _settings(fence: int, content: str) -> dict[str, Any]:
+def _headings(tokens: list[Token], tag: str) -> list[_Piece]:
+    return [
+        _Piece(range(*opening.map), words.content)
+        for opening, words in itertools.pairwise(tokens)
+        if opening.type == "heading_open" and opening.tag == tag and opening.map
+    ]
+
+
+def _require_version(blocks: list[_Piece]) -> None:
+    if [_settings(block) for block in blocks] != [{"version": VERSION}]:
+        cause = f"before the first step there must be one ```graphedit block with just `version = {VERSION}`"
+        raise _Fault(blocks[0].first_line + 1 if blocks else 1, cause)
+
+
+def _settings(block: _Piece) -> dict[str, Any]:
     try:
-        return tomllib.loads(content)
+        return tomllib.loads(block.text)
     except (ValueError, RecursionError) as error:
         found = re.search(r" \(at line (\d+)", str(error))
-        raise _Fault(
-            fence + 1 + (int(found[1]) if found else 1), f"this is not TOML: {str(error).partition(' (at ')[0]}"
-        ) from None
+        line = block.first_line + (int(found[1]) if found else 1)
+        raise _Fault(line, f"this is not TOML: {str(error).partition(' (at ')[0]}") from None
 
 
-def _staged(step: Step, settings: dict[str, Any], folder: Path, block: list[str], start: int) -> Step:
-    def line_of(key: str) -> int:
-        return next((number for number, line in enumerate(block, start) if line.strip().startswith(key)), start)
-
+def _staged(step: Step, block: _Piece, folder: Path) -> Step:
+    settings = _settings(block)
     own: dict[str, str] = {key: value for key, value in settings.items() if key in OWN_KEYS}
     for key, choices in OWN_KEYS.items():
         if key in own and (not isinstance(settings[key], str) or (choices and own[key] not in choices)):
-            raise _Fault(line_of(key), f"{key} is {'one of ' + ', '.join(choices) if choices else 'a text in quotes'}")
-    knobs = {key: value for key, value in settings.items() if key not in OWN_KEYS}
-    stage = (
-        Stage(own["scene"]) if "scene" in own else Stage(file=folder / own["model"]) if "model" in own else step.stage
-    )
+            wanted = f"one of {', '.join(choices)}" if choices else "a text in quotes"
+            raise _Fault(block.line_of(key), f"{key} is {wanted}")
+    stage = step.stage
+    if "scene" in own:
+        stage = Stage(own["scene"])
+    elif "model" in own:
+        stage = Stage(file=folder / own["model"])
     if not stage.scene and not stage.file:
-        raise _Fault(start, "the first step has to name a scene or a model")
+        raise _Fault(block.first_line, "the first step has to name a scene or a model")
+    knobs = {key: value for key, value in settings.items() if key not in OWN_KEYS}
     if knobs and stage.file:
-        raise _Fault(
-            line_of(key := next(iter(knobs))),
-            f'"{key}" is none of {", ".join(OWN_KEYS)}, and a model file has no knobs',
-        )
+        key = next(iter(knobs))
+        raise _Fault(block.line_of(key), f'"{key}" is none of {", ".join(OWN_KEYS)}, and a model file has no knobs')
     stage = replace(stage, knobs={**stage.knobs, **knobs}, passes=own.get("pass", stage.passes))
     step = replace(step, stage=stage, **{key: own[key] for key in ("show", "ask", "do", "mistake") if key in own})
     try:
         _try_out(step)
     except UserError as error:
-        named = (
-            key
-            for key, value in settings.items()
-            if f'"{key}"' in str(error) or str(error).startswith(key) or f'"{value}"' in str(error)
-        )
-        raise _Fault(line_of(next(named, "```")), str(error)) from None
+        key = _blamed_key(settings, str(error))
+        raise _Fault(block.line_of(key) if key else block.first_line, str(error)) from None
     return step
+
+
+def _blamed_key(settings: dict[str, Any], message: str) -> str | None:
+    """The first that the message names, or whose value it quotes."""
+    for key, value in settings.items():
+        if message.startswith(key) or f'"{key}"' in message or f'"{value}"' in message:
+            return key
+    return None
 
 
 def _try_out(step: Step) -> None:
@@ -146,6 +174,7 @@ def _try_out(step: Step) -> None:
         if step.ask:
             Question.of(step, session)
         if step.do == "apply" and (match is None or match.failed or step.mistake):
-            raise UserError(f'There is no match to "apply"{f": {match.reason}" if match and match.failed else ""}.')
+            reason = f": {match.reason}" if match and match.failed else ""
+            raise UserError(f'There is no match to "apply"{reason}.')
         if step.do == "force" and not (match and match.failed):
             raise UserError('There is no near miss to "force".')

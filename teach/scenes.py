@@ -78,6 +78,7 @@ class Scene:
                 raise UserError(f'The scene {self.name} has no knob "{name}"; it has {", ".join(self.defaults)}.')
             if value not in CHOICES[name] or isinstance(value, bool):
                 raise UserError(f"{name} cannot be {value!r}; it is one of {', '.join(map(str, CHOICES[name]))}.")
+        # A lesson may write 2.0 for 2, so each value is taken from the list.
         chosen = {name: CHOICES[name][CHOICES[name].index(value)] for name, value in {**self.defaults, **knobs}.items()}
         net = Net(self.name)
         self.write(net, SimpleNamespace(**chosen))
@@ -86,82 +87,83 @@ class Scene:
         facts = Facts(model)
         for node in model.main.sorted_nodes():
             shape = facts.operands(node).facts[0].static or (0,)
-            if found := "its input is empty" if min(shape) < 1 else fault(facts, node):
+            found = "its input is empty" if min(shape) < 1 else fault(facts, node)
+            if found:
                 raise UserError(f"These numbers make no model: for {node.label}, {found}.")
         return model
 
 
-def _window(k: SimpleNamespace) -> dict[str, list[int]]:
-    return {"strides": [k.stride] * 2, "dilations": [getattr(k, "dilation", 1)] * 2, "pads": [k.conv_pad] * 4}
+def _window(knobs: SimpleNamespace) -> dict[str, list[int]]:
+    return {
+        "strides": [knobs.stride] * 2,
+        "dilations": [getattr(knobs, "dilation", 1)] * 2,
+        "pads": [knobs.conv_pad] * 4,
+    }
 
 
-def _padded(net: Net, k: SimpleNamespace, channels: int) -> str:
-    x = net.input("x", [1, channels, k.size, k.size])
-    mode = getattr(k, "mode", "constant")
-    if mode == "reflect" and max(k.pad_begin, k.pad_end) >= k.size:
+def _padded(net: Net, knobs: SimpleNamespace, channels: int) -> str:
+    x = net.input("x", [1, channels, knobs.size, knobs.size])
+    mode = getattr(knobs, "mode", "constant")
+    if mode == "reflect" and max(knobs.pad_begin, knobs.pad_end) >= knobs.size:
         raise UserError("These numbers make no model: a reflection must be shorter than the input.")
-    return (
-        net.pad("pad", x, [(k.pad_begin, k.pad_end)] * 2, k.fill * (mode == "constant"), mode)
-        if k.pad_begin or k.pad_end
-        else x
-    )
+    if not (knobs.pad_begin or knobs.pad_end):
+        return x
+    return net.pad("pad", x, [(knobs.pad_begin, knobs.pad_end)] * 2, knobs.fill if mode == "constant" else 0, mode)
 
 
-def _conv(net: Net, k: SimpleNamespace) -> str:
-    return net.conv(
-        "conv", _padded(net, k, k.channels), k.channels, getattr(k, "outputs", 1), [k.kernel] * 2, **_window(k)
-    )
+def _convolved(net: Net, knobs: SimpleNamespace, x: str, inputs: int, outputs: int, **settings: int) -> str:
+    return net.conv("conv", x, inputs, outputs, [knobs.kernel] * 2, **settings, **_window(knobs))
 
 
-def _deconv(net: Net, k: SimpleNamespace, name: str, x: str, inputs: int, outputs: int) -> str:
-    if max(k.extra_h, k.extra_w) >= k.stride:
+def _conv(net: Net, knobs: SimpleNamespace) -> str:
+    return _convolved(net, knobs, _padded(net, knobs, knobs.channels), knobs.channels, getattr(knobs, "outputs", 1))
+
+
+def _deconv(net: Net, knobs: SimpleNamespace, name: str, x: str, inputs: int, outputs: int) -> str:
+    if max(knobs.extra_h, knobs.extra_w) >= knobs.stride:
         raise UserError("These numbers make no model: output_padding must be less than the stride.")
-    return net.deconv(name, x, inputs, outputs, [k.kernel] * 2, output_padding=[k.extra_h, k.extra_w], **_window(k))
+    extra = [knobs.extra_h, knobs.extra_w]
+    return net.deconv(name, x, inputs, outputs, [knobs.kernel] * 2, output_padding=extra, **_window(knobs))
 
 
-def _atrous(net: Net, k: SimpleNamespace) -> str:
+def _atrous(net: Net, knobs: SimpleNamespace) -> str:
     """The end is padded further until the block divides the size, and as much is cropped again, as exporters do."""
-    blocks, tiles = [k.block] * 2, k.cut == "tiles"
-    extra = -(k.size + k.pad_begin + k.pad_end) % k.block
-    padded = k.size + k.pad_begin + k.pad_end + extra
-    x = net.input("x", [1, 1, k.size, k.size])
-    if k.pad_begin or k.pad_end + extra:
-        x = net.pad("pad", x, [(k.pad_begin, k.pad_end + extra)] * 2, k.fill)
-    x = net.conv(
-        "conv", net.to_batch("to_batch", x, 1, [padded] * 2, blocks, tiles), 1, 1, [k.kernel] * 2, **_window(k)
-    )
-    size = (padded // k.block + 2 * k.conv_pad - k.dilation * (k.kernel - 1) - 1) // k.stride + 1
-    if size * k.block <= k.crop + extra or size < 1:
+    blocks, tiles = [knobs.block] * 2, knobs.cut == "tiles"
+    extra = -(knobs.size + knobs.pad_begin + knobs.pad_end) % knobs.block
+    padded = knobs.size + knobs.pad_begin + knobs.pad_end + extra
+    x = net.input("x", [1, 1, knobs.size, knobs.size])
+    if knobs.pad_begin or knobs.pad_end + extra:
+        x = net.pad("pad", x, [(knobs.pad_begin, knobs.pad_end + extra)] * 2, knobs.fill)
+    x = _convolved(net, knobs, net.to_batch("to_batch", x, 1, [padded] * 2, blocks, tiles), 1, 1)
+    span = knobs.dilation * (knobs.kernel - 1) + 1
+    size = (padded // knobs.block + 2 * knobs.conv_pad - span) // knobs.stride + 1
+    if size * knobs.block <= knobs.crop + extra or size < 1:
         raise UserError("These numbers make no model: the kernel and the crop leave no output.")
     x = net.to_space("to_space", x, 1, [size] * 2, blocks, tiles)
-    return net.crop("crop", x, [(k.crop, extra)] * 2) if k.crop or extra else x
+    return net.crop("crop", x, [(knobs.crop, extra)] * 2) if knobs.crop or extra else x
 
 
-def _grouped(net: Net, k: SimpleNamespace) -> str:
-    channels = k.groups * k.inputs
-    x = net.input("x", [1, channels * (2 if k.source == "split" else 1), k.size, k.size])
-    if k.source == "split":
-        net.op("Split", "halves", x, outputs=["first", x := "second"], axis=1, num_outputs=2)
-    return net.conv("conv", x, channels, k.groups * k.outputs, [k.kernel] * 2, group=k.groups, **_window(k))
+def _grouped(net: Net, knobs: SimpleNamespace) -> str:
+    channels = knobs.groups * knobs.inputs
+    x = net.input("x", [1, channels * (2 if knobs.source == "split" else 1), knobs.size, knobs.size])
+    if knobs.source == "split":
+        net.op("Split", "halves", x, outputs=["first", "second"], axis=1, num_outputs=2)
+        x = "second"
+    return _convolved(net, knobs, x, channels, knobs.groups * knobs.outputs, group=knobs.groups)
 
 
-def _depthwise(net: Net, k: SimpleNamespace) -> str:
-    x = net.input("x", [1, k.groups * k.inputs, k.size, k.size])
-    return net.conv(
-        "conv", x, k.groups * k.inputs, k.groups * k.multiplier, [k.kernel] * 2, group=k.groups, **_window(k)
-    )
+def _depthwise(net: Net, knobs: SimpleNamespace) -> str:
+    channels = knobs.groups * knobs.inputs
+    x = net.input("x", [1, channels, knobs.size, knobs.size])
+    return _convolved(net, knobs, x, channels, knobs.groups * knobs.multiplier, group=knobs.groups)
 
 
-def _layout(net: Net, k: SimpleNamespace) -> str:
-    x = _deconv(net, k, "deconv", net.input("x", [1, 2, k.size, k.size]), 2, 3)
+def _layout(net: Net, knobs: SimpleNamespace) -> str:
+    x = _deconv(net, knobs, "deconv", net.input("x", [1, 2, knobs.size, knobs.size]), 2, 3)
     x = net.op("Transpose", "to_nhwc", x, perm=[0, 2, 3, 1])
-    operands = {"Add": [3], "MatMul": [3, 3]}
-    x = net.op(
-        k.between,
-        "between",
-        x,
-        *([net.weight("between.weight", *operands[k.between])] if k.between in operands else []),
-    )
+    shape = {"Add": [3], "MatMul": [3, 3]}.get(knobs.between)
+    weights = [net.weight("between.weight", *shape)] if shape else []
+    x = net.op(knobs.between, "between", x, *weights)
     return net.conv("conv", net.op("Transpose", "to_nchw", x, perm=[0, 3, 1, 2]), 3, 2, pads=[1] * 4)
 
 
@@ -180,7 +182,7 @@ _SCENES = (
         "the same for a ConvTranspose, with output_padding",
         ("fuse-pad",),
         {**_WINDOW, "size": 3, "stride": 2, "extra_h": 0, "extra_w": 0, **_NO_PAD},
-        lambda net, k: _deconv(net, k, "conv", _padded(net, k, 1), 1, 1),
+        lambda net, knobs: _deconv(net, knobs, "conv", _padded(net, knobs, 1), 1, 1),
     ),
     Scene(
         "fuse-pad",

@@ -19,7 +19,7 @@ from ..graph.sizes import Array, Fact, Source, valued
 from ..graph.views.conv import Conv
 from ..graph.views.letters import layout_letters
 from ..session.check.step import Setting, distinct_calls
-from ..session.check.trial import Noise
+from ..session.check.trial import Feed, Noise
 from .tracer import UNSEEN, Index, Kind, Term, Tracer
 
 MOST_CHANNELS = 12
@@ -64,6 +64,11 @@ class TapSide:
     output: str
     _traced: dict[Index, list[Term]] = field(default_factory=dict[Index, list[Term]])
 
+    @staticmethod
+    def fed(title: str, model: Model, feed: Feed) -> TapSide:
+        given = {Tensor(model.main, name): _given(value) for name, value in feed.items()}
+        return TapSide(title, Tracer(Facts(model, given)), model.main.entries("output")[0].name)
+
     @property
     def nodes(self) -> list[Node]:
         reader = self.tracer.reader
@@ -107,17 +112,10 @@ class Taps:
         if not cut.before.inputs:
             raise Undecided("it computes a constant")
         trial = Setting(cut, distinct_calls(cut)[0], shown).trial()
-        models = [_loaded(data) for data in (trial.before, trial.after)[: 2 if edit else 1]]
-        titles = ("before", "after") if edit else ("",)
+        files = {"before": trial.before, "after": trial.after} if edit else {"": trial.before}
+        models = {title: _loaded(data) for title, data in files.items()}
         for feed in trial.feeds:
-            sides = [
-                TapSide(
-                    title,
-                    Tracer(Facts(model, {Tensor(model.main, n): _given(v) for n, v in feed.items()})),
-                    model.main.entries("output")[0].name,
-                )
-                for title, model in zip(titles, models, strict=True)
-            ]
+            sides = [TapSide.fed(title, model, feed) for title, model in models.items()]
             if all(side.tracer.reader.fact(side.output).static for side in sides):
                 break
         else:
@@ -160,11 +158,9 @@ def _traced_letters(side: TapSide, rank: int) -> str:
 
 
 def _given(value: Noise | Array) -> Fact:
-    return (
-        Fact(value.dtype, value.shape)
-        if isinstance(value, Noise)
-        else valued(onnx.helper.np_dtype_to_tensor_dtype(value.dtype), value)
-    )
+    if isinstance(value, Noise):
+        return Fact(value.dtype, value.shape)
+    return valued(onnx.helper.np_dtype_to_tensor_dtype(value.dtype), value)
 
 
 def _loaded(data: bytes) -> Model:

@@ -6,6 +6,7 @@ It knows the ops and nothing of any rule, so what it shows is a second witness. 
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -145,12 +146,11 @@ class Tracer:
                 source = (batch, group * inputs + channel, *place)
                 row = (source[1], output % outputs) if conv.transposed else (output, channel)
                 weight = self._value(conv.operand("weight"), (*row, *tap)) - zero
-                inside = all(0 <= at < size for at, size in zip(place, sizes, strict=True))
-                for term in (
-                    self.terms(conv.data, source, channels, taps)
-                    if inside
-                    else [self._outside(conv.data, source, Kind.OWN_PAD)]
-                ):
+                if _is_inside(place, sizes):
+                    terms = self.terms(conv.data, source, channels, taps)
+                else:
+                    terms = [self._outside(conv.data, source, Kind.OWN_PAD)]
+                for term in terms:
                     yield replace(term, weight=term.weight * weight, taps=(*term.taps, number))
         if bias := conv.operand("bias"):
             yield Term(Kind.BIAS, bias, (), self._value(bias, [output]))
@@ -159,7 +159,7 @@ class Tracer:
         data, shape = node.inputs[0], self.shape(node.inputs[0])
         amounts = pad_amounts(self.reader.operands(node), len(shape))
         place = [i - _number(begin) for i, (begin, _) in zip(index, amounts, strict=True)]
-        if all(0 <= at < size for at, size in zip(place, shape, strict=True)):
+        if _is_inside(place, shape):
             return self.terms(data, tuple(place), channels, taps)
         if (mode := node.attribute("mode", "constant")) == "constant":
             fill = pad_fill(self.reader, node)
@@ -190,15 +190,16 @@ class Tracer:
             axis = int(node.attribute("axis", 0))
             place[axis] += sum(self.shape(part)[axis] for part in node.outputs[: node.outputs.index(name)])
         else:
-            axis, parts = int(node.attribute("axis")), iter(node.inputs)
-            while place[axis] >= (length := self.shape(data := next(parts))[axis]):
-                place[axis] -= length
+            axis = int(node.attribute("axis"))
+            for data in node.inputs:  # a Concat: find the part that holds the cell
+                if place[axis] < self.shape(data)[axis]:
+                    break
+                place[axis] -= self.shape(data)[axis]
         return data, place
 
     def _arithmetic(self, node: Node, index: Index, channels: int | None, taps: int | None) -> Iterator[Term]:
-        factor = (
-            np.prod([self._value(n, index) for n in node.inputs if not self._is_data(n)]) if node.op == "Mul" else 1
-        )
+        gains = [self._value(name, index) for name in node.inputs if node.op == "Mul" and not self._is_data(name)]
+        factor = math.prod(gains)
         for position, name in enumerate(node.inputs):
             sign = -1 if node.op == "Sub" and position else 1
             if self._is_data(name):
@@ -216,6 +217,10 @@ def _reached(conv: Conv, output: Sequence[int], tap: Sequence[int], sizes: Seque
     steps = [divmod(o + window.begin - t * window.dilation, window.stride) for window, o, t in axes]
     lands = all(not rest and 0 <= at < size for (at, rest), size in zip(steps, sizes, strict=True))
     return [at for at, _ in steps] if lands else None
+
+
+def _is_inside(place: Sequence[int], shape: Sequence[int]) -> bool:
+    return all(0 <= at < size for at, size in zip(place, shape, strict=True))
 
 
 def _copied(mode: str, at: int, size: int) -> int:
