@@ -36,10 +36,10 @@ def counterexample(match: Match, forced: Counterexample) -> RenderableType:
 def forced_line(forced: Counterexample) -> Text:
     result = forced.result
     if isinstance(result, Witness):
-        shapes = f"the output is {shape_text(result.after.shape)}, not {shape_text(result.before.shape)}"
-        found = (
-            shapes if result.differs is None else f"{int(result.differs.sum())} of {result.before.size} cells differ"
-        )
+        if result.differs is None:
+            found = f"the output is {shape_text(result.after.shape)}, not {shape_text(result.before.shape)}"
+        else:
+            found = f"{int(result.differs.sum())} of {result.before.size} cells differ"
         return Text.assemble(("✗ forced: ", f"bold {palette.BAD}"), found, (". Nothing is applied.", palette.QUIET))
     if isinstance(result, Verdict):
         found = "no difference on the inputs tried" if result.passed else result.detail
@@ -57,11 +57,9 @@ class _Grids:
         differs = witness.differs
         if differs is None and witness.before.ndim == witness.after.ndim:
             differs = ~np.isclose(witness.before[common].astype(float), witness.after[common].astype(float), atol=1e-4)
-        first = (
-            tuple(np.argwhere(differs)[0].tolist())
-            if differs is not None and differs.any()
-            else (0,) * witness.before.ndim
-        )
+        first = (0,) * witness.before.ndim
+        if differs is not None and differs.any():
+            first = tuple(np.argwhere(differs)[0].tolist())
         width = options.max_width
         outputs = (("the model gives", witness.before), ("the rewrite gives", witness.after))
         yield Columns([_grid(title, values, first, differs, width) for title, values in outputs], padding=(0, 3))
@@ -77,22 +75,32 @@ def _grid(title: str, values: Array, at: tuple[int, ...], differs: Array | None,
         return Text(f"{title} nothing: {shape_text(values.shape)}", palette.BAD)
     lead, plane = at[:-2], np.atleast_2d(values[at[:-2]]).astype(float)
     row, column = (0, 0, *at)[-2:]
-    whole = bool(np.all(plane == np.round(plane)))
-    form = ".0f" if whole else ".1f" if np.abs(plane).max() >= 2 else ".3f"
-    cell = 1 + max(len(format(extreme, form)) for extreme in (plane.min(), plane.max())) + (differs is not None)
-    rows, columns = (
-        range(size)[max(0, min(near - 1, size - most)) :][:most]
-        for size, near, most in zip(plane.shape, (row, column), (MOST_ROWS, max(2, width // cell)), strict=True)
-    )
-    part = f", at [{','.join(map(str, lead))}]" * (plane.size < values.size)
-    part += ", in part" * (len(rows) * len(columns) < plane.size)
+    form = _number_format(plane)
+    unmarked = "" if differs is None else " "  # leaves room for the * of a cell that differs
+    cell = 1 + max(len(format(extreme, form)) for extreme in (plane.min(), plane.max())) + len(unmarked)
+    rows, columns = _near(row, plane.shape[0], MOST_ROWS), _near(column, plane.shape[1], max(2, width // cell))
+    part = f", at [{','.join(map(str, lead))}]" if plane.size < values.size else ""
+    if len(rows) * len(columns) < plane.size:
+        part += ", in part"
     lines = [Text.assemble((title, palette.STRONG), (f" {shape_text(values.shape)}{part}", palette.QUIET))]
     for y in rows:
         line = Text()
         for x in columns:
             index = (*lead, y, x)[-values.ndim :]
             wrong = differs is not None and (np.any(np.greater_equal(index, differs.shape)) or differs[index])
-            number = format(plane[y, x], form) + ("*" if wrong else " " * (differs is not None))
+            number = format(plane[y, x], form) + ("*" if wrong else unmarked)
             line.append(number.rjust(cell), f"bold {palette.BAD}" if wrong else "")
         lines.append(line)
     return Text("\n", no_wrap=True).join(lines)
+
+
+def _number_format(plane: Array) -> str:
+    if np.all(plane == np.round(plane)):
+        return ".0f"
+    return ".1f" if np.abs(plane).max() >= 2 else ".3f"
+
+
+def _near(place: int, size: int, most: int) -> range:
+    """At most `most` places of an axis, from just before `place`."""
+    start = max(0, min(place - 1, size - most))
+    return range(start, min(size, start + most))

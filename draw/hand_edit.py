@@ -29,7 +29,7 @@ def hand_edit_preview(facts: Facts, wish: HandEdit) -> RenderableType:
     )
     with made(facts, edit) as changed:
         convs = [node for node in edit.new_nodes if node.op in ops.CONVS]
-        maths = [Maths(conv_notes(facts, convs[0]))] if len(convs) == 1 and effect != Effect.NONE else []
+        maths = [Maths(conv_notes(facts, convs[0])), Text()] if len(convs) == 1 and effect != Effect.NONE else []
     listed = [
         plain(f"{sign} {part.field} {part.name} {_form(part)}", colour)
         for sign, colour, parts in (("−", palette.BAD, edit.removed), ("+", palette.GOOD, edit.added))
@@ -45,7 +45,7 @@ def hand_edit_preview(facts: Facts, wish: HandEdit) -> RenderableType:
     pictures = (
         [Subgraphs.of(edit.old_nodes, facts, edit, Foreseen(facts, edit, afresh=True)), Text()] if drawable else []
     )
-    return Group(heading, *listed, Text(), *maths, *[Text()] * bool(maths), *pictures)
+    return Group(heading, *listed, Text(), *maths, *pictures)
 
 
 def _form(entry: Entry) -> str:

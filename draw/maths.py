@@ -1,7 +1,7 @@
 """A rule's notes: formulas with this node's numbers, and a row of cells for each axis."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rich.cells import cell_len
@@ -38,7 +38,7 @@ class Maths:
         table.add_column(width=room, overflow="fold")
         for previous, note in zip([None, *notes], notes, strict=False):
             first = previous is None or previous.topic != note.topic
-            table.add_row(plain(note.topic * first), plain(note.what), _written(note, room))
+            table.add_row(plain(note.topic if first else ""), plain(note.what), _written(note, room))
         yield table
         if strips := [note for note in self.notes if isinstance(note, Strip)]:
             yield Text()
@@ -74,7 +74,8 @@ def _equation(note: Derivation, width: int) -> Text:
     *steps, last = map(printable, term.working)
     parts = [Text(f"= {step}") for step in steps]
     parts.append(Text.assemble("= ", (last, "" if unknown else f"bold {palette.ACCENT}")))
-    parts[-1].append(f", {note.remark}" * bool(note.remark), palette.QUIET)
+    if note.remark:
+        parts[-1].append(f", {note.remark}", palette.QUIET)
     lines = [Text(note.name)]
     for index, part in enumerate(parts):
         if index and lines[-1].cell_len + 1 + part.cell_len > width:
@@ -97,8 +98,10 @@ def _cells(strip: Strip, width: int) -> Text:
             text.append("⋯", palette.QUIET)
         else:
             kind = _kind(runs, place)
-            text.append(kind[place in taps], _COLOURS[kind])
-        text.append(" " * spaced)
+            free, tapped = kind[0], kind[1]
+            text.append(tapped if place in taps else free, _COLOURS[kind])
+        if spaced:
+            text.append(" ")
     return text
 
 
@@ -121,22 +124,21 @@ def _runs(strip: Strip) -> tuple[list[tuple[str, int]], range]:
 
 def _kind(runs: list[tuple[str, int]], place: int) -> str:
     for kind, count in runs:
-        if (place := place - count) < 0:
+        if place < count:
             return kind
+        place -= count
     return INPUT
 
 
 def _legend(strips: list[Strip]) -> Flow:
-    def entries() -> Iterator[tuple[str, str, str]]:
-        kinds = {kind for strip in strips for kind, count in _runs(strip)[0] if count}
-        transposed = strips[0].window.transposed
-        names = {
-            INPUT: "output" if transposed else "input",
-            PADDED: "Pad",
-            OWN_PAD: "cropped by pads" if transposed else "conv's pad",
-            CROPPED: "cropped",
-        }
-        yield from ((kind[0], _COLOURS[kind], name) for kind, name in names.items() if kind in kinds)
-        yield INPUT[1], "", "filled: first input's taps" if transposed else "filled: first window's taps"
-
-    return Flow([Text.assemble((sign, colour), (f" {name}", palette.QUIET)) for sign, colour, name in entries()], "  ")
+    kinds = {kind for strip in strips for kind, count in _runs(strip)[0] if count}
+    transposed = strips[0].window.transposed
+    names = {
+        INPUT: "output" if transposed else "input",
+        PADDED: "Pad",
+        OWN_PAD: "cropped by pads" if transposed else "conv's pad",
+        CROPPED: "cropped",
+    }
+    entries = [(kind[0], _COLOURS[kind], name) for kind, name in names.items() if kind in kinds]
+    entries.append((INPUT[1], "", "filled: first input's taps" if transposed else "filled: first window's taps"))
+    return Flow([Text.assemble((sign, colour), (f" {name}", palette.QUIET)) for sign, colour, name in entries], "  ")

@@ -35,9 +35,9 @@ def conditions(listed: Sequence[Condition], reasons: bool) -> Table:
     table.add_column(width=1)
     table.add_column(overflow="fold", ratio=1)
     for condition in listed:
-        sign, colour = (
-            ("✓", palette.GOOD) if condition.holds else ("✗", palette.CAUTION if condition.waivable else palette.BAD)
-        )
+        sign, colour = "✓", palette.GOOD
+        if not condition.holds:
+            sign, colour = "✗", palette.CAUTION if condition.waivable else palette.BAD
         found = plain(condition.found, palette.QUIET if condition.holds else f"bold {colour}")
         lines: list[RenderableType] = [Flow([plain(condition.claim), found], " · ")]
         if reasons or not condition.holds:

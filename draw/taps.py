@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.style import Style
@@ -21,13 +22,20 @@ from .text import counted, plain
 
 Position = tuple[int, int]
 
+
+class _Look(NamedTuple):
+    free: str
+    tapped: str
+    colour: str
+    name: str
+
+
 _CELLS = {
-    Kind.INPUT: ("□■", ""),
-    Kind.OWN_PAD: ("◇◆", "blue"),
-    Kind.FILL: ("○●", "magenta"),
-    Kind.COPY: ("△▲", "yellow"),
+    Kind.INPUT: _Look("□", "■", "", "input"),
+    Kind.OWN_PAD: _Look("◇", "◆", "blue", "conv's pad"),
+    Kind.FILL: _Look("○", "●", "magenta", "Pad"),
+    Kind.COPY: _Look("△", "▲", "yellow", "copied"),
 }
-_NAMES = {Kind.INPUT: "input", Kind.OWN_PAD: "conv's pad", Kind.FILL: "Pad", Kind.COPY: "copied"}
 _PHASES = ("cyan", "green", "yellow", "red", "magenta", "blue")
 _PHASE_LETTERS = "abcdefghijklmnopqrstuvwxyz"
 HOLE = "·"
@@ -70,11 +78,10 @@ class TapsPicture:
         yield Flow([Text(entry, palette.QUIET) for entry in ["■1 under tap 1", *sorted(legend, reverse=True)]], "  ")
 
     def _output(self, width: int) -> tuple[Text, list[Position]]:
-        rows, columns = (
-            _window(0, size, at, at, most)
-            for size, at, most in zip(self.taps.output.grid, self.position, (self.rows, width), strict=True)
-        )
-        lines = [_caption("y", self.taps.output.grid, len(rows) * len(columns) < math.prod(self.taps.output.grid))]
+        (height, length), (row, column) = self.taps.output.grid, self.position
+        rows = _window(range(height), range(row, row + 1), self.rows)
+        columns = _window(range(length), range(column, column + 1), width)
+        lines = [_caption("y", (height, length), len(rows) * len(columns) < height * length)]
         for row in rows:
             lines.append(Text())
             for column in columns:
@@ -84,7 +91,8 @@ class TapsPicture:
                 lines[-1].append(f"{sign} ", Style.parse(style) + Style(meta={"cell": (row, column)}))
         return Text("\n", no_wrap=True).join(lines), list(itertools.product(rows, columns))
 
-    def _input(self, side: TapSide, terms: list[Term], outputs: list[Position], width: int, seen: set[str]) -> Text:
+    def _input(self, side: TapSide, terms: list[Term], outputs: list[Position], width: int, legend: set[str]) -> Text:
+        """Adds what it draws to `legend`."""
         taps, (height, length) = self.taps, self.taps.input.grid
         tapped = self._placed(terms)
         # Padding is drawn where an output in view reads it, so it too comes from the trace.
@@ -93,48 +101,38 @@ class TapsPicture:
             for each in outputs
             for at, term in self._placed(side.terms(taps.output.index(self.channel, *each))).items()
         }
-        digits = max((len(str(term.taps[-1])) for term in tapped.values() if term.taps), default=1)
-        extents = zip(*kinds, (0, 0), (height - 1, length - 1), strict=True)
-        spans = [(min(axis), max(axis)) for axis in zip(*(tapped or [self.position]), strict=True)]
-        limits = (self.rows, max(3, width // (digits + 2)))
-        rows, columns = (
-            _window(min(e), max(e) + 1, *span, most) for e, span, most in zip(extents, spans, limits, strict=True)
-        )
+        cell_width = 2 + max((len(str(term.taps[-1])) for term in tapped.values() if term.taps), default=1)
+        all_rows, all_columns = _bounds([*kinds, (0, 0), (height - 1, length - 1)])
+        tap_rows, tap_columns = _bounds(tapped or [self.position])
+        rows = _window(all_rows, tap_rows, self.rows)
+        columns = _window(all_columns, tap_columns, max(3, width // cell_width))
         blocks = taps.blocks(side)
-        lines = [
-            _caption(
-                "x",
-                (height, length),
-                rows.start > 0 or columns.start > 0 or rows.stop < height or columns.stop < length,
-            )
-        ]
+
+        def cell(row: int, column: int) -> tuple[str, str]:
+            """Its sign and style."""
+            inside = 0 <= row < height and 0 <= column < length
+            if (kind := kinds.get((row, column), Kind.INPUT if inside else None)) is None:
+                return "", palette.QUIET
+            look = _CELLS[kind]
+            legend.add(f"{look.free} {look.name}")
+            sign, colour = look.free, look.colour
+            if blocks != (1, 1) and kind == Kind.INPUT:
+                phase = row % blocks[0] * blocks[1] + column % blocks[1]
+                sign, colour = _PHASE_LETTERS[phase % len(_PHASE_LETTERS)], _PHASES[phase % len(_PHASES)]
+                legend.add("a b … phases: each is one image of the batch")
+            elif tapped and row in tap_rows and column in tap_columns:
+                sign = HOLE
+            if term := tapped.get((row, column)):
+                return f"{look.tapped}{term.taps[-1] if term.taps else ''}", f"bold {colour or palette.ACCENT}"
+            if sign == HOLE:
+                legend.add(f"{HOLE} hole between taps")
+            return sign, colour or palette.QUIET
+
+        partial = rows.start > 0 or columns.start > 0 or rows.stop < height or columns.stop < length
+        lines = [_caption("x", (height, length), partial)]
         for row in rows:
-            line = Text()
-            for column in columns:
-                inside = 0 <= row < height and 0 <= column < length
-                kind = kinds.get((row, column), Kind.INPUT if inside else None)
-                glyphs, colour = _CELLS[kind] if kind else ("  ", "")
-                seen.update([f"{glyphs[0]} {_NAMES[kind]}"] if kind else [])
-                sign = glyphs[0]
-                if blocks != (1, 1) and kind == Kind.INPUT:
-                    phase = row % blocks[0] * blocks[1] + column % blocks[1]
-                    sign, colour = _PHASE_LETTERS[phase % 26], _PHASES[phase % len(_PHASES)]
-                    seen.add("a b … phases: each is one image of the batch")
-                elif (
-                    kind
-                    and tapped
-                    and all(low <= at <= high for at, (low, high) in zip((row, column), spans, strict=True))
-                ):
-                    sign = HOLE
-                if term := tapped.get((row, column)):
-                    line.append(
-                        f"{glyphs[1]}{term.taps[-1] if term.taps else ''}".ljust(digits + 2),
-                        f"bold {colour or palette.ACCENT}",
-                    )
-                else:
-                    seen.update([f"{HOLE} hole between taps"] * (sign == HOLE))
-                    line.append(sign.ljust(digits + 2), colour or palette.QUIET)
-            lines.append(line)
+            cells = [cell(row, column) for column in columns]
+            lines.append(Text.assemble(*((sign.ljust(cell_width), style) for sign, style in cells)))
         return Text("\n", no_wrap=True).join(lines)
 
     def _placed(self, terms: list[Term]) -> dict[Position, Term]:
@@ -173,7 +171,7 @@ class TapsPicture:
         else:
             value = "another input"
         return Text.assemble(
-            f"{_signed(term.weight, f'w{term.taps[-1]}' if term.taps else 'w')}·", (value, _CELLS[term.kind][1])
+            f"{_signed(term.weight, f'w{term.taps[-1]}' if term.taps else 'w')}·", (value, _CELLS[term.kind].colour)
         )
 
     def _channels(self) -> RenderableType:
@@ -184,27 +182,20 @@ class TapsPicture:
                 ("channels", palette.STRONG), (": no groups, so every output reads them all", palette.QUIET)
             )
         table = Table.grid(padding=(0, 3))
-        columns: list[Text] = []
-        for side in taps.sides:
-            lines = [Text(side.title, palette.QUIET)] * bool(side.title)
-            for output, read in enumerate(taps.channels_read(side, *self.position)):
-                style = f"bold {palette.ACCENT}" if output == self.channel else ""
-                spacer = " " * (inputs <= 8)
-                lines.append(
-                    Text(spacer).join(
-                        Text("■", style) if c in read else Text(HOLE, palette.QUIET) for c in range(inputs)
-                    )
-                )
-            columns.append(Text("\n", no_wrap=True).join(lines))
-        table.add_row(*columns)
+        table.add_row(*(self._wiring(side, inputs) for side in taps.sides))
+        heading = (": a row per output, ■ where it reads that input", palette.QUIET)
         framed = Table.grid()
-        framed.add_row(
-            Text.assemble(
-                ("channels", palette.STRONG), (": a row per output, ■ where it reads that input", palette.QUIET)
-            )
-        )
+        framed.add_row(Text.assemble(("channels", palette.STRONG), heading))
         framed.add_row(table)
         return framed
+
+    def _wiring(self, side: TapSide, inputs: int) -> Text:
+        lines = [Text(side.title, palette.QUIET)] if side.title else []
+        spacer = Text(" " if inputs <= 8 else "")
+        for output, read in enumerate(self.taps.channels_read(side, *self.position)):
+            reads = Text("■", f"bold {palette.ACCENT}" if output == self.channel else "")
+            lines.append(spacer.join(reads if each in read else Text(HOLE, palette.QUIET) for each in range(inputs)))
+        return Text("\n", no_wrap=True).join(lines)
 
 
 def _signed(value: float, unknown: str) -> str:
@@ -212,10 +203,17 @@ def _signed(value: float, unknown: str) -> str:
 
 
 def _caption(name: str, grid: Position, partial: bool) -> Text:
-    return Text(f"{name} {grid[0]}×{grid[1]}" + ", in part" * partial, palette.QUIET)
+    return Text(f"{name} {grid[0]}×{grid[1]}{', in part' if partial else ''}", palette.QUIET)
 
 
-def _window(start: int, stop: int, first: int, last: int, most: int) -> range:
-    """At most `most` of start…stop, around first…last."""
-    begin = max(start, min(first - max(most - (last - first + 1), 0) // 2, stop - most))
-    return range(begin, min(stop, begin + most))
+def _bounds(positions: Collection[Position]) -> tuple[range, range]:
+    """The rows and the columns that hold them all."""
+    rows, columns = [row for row, _ in positions], [column for _, column in positions]
+    return range(min(rows), max(rows) + 1), range(min(columns), max(columns) + 1)
+
+
+def _window(whole: range, around: range, most: int) -> range:
+    """At most `most` of `whole`, with `around` in the middle."""
+    spare = max(most - len(around), 0)
+    begin = max(whole.start, min(around.start - spare // 2, whole.stop - most))
+    return range(begin, min(whole.stop, begin + most))

@@ -46,22 +46,26 @@ class TapsPane(VerticalScroll):
     def show(self, taps: Taps | None) -> None:
         if taps is not self.taps:
             self.taps = taps
-            self.action_move(0, 0)
+            self._redraw()
 
     def on_resize(self) -> None:
-        self.action_move(0, 0)
+        self._redraw()
 
     def tick(self) -> None:
         if self.playing and self.taps:
             rows, columns = self.taps.output.grid
             self.position = divmod((self.position[0] * columns + self.position[1] + 1) % (rows * columns), columns)
-            self.action_move(0, 0)
+            self._redraw()
 
     def action_move(self, down: int, right: int) -> None:
+        self.position = self.position[0] + down, self.position[1] + right
+        self._redraw()
+
+    def _redraw(self) -> None:
         if (taps := self.taps) is None:
             return
         (row, column), (rows, columns) = self.position, taps.output.grid
-        self.position = max(0, min(row + down, rows - 1)), max(0, min(column + right, columns - 1))
+        self.position = max(0, min(row, rows - 1)), max(0, min(column, columns - 1))
         self.channel %= taps.output.shape[taps.output.channel]
         most_rows = max(5, min(11, self.size.height // len(taps.sides) - 7))
         keys = (
@@ -74,15 +78,15 @@ class TapsPane(VerticalScroll):
 
     def action_channel(self, by: int) -> None:
         self.channel += by
-        self.action_move(0, 0)
+        self._redraw()
 
     def action_play(self) -> None:
         self.playing = not self.playing
-        self.action_move(0, 0)
+        self._redraw()
 
     def watch_has_focus(self, _has_focus: bool) -> None:
         super().watch_has_focus(_has_focus)
-        self.action_move(0, 0)
+        self._redraw()
 
     def on_click(self, event: events.Click) -> None:
         self._point(event)
@@ -95,4 +99,4 @@ class TapsPane(VerticalScroll):
     def _point(self, event: events.MouseEvent) -> None:
         if (cell := event.style.meta.get("cell")) and tuple(cell) != self.position:
             self.position = cell[0], cell[1]
-            self.action_move(0, 0)
+            self._redraw()

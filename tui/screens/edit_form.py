@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 from typing import ClassVar
 
-from rich.console import Group
 from rich.text import Text
 from textual import work
 from textual.app import ComposeResult
@@ -53,21 +52,11 @@ class EditForm(Dialog[bool]):
         for field in own_fields(self._kind):
             default = field.default if isinstance(field.default, str) else ""
             self._starts[field.name] = start = suggested.value(self._kind.kind, field.name) or default
-            words = (
-                suggested.attributes
-                if field.name == "name"
-                else ()
-                if field.name in ("value", "to")
-                else suggested.names
+            suggester = SuggestFromList([*map(printable, suggested.completions(field.name))])
+            entry = self._inputs[field.name] = Input(
+                printable(start), compact=True, suggester=suggester, name=field.name
             )
-            self._inputs[field.name] = Input(
-                printable(start), compact=True, suggester=SuggestFromList([*map(printable, words)]), name=field.name
-            )
-            rows.append(
-                Horizontal(
-                    Static(Text(field.metadata["prompt"]), classes="prompt"), self._inputs[field.name], classes="field"
-                )
-            )
+            rows.append(Horizontal(Static(Text(field.metadata["prompt"]), classes="prompt"), entry, classes="field"))
         yield self.framed(
             menu_title(self._kind),
             "enter applies · tab next field · escape cancels",
@@ -115,4 +104,4 @@ class EditForm(Dialog[bool]):
         try:
             self._preview.update(await self._driver.ask(lambda desk: hand_edit_preview(desk.session.facts, wish)))
         except UserError as refusal:
-            self._preview.update(Group(plain(f"✗ {refusal}", palette.BAD)))
+            self._preview.update(plain(f"✗ {refusal}", palette.BAD))

@@ -30,13 +30,13 @@ class Candidate(NamedTuple):
 
 
 def candidates(model: Model) -> list[Candidate]:
+    return [_candidate(node) for scope in model.scopes() for node in sorted(scope.nodes)]
+
+
+def _candidate(node: Node) -> Candidate:
     """A weight or an input of the model is found at the nodes that read it."""
-    return [
-        Candidate(node, tuple(name.lower() for name in (node.proto.op_type, node.label, *node.outputs, *loose)))
-        for scope in model.scopes()
-        for node in sorted(scope.nodes)
-        for loose in [[name for name in node.inputs if name and name not in scope.producers]]
-    ]
+    loose = [name for name in node.inputs if name and name not in node.scope.producers]
+    return Candidate(node, tuple(name.lower() for name in (node.proto.op_type, node.label, *node.outputs, *loose)))
 
 
 def search(everything: Sequence[Candidate], query: str) -> list[Node]:

@@ -51,11 +51,15 @@ class LessonScreen(Workspace):
         self.passing = False
         """Whether enter was pressed once with no answer."""
         self.done = False
-        """Whether the step's question is answered, or its action taken."""
+        """Whether the step's action has been taken."""
 
     @property
     def step(self) -> Step:
         return self.lesson.steps[self.index]
+
+    @property
+    def is_asking(self) -> bool:
+        return bool(self.step.ask) and self.question is None
 
     def own_panes(self) -> list[Widget]:
         self._text, self._prompt = Static(), Static(id="prompt")
@@ -82,11 +86,12 @@ class LessonScreen(Workspace):
 
     def action_turn(self, by: int) -> None:
         self.index = max(0, min(self.index + by, len(self.lesson.steps) - 1))
-        step, self.typed, self.question, self.done, self.passing = self.step, "", None, False, False
+        self.typed, self.question, self.done, self.passing = "", None, False, False
+        step = self.step
         tab = "graph" if step.ask else step.show
-        self.open_tab(
-            tab if tab in self.tabs.names else "node" if step.show == "graph" else step.show, focus=tab == "taps"
-        )
+        if tab not in self.tabs.names:  # on a wide screen the graph is a pane of its own
+            tab = "node" if step.show == "graph" else step.show
+        self.open_tab(tab, focus=tab == "taps" and not step.ask)
 
         def make(worker: Worker) -> Desk:
             desk = Desk(Session(step.stage.model(), step.rules(), worker=worker))
@@ -101,13 +106,15 @@ class LessonScreen(Workspace):
     def action_onward(self) -> None:
         """Enter does whatever comes next, so a student can get through with that one key."""
         step = self.step
-        if step.ask and self.question is None and not self.typed and not self.passing:
+        if self.is_asking and not self.typed and not self.passing:
             self.passing = True
             self._write()
-        elif step.ask and self.question is None:
+        elif self.is_asking:
             self._answer()
-        elif step.do and not self.done:
-            self.action_force() if step.do == "force" else self.action_apply(False)
+        elif step.do == "force" and not self.done:
+            self.action_force()
+        elif step.do == "apply" and not self.done:
+            self.action_apply(False)
         elif self.index + 1 < len(self.lesson.steps):
             self.action_turn(1)
         elif following := next_lesson(self.lesson.name):
@@ -118,11 +125,7 @@ class LessonScreen(Workspace):
 
     def on_key(self, event: events.Key) -> None:
         """While a question is open, digits are the answer and not tabs."""
-        if (
-            self.step.ask
-            and self.question is None
-            and (event.key == "backspace" or (event.character or " ") in "-0123456789")
-        ):
+        if self.is_asking and (event.key == "backspace" or (event.character or " ") in "-0123456789"):
             event.stop()
             event.prevent_default()
             self.typed = self.typed[:-1] if event.key == "backspace" else (self.typed + (event.character or ""))[:9]
@@ -144,38 +147,32 @@ class LessonScreen(Workspace):
             self._scroller.scroll_end(animate=False)
 
     def _write(self) -> None:
-        step = self.step
-        self._pane.border_title = plain(step.heading)
-        feedback: list[RenderableType] = []
-        following = next_lesson(self.lesson.name)
-        ending = f" starts the next lesson, {following}" if following else " ends the lesson"
-        last = self.index + 1 == len(self.lesson.steps)
-        prompt = Text.assemble(("enter", f"bold {palette.ACCENT}"), ending if last else " goes on")
-        if self.question:
-            right = self.typed == str(self.question.answer)
-            verdict = (
-                f"✓ Yes, {self.typed}."
-                if right
-                else f"✗ Not {self.typed}. The working:"
-                if self.typed
-                else "The working:"
-            )
-            feedback = [
-                Text(),
-                Text(verdict, f"bold {palette.GOOD if right else palette.CAUTION}"),
-                Maths(self.question.working, labels=False),
-            ]
-        elif step.ask:
-            prompt = Text.assemble(
-                "Your answer: ",
-                (f"{self.typed}▏", f"bold {palette.ACCENT}"),
-                (
-                    f"\n{'or enter again for the working' if self.passing else 'type a number, then enter'}",
-                    palette.QUIET,
-                ),
-            )
-        if step.do and not self.done and (self.question or not step.ask):
-            prompt = Text.assemble((_DOING[step.do][0], f"bold {palette.ACCENT}"), f" {_DOING[step.do][1]}")
-        self._text.update(Group(Prose(step.text), *feedback))
-        self._prompt.update(prompt)
+        self._pane.border_title = plain(self.step.heading)
+        self._text.update(Group(Prose(self.step.text), *self._feedback()))
+        self._prompt.update(self._next_move())
         self._header.update(self.heading())
+
+    def _feedback(self) -> list[RenderableType]:
+        if self.question is None:
+            return []
+        if self.typed == str(self.question.answer):
+            verdict = Text(f"✓ Yes, {self.typed}.", f"bold {palette.GOOD}")
+        else:
+            wrong = f"✗ Not {self.typed}. " if self.typed else ""
+            verdict = Text(f"{wrong}The working:", f"bold {palette.CAUTION}")
+        return [Text(), verdict, Maths(self.question.working, labels=False)]
+
+    def _next_move(self) -> Text:
+        accent = f"bold {palette.ACCENT}"
+        if self.is_asking:
+            hint = "or enter again for the working" if self.passing else "type a number, then enter"
+            return Text.assemble("Your answer: ", (f"{self.typed}▏", accent), (f"\n{hint}", palette.QUIET))
+        if self.step.do and not self.done:
+            key, effect = _DOING[self.step.do]
+        elif self.index + 1 < len(self.lesson.steps):
+            key, effect = "enter", "goes on"
+        elif following := next_lesson(self.lesson.name):
+            key, effect = "enter", f"starts the next lesson, {following}"
+        else:
+            key, effect = "enter", "ends the lesson"
+        return Text.assemble((key, accent), f" {effect}")
