@@ -63,8 +63,12 @@ def spell_out(draft: Draft, node: Node) -> str:
 
 def _function(conv: Node, opset: int) -> onnx.FunctionProto:
     roles = [role for role in conv_roles(conv) if role != "summand" or conv.op != "Conv"]
-    passed = dict.fromkeys(("kernel_shape", "strides", "dilations"), AttributeProto.INTS)
-    passed["group"] = AttributeProto.INT
+    passed = {
+        "kernel_shape": AttributeProto.INTS,
+        "strides": AttributeProto.INTS,
+        "dilations": AttributeProto.INTS,
+        "group": AttributeProto.INT,
+    }
     opsets = [helper.make_opsetid("", opset)]
     if conv.domain:
         passed |= {"activation": AttributeProto.STRING, "activation_params": AttributeProto.FLOATS}

@@ -100,13 +100,17 @@ def _concat(reader: Reader, operands: Operands) -> Carrier | None:
     if (carrier := _pointwise(reader, operands)) is None:
         return None
     axis = operands.node.attribute("axis") % carrier.rank
-    return replace(carrier, axes=carrier.axes | {axis}, respell=lambda _, where: {"axis": where[axis]})
+    return replace(carrier, axes=carrier.axes | {axis}, respell=_new_axis(axis))
+
+
+def _new_axis(axis: int) -> Respell:
+    return lambda _, where: {"axis": where[axis]}
 
 
 def _along_axis(operands: Operands, default: int) -> Carrier:
     rank = len(operands.shape())
     axis = operands.node.attribute("axis", default) % rank
-    return Carrier(operands.node, rank, axes=frozenset({axis}), respell=lambda _, where: {"axis": where[axis]})
+    return Carrier(operands.node, rank, axes=frozenset({axis}), respell=_new_axis(axis))
 
 
 def _quantizer(_: Reader, operands: Operands) -> Carrier | None:
@@ -224,7 +228,11 @@ def _resize(reader: Reader, operands: Operands) -> Carrier:
     same = {axis for axis, (old, new) in enumerate(zip(operands.shape(), after, strict=True)) if old == new}
     same |= {axis for axis, scale in zip(operands.axes(carrier.rank, range(carrier.rank)), scales) if scale == 1}  # noqa: B905
     resized = frozenset(range(carrier.rank)) - same
-    return replace(carrier, axes=carrier.axes | resized, allows=lambda where: all(where[a] >= 2 for a in resized))
+
+    def stays_spatial(where: Where) -> bool:
+        return all(where[axis] >= 2 for axis in resized)
+
+    return replace(carrier, axes=carrier.axes | resized, allows=stays_spatial)
 
 
 _READERS: dict[str, Callable[[Reader, Operands], Carrier | None]] = {
