@@ -156,11 +156,11 @@ class _Search:
         waiting = self._include(conv, inside)
         while waiting:
             name = waiting.pop(0)
-            state = self.states[name]
-            if state and state.convolved and state.axes is not None:
+            if self._is_undone(name):
                 exits.append(self._way_out(name, inside))
                 continue
-            leaks += ["the graph's output"] * reader.is_output(name)
+            if reader.is_output(name):
+                leaks.append("the graph's output")
             for node in reader.data_readers(name):
                 if node.scope is conv.scope and self._state(node.outputs[0]):
                     waiting += self._include(node, inside)
@@ -171,6 +171,15 @@ class _Search:
         channels = {node: axis for node, axis in self.channel_axis.items() if node in inside}
         leak = next(iter(leaks), None if exits else "nothing")
         return Pair(self.blocks, self.entry, self._pad(), tuple(inside), channels, convolved, tuple(exits), leak)
+
+    def _is_undone(self, name: str) -> bool:
+        state = self.states[name]
+        if state is None or not state.convolved or state.axes is None:
+            return False
+        # One image of one cell per block is a mere permutation while it is still blocked. The pair goes on if it can.
+        blocked = state.grouping == self.blocks.grouping(state.plain)
+        onward = self.reader.only_reader(name) if blocked else None
+        return onward is None or self._state(onward.outputs[0]) is None
 
     def _include(self, node: Node, inside: dict[Node, None]) -> list[str]:
         """Add a node and those before it. Return the new tensors whose every reader has to be in the pair too."""
@@ -200,9 +209,10 @@ class _Search:
         if len(shapes) < len(data_outputs(node)):
             return []
         if node.op in ops.REGROUPING:
-            state = self._state(node.inputs[0], depth)
-            grouping = state and regrouped(state.grouping, node, reader.fact(node.inputs[0]).static or (), shapes[0])
-            return [replace(state, grouping=grouping)] if state and grouping else []
+            if (state := self._state(node.inputs[0], depth)) is None:
+                return []
+            grouping = regrouped(state.grouping, node, reader.fact(node.inputs[0]).static or (), shapes[0])
+            return [replace(state, grouping=grouping)] if grouping else []
         if node.op in ops.CONVS:
             state = self._state(node.inputs[0], depth)
             if not state or state.grouping != self.blocks.grouping(state.plain):
@@ -214,10 +224,15 @@ class _Search:
                 return [result] if added and added.grouping == result.grouping else []
             return [result]
         carrier = Carrier.of(reader, node)
-        if carrier is None or carrier.dropped or carrier.added:
+        if carrier is None or carrier.dropped or carrier.added or self._would_widen(carrier):
             return []
         states = [self._state(node.inputs[position], depth) for position in carrier.data]
         return self._computed(carrier, [state for state in states if state], shapes) if states and all(states) else []
+
+    def _would_widen(self, carrier: Carrier) -> bool:
+        """An operand of one cell is kept as it is, and with too many axes would broadcast the plain tensor to them."""
+        facts = map(self.reader.fact, carrier.node.inputs)
+        return any(fact.count == 1 and (fact.rank or 0) > len(self.blocks.source) for fact in facts)
 
     def _computed(self, carrier: Carrier, states: list[_State], shapes: list[tuple[int, ...]]) -> list[_State]:
         """An op may tell channels apart, but not places, since it sees those shuffled."""
@@ -256,7 +271,8 @@ class _Search:
                 crops.append(crop)
             elif node.op == "DynamicQuantizeLinear" or node.op in ops.CONVS or self._joins(node):
                 break
-            state = self._state(name := node.outputs[0])
+            name = node.outputs[0]
+            state = self._state(name)
             if state is None or state.axes is None:
                 break
             passed.append(node)
@@ -265,7 +281,8 @@ class _Search:
                 inside.update(dict.fromkeys(passed))
                 last, passed = name, []
         state = self.states[last]
-        return Exit(last, tuple((state and state.axes) or ()), tuple(crops))
+        assert state and state.axes is not None, "the way out only passes mere permutations"
+        return Exit(last, tuple(state.axes), tuple(crops))
 
     def _joins(self, node: Node) -> bool:
         carrier = Carrier.of(self.reader, node)
@@ -309,14 +326,15 @@ class _Search:
             for name in filter(None, node.outputs):
                 if node.scope is not reader.scope or reader.fact(name).source == Source.DATA or reader.is_output(name):
                     return [node.label]
-                waiting += (onward := [n for n in reader.readers(name) if n not in inside and n not in seen])
+                onward = [n for n in reader.readers(name) if n not in inside and n not in seen]
+                waiting += onward
                 seen.update(onward)
         return []
 
 
 def _pad_numbers(reader: Reader, pad: Node) -> dict[int | None, tuple[int, int]]:
     operands = reader.operands(pad)
-    operands.ints("pads")
+    operands.ints("pads")  # raises Undecided unless all are numbers
     amounts = enumerate(pad_amounts(operands, len(operands.shape())))
     return {axis: (begin, end) for axis, (begin, end) in amounts if isinstance(begin, int) and isinstance(end, int)}
 

@@ -116,6 +116,16 @@ def test_axes_of_size_one_do_not_hide_a_pair(seed, rewrite):
     assert_flat(rewrite(flatten_atrous, model))
 
 
+@pytest.mark.parametrize("spelling", ["torch", "tensorflow"])
+def test_one_image_of_one_cell_per_block_is_flattened_whole(spelling, rewrite):
+    net = Sketch(form="float", opset=18)
+    pair = Pair(net, [2], spelling)
+    x, _ = pair.to_batch(net.data([1, 2, 6]), 2, [6], [(0, 0)])
+    y = net.add("Tanh", net.conv("conv", x, 2, 3, [3]))
+    model = net.finish(pair.to_space(y, 3, [1], [(0, 0)]))
+    assert census(rewrite(flatten_atrous, model).model) == {"Conv": 1, "Tanh": 1}
+
+
 def by_channel(net, channels, rank):
     return net.noise(channels, *[1] * rank)
 
@@ -265,6 +275,15 @@ def test_a_blocked_input_that_something_else_reads_stays(rewrite):
     assert census(rewrite(flatten_atrous, model).model) == {"Reshape": 2, "Transpose": 1, "Conv": 1}
 
 
+def test_a_run_time_bias_may_lie_inside(rewrite):
+    def biased_channels_last(net, x):
+        x = net.add("Transpose", net.conv("conv", x, 2, 2), perm=[0, 2, 3, 1])
+        return net.add("Transpose", net.add("Add", x, net.input("bias", [2])), perm=[0, 3, 1, 2])
+
+    result = rewrite(flatten_atrous, simple(biased_channels_last)).model
+    assert census(result) == {"Conv": 1, "Reshape": 1, "Add": 1}
+
+
 def test_a_fused_sum_is_a_shortcut(rewrite):
     def fused(net, x):
         return net.add(
@@ -334,6 +353,14 @@ def ranged_shortcut(net, x):
     return net.add("Add", net.add("Cast", "cells", to=TensorProto.FLOAT), net.conv("conv", x, 2, 2, pads=[1] * 4))
 
 
+def scaled_while_cut():
+    """The gain is one number, but has the six axes of the tensor that it meets."""
+    net = Sketch(form="float", opset=18)
+    x = net.conv("conv", net.to_batch("in", net.data([1, 2, 8, 8]), 2, [8, 8], [2, 2]), 2, 3)
+    x = net.op("Mul", "gain", net.add("Reshape", x, [2, 2, 1, 3, 2, 2]), net.weight("number", 1, 1, 1, 1, 1, 1))
+    return net.model(net.add("Reshape", net.add("Transpose", x, perm=[2, 3, 4, 0, 5, 1]), [1, 3, 4, 4]))
+
+
 ALIGNING = [(0, 2), (0, 2)]
 REFUSALS = {
     "it holds tiles: n c (bh h) (bw w) → (bh bw n) c h w": tiled,
@@ -343,6 +370,7 @@ REFUSALS = {
     ),
     "the blocks are not undone before ": lambda: simple(back={"order": [0, 1, 2]}),
     "the blocks are not undone ": lambda: simple(back={"blocks": [4, 1]}),
+    "the blocks are not undone before gain": scaled_while_cut,
     "the stride is 2": lambda: simple(lambda net, x: net.conv("conv", x, 2, 2, strides=[2, 2]), inner=2),
     "the fill reaches it as 0.5, not 0": lambda: simple(lambda net, x: net.conv("conv", net.add("Sigmoid", x), 2, 2)),
     "the fill reaches it as not one known value, not 0": lambda: simple(
