@@ -20,7 +20,7 @@ PATIENCE = 300
 # Text that only one pane writes, to tell that it has been painted.
 BOX = "▼"
 GRAPH = "┊"
-PREVIEW = "before"
+PREVIEW = " at "
 
 
 class Screen:

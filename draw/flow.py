@@ -1,29 +1,55 @@
-"""Pieces of text that wrap as wholes, such as the terms of a sum."""
+"""Ways of wrapping text. They yield segments: Rich's tables would take most of the time that a step may."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Console, ConsoleOptions, RenderResult
+from rich.segment import Segment
 from rich.text import Text
 
 
-@dataclass(frozen=True)
 class Flow:
-    parts: Sequence[Text]
-    gap: str = " "
-    indent: str = ""
+    """Pieces that wrap as wholes, such as the terms of a sum."""
+
+    def __init__(self, parts: Sequence[Text], gap: str = " ", indent: str = "") -> None:
+        self.parts, self.gap, self.indent = parts, gap, indent
 
     @property
     def plain(self) -> str:
         return self.gap.join(part.plain for part in self.parts)
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+    def lines(self, width: int) -> Iterator[Text]:
         line = Text()
         for part in self.parts:
-            if line and line.cell_len + len(self.gap) + part.cell_len > options.max_width:
+            if line and line.cell_len + len(self.gap) + part.cell_len > width:
                 yield line
                 line = Text(self.indent)
             elif line:
                 line.append(self.gap)
             line.append_text(part)
         yield line
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        return Hanging(Text(), [self]).__rich_console__(console, options)
+
+
+class Hanging:
+    """Paragraphs behind a lead, with every further line indented to its width."""
+
+    def __init__(self, lead: Text, paragraphs: Sequence[Text | Flow]) -> None:
+        self.lead, self.paragraphs = lead, paragraphs
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        indent = self.lead.cell_len
+        lead, room = list(_segments(self.lead, console)), max(options.max_width - indent, 1)
+        for paragraph in self.paragraphs:
+            for text in paragraph.lines(room) if isinstance(paragraph, Flow) else [paragraph]:
+                fits = text.cell_len <= room and "\n" not in text.plain
+                for line in [text] if fits else text.wrap(console, room, overflow="fold"):
+                    yield from (*lead, *_segments(line, console), Segment.line())
+                    lead = [Segment(" " * indent)]
+
+
+def _segments(line: Text, console: Console) -> Iterable[Segment]:
+    segments = line.render(console)
+    # Without spans, `render` leaves out the text's own style.
+    return Segment.apply_style(segments, console.get_style(line.style)) if line.style else segments

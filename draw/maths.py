@@ -4,15 +4,14 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.table import Table
 from rich.text import Text
 
 from ..graph.sizes import Size
 from ..passes.kit.notes import Derivation, Note, Remark, Strip
 from . import palette
-from .flow import Flow
+from .flow import Flow, Hanging
 from .text import plain, printable
 
 INPUT, PADDED, OWN_PAD, CROPPED = "□■", "○●", "◇◆", "××"
@@ -27,19 +26,20 @@ class Maths:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         if not self.notes or not self.labels:
-            yield from (_written(note, options.max_width) for note in self.notes)
+            yield from (line for note in self.notes for line in _written(note, options.max_width))
             return
         notes = _without_repeats(self.notes)
-        topics, whats = (max(cell_len(getattr(note, field)) for note in notes) for field in ("topic", "what"))
-        room = max(options.max_width - topics - whats - 2, 12)
-        table = Table.grid(padding=(0, 1))
-        table.add_column(style=palette.STRONG, width=topics, no_wrap=True)
-        table.add_column(style=palette.QUIET, width=whats, no_wrap=True)
-        table.add_column(width=room, overflow="fold")
+        topics, whats = (
+            max(cell_len(printable(getattr(note, field))) for note in notes) for field in ("topic", "what")
+        )
+        room = max(options.max_width - topics - whats - 2, 4)
         for previous, note in zip([None, *notes], notes, strict=False):
-            first = previous is None or previous.topic != note.topic
-            table.add_row(plain(note.topic if first else ""), plain(note.what), _written(note, room))
-        yield table
+            topic = note.topic if previous is None or previous.topic != note.topic else ""
+            lead = Text.assemble(
+                (set_cell_size(printable(topic), topics + 1), palette.STRONG),
+                (set_cell_size(printable(note.what), whats + 1), palette.QUIET),
+            )
+            yield Hanging(lead, _written(note, room))
         if strips := [note for note in self.notes if isinstance(note, Strip)]:
             yield Text()
             yield _legend(strips)
@@ -57,17 +57,19 @@ def _without_repeats(notes: Sequence[Note]) -> list[Note]:
     return [replace(note, topic=",".join(topics)) for topics, members in groups for note in members]
 
 
-def _essence(note: Note) -> tuple[str, str]:
-    return note.what, _written(note, 1000).plain
+def _essence(note: Note) -> object:
+    if isinstance(note, Derivation):
+        return note.what, note.name, note.term.working, note.remark
+    return note.what, note.text if isinstance(note, Remark) else _cells(note, 1000).plain
 
 
-def _written(note: Note, width: int) -> Text:
+def _written(note: Note, width: int) -> list[Text]:
     if isinstance(note, Remark):
-        return plain(note.text)
-    return _equation(note, width) if isinstance(note, Derivation) else _cells(note, width)
+        return [plain(note.text)]
+    return _equation(note, width) if isinstance(note, Derivation) else [_cells(note, width)]
 
 
-def _equation(note: Derivation, width: int) -> Text:
+def _equation(note: Derivation, width: int) -> list[Text]:
     """Name = formula = numbers = result, broken only before an equals sign."""
     term = note.term
     unknown = isinstance(term.value, Size) and term.value.label == "?"
@@ -81,7 +83,7 @@ def _equation(note: Derivation, width: int) -> Text:
         if index and lines[-1].cell_len + 1 + part.cell_len > width:
             lines.append(Text(" " * cell_len(note.name)))
         lines[-1].append(" ").append(part)
-    return Text("\n").join(lines)
+    return lines
 
 
 def _cells(strip: Strip, width: int) -> Text:

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from ..passes.kit.notes import Condition
 from ..session.check.verdict import Verdict
 from ..session.preview import Costs, Preview
 from . import palette
-from .flow import Flow
+from .flow import Flow, Hanging
 from .maths import Maths
 from .subgraphs import Subgraphs
 from .text import plain, printable, scaled
@@ -30,22 +29,20 @@ def explanation(preview: Preview, reasons: bool = False) -> RenderableType:
     return Group(*(each for part in parts for each in (part, Text())))
 
 
-def conditions(listed: Sequence[Condition], reasons: bool) -> Table:
-    table = Table.grid(padding=(0, 1), expand=True)
-    table.add_column(width=1)
-    table.add_column(overflow="fold", ratio=1)
+def conditions(listed: Sequence[Condition], reasons: bool) -> Group:
+    entries: list[Hanging] = []
     for condition in listed:
         sign, colour = "✓", palette.GOOD
         if not condition.holds:
             sign, colour = "✗", palette.CAUTION if condition.waivable else palette.BAD
         found = plain(condition.found, palette.QUIET if condition.holds else f"bold {colour}")
-        lines: list[RenderableType] = [Flow([plain(condition.claim), found], " · ")]
+        lines: list[Text | Flow] = [Flow([plain(condition.claim), found], " · ")]
         if reasons or not condition.holds:
             lines.append(plain(condition.why, "italic"))
         if condition.unblock and not condition.holds:
             lines.append(plain(f"→ {condition.unblock}", palette.ACCENT))
-        table.add_row(Text(sign, colour), Group(*lines))
-    return table
+        entries.append(Hanging(Text(f"{sign} ", colour), lines))
+    return Group(*entries)
 
 
 def cost_line(costs: Costs) -> Flow:

@@ -6,7 +6,7 @@ import graphlib
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
@@ -56,7 +56,7 @@ class Subgraphs:
             return Subgraphs([census], [census])
         bare = [outline_part(*side, framed=False) for side in sides]
         with_shapes = drawn(bare)
-        styles = [with_shapes, drawn([replace(box, label="") for box in boxes] for boxes in bare)]
+        styles = [with_shapes, drawn([box._replace(label="") for box in boxes] for boxes in bare)]
         if longest <= MOST_FRAMED:
             styles.insert(0, drawn(framed))
         return Subgraphs(styles, [with_shapes, census])

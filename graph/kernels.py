@@ -169,7 +169,7 @@ def _range(operands: Operands, arrays: Sequence[Array]) -> Array:
     if any(array.dtype.kind != "i" for array in arrays):
         return _reference(operands.node, arrays)[0]
     start, limit, step = (array.item() for array in arrays)
-    return np.arange(start, limit, step, arrays[0].dtype)
+    return np.arange(start, limit, step, dtype=arrays[0].dtype)
 
 
 KERNELS: dict[str, Kernel] = {

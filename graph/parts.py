@@ -143,7 +143,8 @@ def find_schema(op_type: str, domain: str, opset: int) -> onnx.defs.OpSchema | N
 @cache
 def may_hold_graphs(op_type: str, domain: str) -> bool:
     schema = None if plain_domain(domain) else find_schema(op_type, "", onnx.defs.onnx_opset_version())
-    return schema is None or any(attribute.type.name.startswith("GRAPH") for attribute in schema.attributes.values())
+    kinds = onnx.defs.OpSchema.AttrType
+    return schema is None or any(each.type in (kinds.GRAPH, kinds.GRAPHS) for each in schema.attributes.values())
 
 
 @cache

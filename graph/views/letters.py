@@ -43,7 +43,7 @@ def layout_letters(
             except Undecided:
                 continue
             for name in filter(None, node.inputs):
-                if (known := fact(node, name)).rank == rank and known.source == Source.DATA:
+                if (operand := fact(node, name)).rank == rank and operand.source == Source.DATA:
                     for output in data_outputs(node):
                         links.setdefault(name, []).append((output, perm))
                         links.setdefault(output, []).append((name, tuple(sorted(range(rank), key=perm.__getitem__))))

@@ -72,7 +72,7 @@ class GraphPane(Lines, can_focus=True):
 
     def __init__(self) -> None:
         super().__init__(id="graph")
-        self.border_title = "Graph"
+        self.entitle("Graph")
         self.picture = Picture([])
         self.cursor: Hashable = None
         self.corner = Offset()

@@ -32,7 +32,7 @@ class HistoryPane(Rows):
 
     def __init__(self) -> None:
         super().__init__(id="history")
-        self.border_title = "History"
+        self.entitle("History")
         self._position = -1
 
     def show(self, snapshot: Snapshot) -> None:

@@ -44,7 +44,7 @@ class Rewrites(Rows):
 
     def __init__(self) -> None:
         super().__init__(id="rewrites")
-        self.border_title = "Rewrites"
+        self.entitle("Rewrites")
         self._snapshot: Snapshot | None = None
         self._open: set[Rule | str] = set()
         self._selected: Place | None = None

@@ -45,7 +45,7 @@ class Start(Screen[str | None]):
         motto = "See why a convolution rewrite is right, and when it is not."
         yield Static(Text.assemble(("graphedit", f"bold {palette.ACCENT}"), (f"  {motto}", palette.QUIET)), id="motto")
         rows = Rows(list(self._rows()))
-        rows.border_subtitle = "enter opens"
+        rows.entitle("", "enter opens")
         yield rows
         yield Footer(compact=True, show_command_palette=False)
 

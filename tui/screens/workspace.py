@@ -5,6 +5,7 @@ What the first picture does not need is imported where it is used.
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Hashable, Iterator
 from typing import Any, ClassVar
 
@@ -31,6 +32,8 @@ from ..snapshot import Snapshot
 
 WIDE = 120
 """Columns. Below this, side panes become tabs."""
+TURNS = 0.005
+"""Seconds."""
 SHEETS = ("preview", "taps", "node", "pytorch")
 
 
@@ -116,11 +119,11 @@ class Workspace(Screen[str | None]):
         if self.snapshot is None or event.snapshot.serial > self.snapshot.serial:
             self.snapshot = event.snapshot
             self.show(event.snapshot)
-        self.call_after_refresh(self.driver.painted)
+        self._report_painted()
 
     def on_glimpsed(self, event: Glimpsed) -> None:
         self.graph.show(event.sight)
-        self.call_after_refresh(self.driver.painted)
+        self._report_painted()
 
     def on_working(self, event: Working) -> None:
         self._head(Text.assemble(self.heading(), (f" · {event.text}", palette.CAUTION)))
@@ -221,6 +224,10 @@ class Workspace(Screen[str | None]):
 
         if key := await self._choose("Which end?", [fixed(key, described(key)) for key in event.keys]):
             self.graph.go(key, remember=True)
+
+    def _report_painted(self) -> None:
+        """Each pane asks for its repaint in a turn of its own, so the screen does not know of them just yet."""
+        asyncio.get_running_loop().call_later(TURNS, self.call_after_refresh, self.driver.painted)
 
     def _head(self, text: Text) -> None:
         if text != self._header.content:
