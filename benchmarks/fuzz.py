@@ -65,8 +65,8 @@ step = [
 class IdleWorker(Worker):
     """Trials are made, which happens in our own process, but not run."""
 
-    def submit(self, trials: Sequence[Trial]) -> Future[Verdict]:
-        return super().submit([])
+    def submit(self, trials: Sequence[Trial], answer: Future[Verdict] | None = None) -> Future[Verdict]:
+        return super().submit([], answer)
 
 
 def messages(message: Any) -> Iterator[Any]:
@@ -143,6 +143,9 @@ def attempt(seed: int, folder: Path) -> set[int]:
                     desk.select(rule)
                     desk.tab = dice.choice(["preview", "taps", "node"])
                     desk.snapshot()
+                    session.start_check()
+                    with contextlib.suppress(UserError):
+                        desk.apply(whole_pass=False)
             commands = [["show", path], ["matches", path], ["diff", sample, path], ["diff", path, path]]
             commands += [["apply", path, "-p", "tidy", *saving], ["lint", path, "--target", "tosa"]]
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):

@@ -69,10 +69,12 @@ def verdict_line(verdict: Verdict | None) -> Text:
     return text.append(f": {printable(verdict.detail)}") if verdict else text
 
 
-def closing_lines(preview: Preview, costs: Costs | None) -> list[Text | Flow]:
+def closing_lines(preview: Preview, costs: Costs | None, check_waits: bool = False) -> list[Text | Flow]:
     """The cost and the verdict so far, or why there is none."""
     if preview.check is None or costs is None:
         return [refusal_line(preview)]
+    if check_waits:
+        return [cost_line(costs), Text("… the weights are large, so it is checked once applied", palette.QUIET)]
     return [cost_line(costs), verdict_line(preview.check.result() if preview.check.done() else None)]
 
 

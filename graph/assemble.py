@@ -1,5 +1,6 @@
 """From the index back to a protobuf. Starting from a copy lets everything that we do not index pass through."""
 
+from collections.abc import Callable
 from typing import Any
 
 import onnx
@@ -7,11 +8,18 @@ import onnx
 from .model import Model, subgraphs
 from .scope import Scope
 
+Store = Callable[[onnx.TensorProto], onnx.TensorProto]
 
-def assemble(model: Model) -> onnx.ModelProto:
+
+def _as_it_is(weight: onnx.TensorProto) -> onnx.TensorProto:
+    return weight
+
+
+def assemble(model: Model, store: Store = _as_it_is) -> onnx.ModelProto:
+    """`store` gives what goes into the protobuf for each weight that an edit brought."""
     proto = onnx.ModelProto()
     proto.CopyFrom(model.proto)
-    _fill(proto.graph, model.main)
+    _fill(proto.graph, model.main, store)
     _replace(proto.opset_import, [entry.proto for entry in model.main.entries("opset_import")])
     _replace(proto.functions, [assemble_function(e.body) for e in model.main.entries("functions") if e.body])
     return proto
@@ -21,38 +29,40 @@ def assemble_function(scope: Scope) -> onnx.FunctionProto:
     assert isinstance(scope.proto, onnx.FunctionProto)
     proto = onnx.FunctionProto()
     proto.CopyFrom(scope.proto)
-    _fill(proto, scope)
+    _fill(proto, scope, _as_it_is)
     _replace(proto.opset_import, [entry.proto for entry in scope.entries("opset_import")])
     return proto
 
 
-def _fill(proto: onnx.GraphProto | onnx.FunctionProto, scope: Scope) -> None:
+def _fill(proto: onnx.GraphProto | onnx.FunctionProto, scope: Scope, store: Store) -> None:
     # A graph that nobody edited keeps its order, even a wrong one.
-    nodes = scope.sorted_nodes() if _has_new_nodes(scope) else sorted(scope.nodes)
+    nodes = scope.sorted_nodes() if _has_new_nodes(scope) else scope.in_file_order()
     _replace(proto.node, [node.proto for node in nodes])
     for node, copy in zip(nodes, proto.node, strict=True):
         if node.bodies:
             for body, (_, graph) in zip(node.bodies, subgraphs(copy), strict=True):
-                _fill(graph, body)
+                _fill(graph, body, store)
     _replace(proto.value_info, [entry.proto for entry in scope.entries("value_info")])
     if isinstance(proto, onnx.GraphProto):
         _replace(proto.input, [entry.proto for entry in scope.entries("input")])
         _replace(proto.output, [entry.proto for entry in scope.entries("output")])
-        _update_weights(proto, scope)
+        _update_weights(proto, scope, store)
 
 
 def _has_new_nodes(scope: Scope) -> bool:
     return any(len(node.order) > 1 or any(map(_has_new_nodes, node.bodies)) for node in scope.nodes)
 
 
-def _update_weights(proto: onnx.GraphProto, scope: Scope) -> None:
+def _update_weights(proto: onnx.GraphProto, scope: Scope, store: Store) -> None:
     """In place: protobuf frees nothing on removal, so replacing the list would hold every weight twice."""
     entries = scope.entries("initializer")
     kept = {entry.order[0] for entry in entries if len(entry.order) == 1}
     for index in reversed(range(len(proto.initializer))):
         if index not in kept:
             del proto.initializer[index]
-    proto.initializer.extend(entry.proto for entry in entries if len(entry.order) > 1)
+    for entry in entries:
+        if len(entry.order) > 1:
+            proto.initializer.append(store(entry.proto))
 
 
 def _replace(field: Any, messages: list[Any]) -> None:

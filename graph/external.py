@@ -1,5 +1,6 @@
 """Weights that live in a file beside the model. They are read when needed, never at loading."""
 
+import copy
 import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
@@ -10,7 +11,7 @@ import onnx
 
 from .errors import InvalidGraph, UnreadableWeight
 from .model import Model
-from .sizes import Array, numpy_type, shape_text
+from .sizes import ELEMENT_TYPES, Array, numpy_type, shape_text
 
 SMALLEST_EXTERNAL = 1024
 """Bytes. onnx's own threshold: shape inference cannot read a Reshape's shape from an external file."""
@@ -20,6 +21,8 @@ ALIGNED_FROM = 1 << 20
 """Tensors of this many bytes start on a page, as the ONNX docs advise, so that a runtime can map them."""
 
 CHUNK = 1 << 24
+
+_NEWER_TYPE = f"an element type that onnx {onnx.__version__} does not know; upgrade onnx"
 
 _Kind = onnx.AttributeProto
 _PLAIN: dict[int, np.dtype[Any]] = {
@@ -47,19 +50,28 @@ def inlined(tensor: onnx.TensorProto, folder: Path) -> onnx.TensorProto:
 
 
 def to_array(tensor: onnx.TensorProto, folder: Path) -> Array:
+    if tensor.data_type not in ELEMENT_TYPES:
+        raise UnreadableWeight(f"The weight {tensor.name} has {_NEWER_TYPE}.")
     try:
-        if (dtype := _PLAIN.get(tensor.data_type)) and (is_external(tensor) or tensor.HasField("raw_data")):
+        dtype = _PLAIN.get(tensor.data_type)
+        if dtype and is_external(tensor) and byte_count(tensor) >= CHUNK:
+            # Mapped, since a rule often looks at a few cells only.
+            path, offset, _ = _extent(tensor, folder)
+            return np.asarray(np.memmap(path, dtype, "r", offset, tuple(tensor.dims)))
+        if dtype and (is_external(tensor) or tensor.HasField("raw_data")):
             # Straight from the bytes: through a message there would be three copies.
             data = _read(tensor, folder) if is_external(tensor) else tensor.raw_data
             return np.frombuffer(data, dtype).reshape(tensor.dims[:])
         return onnx.numpy_helper.to_array(inlined(tensor, folder))
     except (ValueError, TypeError, KeyError) as error:
         raise UnreadableWeight(f"The weight {tensor.name} is damaged ({error}); export the model again.") from None
+    except OSError as error:
+        raise _unreadable(Path(error.filename or folder), error) from None
 
 
 def check_length(tensor: onnx.TensorProto, name: str, raw_bytes: int) -> None:
     """Of a tensor that is stored in the model itself. The caller measures raw_data, since each look copies it."""
-    if is_external(tensor):
+    if is_external(tensor) or tensor.data_type not in ELEMENT_TYPES:
         return
     if tensor.HasField("raw_data"):
         found, needed, unit = raw_bytes, byte_count(tensor), "bytes"
@@ -94,29 +106,61 @@ def tensors(model: onnx.ModelProto, constants: bool = False) -> Iterator[onnx.Te
             yield from _graph_tensors(graph, constants)
 
 
-def write_data(model: onnx.ModelProto, folder: Path, stream: BinaryIO, constants: bool) -> list[onnx.TensorProto]:
-    """Move the external and the large tensors into `stream`, and return them. The caller sets their location."""
-    moved: list[onnx.TensorProto] = []
-    for tensor in tensors(model, constants):
-        length = byte_count(tensor)
-        if not is_external(tensor) and (length < SMALLEST_EXTERNAL or not tensor.HasField("raw_data")):
-            continue
-        if length >= ALIGNED_FROM:
+class DataFile:
+    """One that is being written."""
+
+    def __init__(self, stream: BinaryIO, source_folder: Path) -> None:
+        self._stream, self._folder = stream, source_folder
+        self._placeholder = f"\0{id(self)}"
+        """The location of its tensors until it has a name. No file's name has a NUL."""
+
+    def store(self, tensor: onnx.TensorProto) -> onnx.TensorProto:
+        """What stands for a new weight in the model, whose protobuf would never give the bytes' memory back."""
+        stand_in = copy.deepcopy(tensor)
+        self.take([stand_in])
+        return stand_in
+
+    def take(self, tensors: Iterable[onnx.TensorProto]) -> None:
+        """Move the external and the large ones here."""
+        for tensor in tensors:
+            if self._belongs(tensor) and not self._holds(tensor):
+                self._write(tensor)
+
+    def name(self, name: str, tensors: Iterable[onnx.TensorProto]) -> None:
+        for tensor in filter(self._holds, tensors):
+            tensor.external_data[0].value = name
+
+    def _belongs(self, tensor: onnx.TensorProto) -> bool:
+        return is_external(tensor) or (tensor.HasField("raw_data") and byte_count(tensor) >= SMALLEST_EXTERNAL)
+
+    def _holds(self, tensor: onnx.TensorProto) -> bool:
+        return any(entry.value == self._placeholder for entry in tensor.external_data[:1])
+
+    def _write(self, tensor: onnx.TensorProto) -> None:
+        stream = self._stream
+        if byte_count(tensor) >= ALIGNED_FROM:
             stream.write(bytes(-stream.tell() % PAGE))
         offset = stream.tell()
-        stream.writelines(_chunks(tensor, folder, CHUNK) if is_external(tensor) else [tensor.raw_data])
+        stream.writelines(_chunks(tensor, self._folder, CHUNK) if is_external(tensor) else [tensor.raw_data])
         tensor.ClearField("raw_data")
         tensor.data_location = onnx.TensorProto.EXTERNAL
         del tensor.external_data[:]
-        for key, value in (("location", ""), ("offset", offset), ("length", stream.tell() - offset)):
+        for key, value in (("location", self._placeholder), ("offset", offset), ("length", stream.tell() - offset)):
             tensor.external_data.add(key=key, value=str(value))
-        moved.append(tensor)
-    return moved
 
 
 def byte_count(tensor: onnx.TensorProto) -> int:
+    if tensor.data_type not in ELEMENT_TYPES:
+        return _stated_length(tensor) if is_external(tensor) else len(tensor.raw_data)
     bits = _PACKED_BITS.get(tensor.data_type) or 8 * numpy_type(tensor.data_type).itemsize
     return -(-math.prod(tensor.dims) * bits // 8)
+
+
+def _stated_length(tensor: onnx.TensorProto) -> int:
+    length = next((entry.value for entry in tensor.external_data if entry.key == "length"), "")
+    if not (length.isdecimal() and len(length) < 20):
+        raise UnreadableWeight(f"The weight {tensor.name} has no length, and {_NEWER_TYPE}.")
+    return int(length)
 
 
 def _extent(tensor: onnx.TensorProto, folder: Path) -> tuple[Path, int, int]:

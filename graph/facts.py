@@ -21,7 +21,7 @@ from .operands import Operands
 from .parts import Entry, Key, Node, Part, Tensor
 from .scope import DEFINING
 from .shapes import SMALL, infer
-from .sizes import NOTHING, Array, Assignment, Fact, Source, agreed, declared, with_origins
+from .sizes import ELEMENT_TYPES, NOTHING, Array, Assignment, Fact, Source, agreed, declared, with_origins
 
 LARGEST_CONSTANT = 1 << 28
 """Cells. A few bytes of ConstantOfShape can ask for any amount of memory."""
@@ -188,6 +188,8 @@ class Facts:
 
     def _weight(self, proto: onnx.TensorProto) -> Fact:
         dtype, shape, value = proto.data_type, tuple(proto.dims[:]), None
+        if dtype not in ELEMENT_TYPES:
+            return Fact(shape=shape)
         if math.prod(shape) <= SMALL and dtype != onnx.TensorProto.STRING:
             with suppress(UserError):  # said when the value is needed; until then the model still shows
                 value = to_array(proto, self.model.folder)

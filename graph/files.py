@@ -47,16 +47,12 @@ def _read(path: Path) -> bytes:
 
 def save(model: Model, path: Path) -> None:
     """Write the model whole or not at all."""
-    proto = assemble(model)
     try:
         # Through a symlink, as any editor would, and never by replacing a device such as /dev/null.
         target = path.resolve()
         if target.exists() and not target.is_file():
             raise UserError(f"Cannot save to {path}: it is not a regular file; name one.")
-        has_data = any(map(external.is_external, external.tensors(proto)))
-        if has_data or (content := _serialized(proto, path)) is None:
-            _save_data(proto, model.folder, path, constants=not has_data)
-            content = _serialized(proto, path)
+        content = _in_one_file(model, path) or _serialized(_with_data_file(model, path), path)
         if content is None:
             raise UserError(f"Cannot save to {path}: it is over 2 GB even without its weights; cut it in parts.")
         with _scratch_file(target) as (scratch, stream):
@@ -80,17 +76,31 @@ def _serialized(proto: onnx.ModelProto, path: Path) -> bytes | None:
     return content if len(content) <= LARGEST_FILE else None
 
 
-def _save_data(proto: onnx.ModelProto, source_folder: Path, path: Path, constants: bool) -> None:
+def _in_one_file(model: Model, path: Path) -> bytes | None:
+    """None for a model that has a data file, or has outgrown one file."""
+    weights = [entry.proto for scope in model.scopes() for entry in scope.entries("initializer")]
+    raw = (weight for weight in weights if weight.HasField("raw_data"))
+    if any(map(external.is_external, weights)) or sum(map(external.byte_count, raw)) > LARGEST_FILE:
+        return None
+    proto = assemble(model)
+    return None if any(map(external.is_external, external.tensors(proto))) else _serialized(proto, path)
+
+
+def _with_data_file(model: Model, path: Path) -> onnx.ModelProto:
     """A data file is never overwritten: the old model, a copy of it or our own undo may still point into it."""
+    # Constant nodes stay in the model where they were, unless it has only now grown too large.
+    constants = not any(map(external.is_external, external.tensors(model.proto)))
     with _scratch_file(path) as (scratch, stream):
-        moved = external.write_data(proto, source_folder, stream, constants)
+        data_file = external.DataFile(stream, model.folder)
+        proto = assemble(model, data_file.store)
+        data_file.take(external.tensors(proto, constants))
         _flush(stream)
-        names = (path.with_name(f"{path.name}{f'.{n}' if n else ''}.data") for n in itertools.count())
+        names = (path.with_name(f"{path.name}.{n}.data" if n else f"{path.name}.data") for n in itertools.count())
         data = next(name for name in names if not name.exists() or filecmp.cmp(name, scratch, shallow=False))
         if not data.exists():
             scratch.replace(data)
-    for tensor in moved:
-        tensor.external_data[0].value = data.name
+    data_file.name(data.name, external.tensors(proto))
+    return proto
 
 
 @contextmanager

@@ -19,6 +19,10 @@ HIGHEST_RANK = 64
 MOST_COMPUTED = 1 << 26
 """Cells that may be worked out for one constant or one rewrite, beyond what the file's own weights account for."""
 
+MOST_GROWTH = 4 << 30
+"""Bytes of new weights that one pass may make, beyond `GROWTH_PER_WEIGHT` times those of the file."""
+GROWTH_PER_WEIGHT = 4
+
 MOST_BRANCHES = 1 << 14
 """Copies of a node that one rewrite may make."""
 

@@ -13,7 +13,6 @@ from .errors import InvalidGraph
 from .external import check_length, is_external
 from .limits import DEEPEST_CALLS, HIGHEST_RANK, MOST_NODES
 from .parts import find_schema, plain_domain
-from .shapes import ELEMENT_TYPES
 
 _Kind = onnx.AttributeProto
 _Op = tuple[str, str]
@@ -81,7 +80,7 @@ class _Survey:
         for info in types.values():
             tensor = info.type.tensor_type
             self.texts += (dim.dim_param for dim in tensor.shape.dim)
-            _check_tensor(info.name, tensor.elem_type, len(tensor.shape.dim))
+            _check_rank(info.name, len(tensor.shape.dim))
 
     def weight(self, tensor: onnx.TensorProto, holder: str | None = None) -> None:
         self.texts.append(name := holder or tensor.name)
@@ -94,7 +93,9 @@ class _Survey:
             self.forms.add(form)
         for entry in tensor.external_data:
             self.texts += (entry.key, entry.value)
-        _check_tensor(name, tensor.data_type or -1, len(dims))
+        _check_rank(name, len(dims))
+        if not tensor.data_type:
+            raise InvalidGraph(f"the weight {name} has no element type")
         if min(dims, default=0) < 0 or math.prod(filter(None, dims)) >= 1 << 56:
             raise InvalidGraph(f"the weight {name} has the impossible shape {dims}")
         check_length(tensor, name, length)
@@ -158,9 +159,7 @@ def _label(node: onnx.NodeProto) -> str:
     return f"the {node.op_type} {node.name or next(iter(node.output), '')}".strip()
 
 
-def _check_tensor(name: str, dtype: int, rank: int) -> None:
-    if dtype not in ELEMENT_TYPES:
-        raise InvalidGraph(f"the tensor {name} has an element type that onnx {onnx.__version__} does not know")
+def _check_rank(name: str, rank: int) -> None:
     if rank > HIGHEST_RANK:
         raise TooLarge(f"the tensor {name} has more than {HIGHEST_RANK} axes")
 

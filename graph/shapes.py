@@ -19,12 +19,10 @@ from .geometry import resolved_window, weight_position, written_windows
 from .kernels import GROWING, KERNELS, evaluate
 from .limits import HIGHEST_RANK
 from .operands import Operands, pad_amounts, permutation, slice_bounds, sliced
-from .sizes import UNKNOWN, Dim, Fact, Shape, Size, Source, declared, valued
+from .sizes import ELEMENT_TYPES, UNKNOWN, Dim, Fact, Shape, Size, Source, declared, valued
 
 SMALL = 64
 """Tensors of up to this many cells are evaluated along with the shapes."""
-
-ELEMENT_TYPES = tuple(onnx.TensorProto.DataType.values())
 
 NO_END = 2**31 - 1
 """From here up, a Slice's end means "to the end"."""
@@ -135,7 +133,6 @@ def _ask_onnx(operands: Operands) -> list[Fact]:
         return sizes[int(dim.label[1:])] if isinstance(dim, Size) and dim.label.startswith("#") else dim
 
     facts = [declared(found.get(name, types[""])) for name in node.outputs]
-    facts = [fact if fact.dtype in ELEMENT_TYPES else Fact() for fact in facts]
     return [replace(fact, shape=fact.shape and tuple(map(restored, fact.shape))) for fact in facts]
 
 

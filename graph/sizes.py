@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+ELEMENT_TYPES: frozenset[int] = frozenset(onnx.TensorProto.DataType.values())
+"""Those that onnx knows. A tensor of a newer type has no type for us, and no value, so nothing is computed with it."""
+
 
 @dataclass(frozen=True, slots=True)
 class Size:
@@ -113,10 +116,11 @@ def valued(dtype: int, value: Array) -> Fact:
 def declared(info: onnx.TypeProto) -> Fact:
     """The fact that a file states. Some exporters write -1, 0 or the largest integer for an unknown size."""
     tensor = info.tensor_type
+    dtype = tensor.elem_type if tensor.elem_type in ELEMENT_TYPES else onnx.TensorProto.UNDEFINED
     if not tensor.HasField("shape"):
-        return Fact(tensor.elem_type)
+        return Fact(dtype)
     dims = (d.dim_value if 0 < d.dim_value < 1 << 40 else Size(label=_label(d.dim_param)) for d in tensor.shape.dim)
-    return Fact(tensor.elem_type, tuple(dims))
+    return Fact(dtype, tuple(dims))
 
 
 def _label(name: str) -> str:

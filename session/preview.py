@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import cached_property
 
 from ..graph.cut import Cut
 from ..graph.edit import Edit
 from ..graph.errors import Undecided
 from ..graph.facts import Foreseen, Probe
-from ..graph.sizes import shape_text
+from ..graph.sizes import Source, shape_text
 from ..passes.kit.rule import Match
 from .check.step import Setting
 from .check.verdict import Verdict
 from .cost import Cost
+
+HEAVY = 1 << 23
+"""Weights. A check holds several copies of them."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,12 @@ class Preview:
     edit: Edit | None = None
     check: Future[Verdict] | None = None
     problem: str = ""
+
+    @cached_property
+    def is_heavy(self) -> bool:
+        site = self.match.site
+        operands = (fact for node in site.nodes for fact in site.facts.operands(node).facts)
+        return sum(fact.count or 0 for fact in operands if fact.source == Source.CONSTANT) > HEAVY
 
     def costs(self) -> Costs | None:
         site, edit = self.match.site, self.edit

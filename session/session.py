@@ -20,6 +20,7 @@ from ..graph.model import Model
 from ..graph.parts import Key
 from ..passes.catalogue import RULES
 from ..passes.kit.rule import Match, Rule
+from .allowance import Allowance
 from .check.step import trials_for
 from .check.verdict import Outcome, Verdict
 from .check.worker import Worker, settled
@@ -128,6 +129,11 @@ class Session:
             self.start_check()
         return self._preview
 
+    @property
+    def check_waits(self) -> bool:
+        """Whether the preview's check has not started, and takes too much memory to start just for a look."""
+        return self._unsent is not None and self._unsent.is_heavy
+
     def start_check(self) -> bool:
         """Of the preview. False if there was none to start."""
         preview = self._unsent
@@ -149,17 +155,13 @@ class Session:
         """Until no match is left, as one step. None if there was none."""
         name, members = (rules.name, (rules,)) if isinstance(rules, Rule) else rules
         changes: list[Change] = []
-        budget = 100 + 4 * len(members) * sum(len(scope.nodes) for scope in self.model.scopes())
+        allowance = Allowance(self.model, len(members))
         try:
             before = -1
             while before < len(changes):
                 before = len(changes)
                 for rule in members:
-                    self._sweep(rule, changes, progress)
-                    if len(changes) > budget:
-                        raise UserError(
-                            f"{rule.name} still matches after {budget} steps, so it was stopped and undone."
-                        )
+                    self._sweep(rule, changes, allowance, progress)
         except BaseException:
             for change in reversed(changes):
                 self._perform(change.edit.reversed())
@@ -195,8 +197,10 @@ class Session:
     @property
     def running_checks(self) -> list[Future[Verdict]]:
         """The last of the steps' checks, which ends after the others, and the preview's."""
-        checks = [self._unsettled[-1][1].check if self._unsettled else None, self._preview and self._preview.check]
-        return [check for check in checks if check]
+        checks = [self._unsettled[-1][1].check] if self._unsettled else []
+        if self._preview and self._preview.check and not self.check_waits:
+            checks.append(self._preview.check)
+        return checks
 
     def settle(self, wait: bool = True, progress: Progress = no_progress) -> None:
         """Take in the verdicts that have come, or wait for all. Raises `Rejected` at the first that differs."""
@@ -228,13 +232,14 @@ class Session:
             self._preview.check.cancel()
         self._preview = self._unsent = None
 
-    def _sweep(self, rule: Rule, changes: list[Change], progress: Progress) -> None:
+    def _sweep(self, rule: Rule, changes: list[Change], allowance: Allowance, progress: Progress) -> None:
         """Apply the matches that there are now, as far as they survive each other."""
         roots = [match.root for match in self.matches(rule) if not match.failed]
         total = len(changes) + len(roots)
         for root in roots:
             if (match := self._index.at(rule, root)) and not match.failed:
                 changes.append(self._change(match))
+                allowance.spend(changes[-1])
             self.worker.keep_up()
             progress(len(changes), total)
 

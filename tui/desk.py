@@ -177,7 +177,7 @@ class Desk:
     def search_more(self, progress: Progress) -> bool:
         """Do one piece of what is left to find. False if nothing was."""
         session = self.session
-        if session.start_check():
+        if not session.check_waits and session.start_check():
             return True
         if stale := self.selection.stale:
             self.selection.found(stale[0], SLICE, progress)
@@ -282,7 +282,8 @@ class Desk:
             return self._memo("forced", match, lambda: sheets.forced_sheet(session, match))
         preview = session.preview(match, check_later=True)
         body, costs = self._memo("preview", preview, lambda: (explanation(preview), preview.costs()))
-        return Sheet(sheets.title_of(match), body, [*closing_lines(preview, costs), *sheets.hints(match)])
+        closing = closing_lines(preview, costs, session.check_waits)
+        return Sheet(sheets.title_of(match), body, [*closing, *sheets.hints(match)])
 
     def _marks(self, selected: Match | None) -> dict[Hashable, Mark]:
         marks: dict[Hashable, Mark] = {}

@@ -1,5 +1,8 @@
 import os
 import shutil
+import signal
+import subprocess
+import sys
 
 import numpy as np
 import onnx
@@ -107,6 +110,30 @@ def test_saving_over_a_model_with_external_data_harms_no_copy_and_leaves_undo_wo
         session.save(tmp_path / "elsewhere/undone.onnx")
     assert onnx.load(copy) == original
     assert_equivalent(original, onnx.load(tmp_path / "elsewhere/undone.onnx"))
+
+
+@pytest.mark.parametrize("flushes", [0, 1], ids=["in the data", "in the model"])
+def test_a_kill_during_a_save_leaves_the_old_model_whole(flushes, external):
+    original = onnx.load(external)
+    script = f"""
+import os, signal, sys
+from graphedit import session
+left = iter(range({flushes}))
+os.fsync = lambda _: next(left, None) is None and os.kill(os.getpid(), signal.SIGKILL)
+model = session.open(sys.argv[1], verify=False)
+model.apply("split-grouped")
+model.save(sys.argv[1])
+"""
+    assert subprocess.run([sys.executable, "-c", script, external]).returncode == -signal.SIGKILL
+    assert onnx.load(external) == original
+
+
+def test_a_large_external_weight_is_mapped_and_rewritten_right(external, tmp_path, monkeypatch):
+    monkeypatch.setattr("graphedit.graph.external.CHUNK", 64)
+    with Session(load(external), verify=False) as session:
+        assert session.apply_all(split_grouped)
+        session.save(tmp_path / "out.onnx")
+    assert_equivalent(onnx.load(external), onnx.load(tmp_path / "out.onnx"))
 
 
 def test_a_model_of_symlinks_is_ordinary(external, tmp_path):

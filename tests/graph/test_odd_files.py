@@ -58,7 +58,7 @@ def nested(depth):
         (grouped().SerializeToString().replace(b"conv", b"c\xffnv"), "not UTF-8"),
         (changed(lambda g: setattr(g.initializer[0], "raw_data", b"1234")), "conv.weight holds 4 bytes .* needs 288"),
         (changed(lambda g: g.initializer[0].dims.append(-1)), "impossible shape"),
-        (changed(lambda g: setattr(g.initializer[0], "data_type", 99)), "element type"),
+        (changed(lambda g: setattr(g.initializer[0], "data_type", 0)), "no element type"),
         (changed(lambda g: setattr(g.node[0].attribute[0], "type", 3)), "has the type string, not int"),
         (changed(lambda g: g.ClearField("output")), "no outputs"),
         (changed(lambda g: g.node[0].output.append("conv")), "one tensor twice"),
@@ -137,6 +137,35 @@ def test_rare_types_new_opsets_and_repeated_names_survive_a_rewrite(opset, cli, 
         model.opset_import,
     )
     assert cli("apply", path, "-p", "tidy", "--no-verify", "-o", out)[0] == 0
+
+
+@pytest.mark.parametrize("outside", [False, True], ids=["inline", "external"])
+def test_an_element_type_that_onnx_does_not_know_shows_and_survives(outside, cli, tmp_path):
+    graph = (model := grouped()).graph
+    weight = graph.initializer.add(name="novel", data_type=99, dims=[4000], raw_data=bytes(range(250)) * 6)
+    graph.node.append(helper.make_node("Identity", ["novel"], ["copy"]))
+    graph.node.append(helper.make_node("Cast", ["copy"], ["plain"], to=TensorProto.FLOAT))
+    graph.output.extend(
+        [helper.make_tensor_value_info("copy", 99, [4000]), helper.make_empty_tensor_value_info("plain")]
+    )
+    path, out, cells = tmp_path / "model.onnx", tmp_path / "out.onnx", weight.raw_data
+    onnx.save(model, path, save_as_external_data=outside)
+    assert "input (4000)" in cli("show", path)[1]
+    assert cli("apply", path, "-p", "split-grouped,tidy", "--strict", "-o", out)[0] == 0
+    result = onnx.load(out).graph
+    assert [(each.data_type, each.raw_data) for each in result.initializer if each.name == "novel"] == [(99, cells)]
+    assert [node.op_type for node in result.node] == ["Split", "Conv", "Conv", "Concat", "Identity", "Cast"]
+    assert "does not know; upgrade onnx" in cli("diff", path, path)[2]
+    assert "Cannot compare" in cli("verify", path, out)[2]
+
+
+def test_a_pass_that_makes_too_many_weights_is_stopped(monkeypatch, cli, tmp_path):
+    net = Net()
+    x = net.input("x", [1, 2, 30, 30])
+    path = saved(net.model(*(net.conv(f"c{n}", x, 2, 2, (2, 2), dilations=[20, 20]) for n in range(4))), tmp_path)
+    monkeypatch.setattr("graphedit.graph.limits.MOST_GROWTH", 20_000)
+    code, _, error = cli("apply", path, "-p", "dilation-to-kernel", "--no-verify", "-o", tmp_path / "out.onnx")
+    assert (code, "GB of new weights" in error, (tmp_path / "out.onnx").exists()) == (2, True, False)
 
 
 def test_a_model_that_outgrows_one_file_gets_a_data_file(monkeypatch, tmp_path):

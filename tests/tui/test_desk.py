@@ -1,8 +1,10 @@
 import pytest
-from shelf import printed
+from shelf import TOUR, printed
 
 from graphedit.graph.files import load
 from graphedit.samples.catalogue import samples
+from graphedit.session.aim import aim
+from graphedit.session.index import no_progress
 from graphedit.session.session import Session
 from graphedit.tui.desk import Desk
 from graphedit.tui.screens.workspace import SHEETS
@@ -20,3 +22,36 @@ def test_every_tab_draws_for_every_pass(path, worker):
             snapshot = desk.snapshot()
             assert snapshot.selected is match
             assert snapshot.taps or printed(snapshot.sheet.body, 44).strip()
+
+
+def test_a_match_with_large_weights_is_checked_only_once_applied(worker, monkeypatch):
+    monkeypatch.setattr("graphedit.session.preview.HEAVY", 10)
+    desk = Desk(session := Session(load(TOUR), worker=worker))
+    desk.selection.current(search=True)
+    assert "checked once applied" in desk.snapshot().sheet.closing[-1].plain
+    while desk.search_more(no_progress):
+        assert not session.running_checks
+    desk.apply(whole_pass=False)
+    session.settle()
+    assert session.history.latest.verdict.passed
+
+
+def test_a_match_still_applies_after_the_target_has_changed(worker):
+    desk = Desk(session := Session(load(TOUR), worker=worker))
+    desk.selection.current(search=True)
+    aim(session, "tosa")
+    desk.apply(whole_pass=False)
+    assert session.history.latest.title == "fuse-pad stem/conv"
+
+
+def test_a_huge_model_has_its_first_match_before_it_is_searched_through(monkeypatch):
+    monkeypatch.setattr("graphedit.tui.selection.SLICE", 1)
+    desk = Desk(Session(load(TOUR), verify=False))
+    seen = [desk.selection.current(search=True)]
+    assert not desk.selection.listing[seen[0].rule].complete
+    everything = [m for rule in desk.selection.rules for m in Session(load(TOUR)).matches(rule) if not m.failed]
+    for by in [1] * len(everything) + [-1] * len(everything):
+        desk.selection.step(by)
+        seen.append(desk.selection.current())
+    there = [*everything, everything[0]]
+    assert [(m.rule, m.at) for m in seen] == [(m.rule, m.at) for m in there + there[-2::-1]]
