@@ -23,8 +23,12 @@ import onnx
 from google.protobuf.message import Message
 
 from graphedit.cli.main import run
+from graphedit.draw.graph.outline import outline_scope
+from graphedit.draw.graph.picture import Picture
 from graphedit.graph.errors import UserError
-from graphedit.graph.files import load
+from graphedit.graph.excerpt import excerpt
+from graphedit.graph.facts import Facts
+from graphedit.graph.files import load, read
 from graphedit.passes import targets
 from graphedit.samples.catalogue import FOLDER
 from graphedit.session.check.trial import Trial
@@ -137,6 +141,8 @@ def attempt(seed: int, folder: Path) -> set[int]:
             open_lesson(str(path))
         else:
             path.write_bytes(damaged_model(dice))
+            if top := excerpt(read(path), folder):
+                Picture(outline_scope(top.main, Facts(top)))
             with Session(load(path), worker=IdleWorker()) as session:
                 desk = Desk(session)
                 for rule in [rule for rule in session.rules if session.matches(rule)]:

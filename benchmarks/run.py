@@ -1,92 +1,148 @@
 """Speed and memory, as ratios within one run. docs/performance.md has the method."""
 
+import compileall
 import importlib.util
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from screen import BOX, PREVIEW, Screen, frame_milliseconds, key_milliseconds
+
+HERE = Path(__file__).parent
+GRAPHEDIT = Path(sys.executable).with_name("graphedit")
 CHAINS = (1_000, 10_000, 100_000)
 PEERS = ("onnxsim", "onnxslim", "onnxoptimizer")
-SCREEN = Path(__file__).with_name("screen.py")
-GRAPHEDIT = Path(sys.executable).with_name("graphedit")
-PATIENCE = 120
-"""CPU seconds for one command."""
+STARTS = 9
+TIDYINGS = 3
+LONG = 20
+"""CPU seconds. What takes longer is run once."""
+PEER_PATIENCE = 3
+"""A peer is stopped at this many times our own CPU time, or after `LONG`."""
 
 
 class Run(NamedTuple):
-    began: float
     wall: float
     cpu: float
+    """With that of the check's process."""
     megabytes: float
     output: str
+    ended: bool
 
 
-def run(*command: str | Path) -> Run | None:
-    """None if it failed or ran out of time. CPU time includes the check's process."""
-    began = time.time()
-    limited = ["sh", "-c", f'ulimit -t {PATIENCE}; exec "$@"', "sh", *map(str, command)]
+def run(*command: str | Path, most_cpu: float = 900) -> Run:
+    began = time.perf_counter()
+    limited = ["sh", "-c", f'ulimit -t {int(most_cpu)}; exec "$@"', "sh", *map(str, command)]
     process = subprocess.Popen(limited, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
     output = process.stdout.read() if process.stdout else ""
     _, status, usage = os.wait4(process.pid, 0)
-    cpu = usage.ru_utime + usage.ru_stime
-    return None if status else Run(began, time.time() - began, cpu, usage.ru_maxrss / 1024, output)
+    wall, cpu = time.perf_counter() - began, usage.ru_utime + usage.ru_stime
+    return Run(wall, cpu, usage.ru_maxrss / 1024, output, status == 0)
 
 
-def chain(nodes: int, folder: Path) -> Path:
+def ours(*arguments: str | Path) -> Run:
+    if not (result := run(GRAPHEDIT, *arguments)).ended:
+        sys.exit(f"graphedit {' '.join(map(str, arguments))} failed")
+    return result
+
+
+def built(folder: Path, name: str, *arguments: object) -> Path:
     """In a process of its own: a child's peak memory starts from its parent's, so this one has to stay small."""
-    path = folder / f"chain of {nodes:,}.onnx"
-    subprocess.run([sys.executable, SCREEN.with_name("chain.py"), str(nodes), path], check=True)
+    path, (nodes, *rest) = folder / f"{name}.onnx", map(str, arguments)
+    subprocess.run([sys.executable, HERE / "chain.py", nodes, path, *rest], check=True)
     return path
 
 
 def screen_row(path: Path) -> list[str]:
-    repeats = range(3 if path.stat().st_size < 5e6 else 1)
-    floors = [run(sys.executable, "-c", "import sys, onnx, textual.app; onnx.load(sys.argv[1])", path) for _ in repeats]
-    floor = min(each.wall for each in floors if each)
-    start = min(
-        float(each.output) - each.began for _ in repeats if (each := run(sys.executable, SCREEN, "start", path))
-    )
-    keys = run(sys.executable, SCREEN, "keys", path)
-    times: dict[str, float] = json.loads(keys.output) if keys else {}
-    return [
-        f"{floor:.1f} s",
-        f"{start / floor:.1f}×",
-        *(f"{times[n]:.0f}" if n in times else "–" for n in ("frame", "next", "apply", "undo")),
-    ]
+    floors, ratios = list[float](), list[float]()
+    for _ in range(STARTS):
+        floors.append(run(sys.executable, "-c", "import sys, onnx, textual.app; onnx.load(sys.argv[1])", path).wall)
+        with Screen(GRAPHEDIT, path) as screen:
+            ratios.append(screen.seconds_until(BOX) / floors[-1])
+    row = [f"{statistics.median(floors):.1f} s", f"{statistics.median(ratios):.2f}"]
+    has_match = '"status": "match"' in ours("matches", path, "-p", "tidy", "--json").output
+    with Screen(GRAPHEDIT, path) as screen:
+        row.append(f"{screen.seconds_until(PREVIEW):.1f} s" if has_match else "–")
+        keys = [f"{each:.0f} ms" for each in key_milliseconds(screen)] if has_match else ["–"] * 3
+        return [*row, f"{frame_milliseconds(screen):.0f} ms", *keys]
 
 
 def tidy_row(path: Path, out: Path) -> list[str]:
-    tidy = (GRAPHEDIT, "apply", path, "-p", "tidy", "-o", out, "--json")
-    if (ours := run(*tidy, "--no-verify")) is None:
-        return ["failed"]
-    steps = len(json.loads(ours.output)["steps"])
-    checked = run(*tidy) if 0 < steps < 10_000 else None
-    peers = [run(sys.executable, "-m", name, path, out) if importlib.util.find_spec(name) else None for name in PEERS]
+    tidy = ("apply", path, "-p", "tidy", "-o", out, "--json")
+    unchecked, checked, peers = list[Run](), list[Run](), {name: list[Run]() for name in PEERS}
+    for _ in range(TIDYINGS):
+        unchecked.append(ours(*tidy, "--no-verify"))
+        checked.append(ours(*tidy))
+        for name, runs in peers.items():
+            if importlib.util.find_spec(name) and all(each.ended for each in runs):
+                runs.append(run(sys.executable, "-m", name, path, out, most_cpu=_patience(unchecked[0].cpu)))
+        if unchecked[0].cpu > LONG:
+            break
+    own, steps = _median(unchecked), len(json.loads(unchecked[0].output)["steps"])
+    added = _median(checked).wall - own.wall
     return [
-        f"{ours.cpu:.1f} s, {ours.megabytes:.0f} MB",
-        *(f"{ours.cpu / peer.cpu:.2f}×, {ours.megabytes / peer.megabytes:.2f}×" if peer else "–" for peer in peers),
-        f"{1000 * (checked.wall - ours.wall) / steps:.1f} ms × {steps:,}" if checked else "–",
+        f"{own.cpu:.1f} s, {own.megabytes:.0f} MB",
+        *(_against(own, runs, _patience(unchecked[0].cpu)) for runs in peers.values()),
+        f"{added:.1f} s = {1000 * added / steps:.1f} ms × {steps:,}" if steps else "–",
     ]
 
 
+def steps_row(path: Path) -> list[str]:
+    steps, added, weights = run(sys.executable, HERE / "steps.py", path).output.split()
+    return [steps, f"{float(added):.1f} MB", f"{float(weights):.1f} MB"]
+
+
+def heavy_row(path: Path, out: Path) -> list[str]:
+    with Screen(GRAPHEDIT, path) as screen:
+        screen.seconds_until(PREVIEW)
+        screen.settle()
+        opened = screen.megabytes()
+    saved = ours("apply", path, "-p", "fuse-pad", "--no-verify", "-o", out)
+    return [f"{opened:.0f} MB", f"{saved.megabytes:.0f} MB"]
+
+
+def _patience(own_cpu: float) -> float:
+    return max(PEER_PATIENCE * own_cpu, LONG)
+
+
+def _median(runs: Sequence[Run]) -> Run:
+    wall, cpu, megabytes = (statistics.median(column) for column in list(zip(*runs, strict=True))[:3])
+    return Run(wall, cpu, megabytes, "", all(each.ended for each in runs))
+
+
+def _against(own: Run, runs: Sequence[Run], patience: float) -> str:
+    if not runs:
+        return "not installed"
+    if (peer := _median(runs)).ended:
+        return f"{own.cpu / peer.cpu:.2f}, {own.megabytes / peer.megabytes:.2f}"
+    return f"< {own.cpu / runs[-1].cpu:.2f}" if runs[-1].cpu > patience - 2 else "failed"
+
+
+def table(headings: Sequence[str], paths: Iterable[Path], row: Callable[[Path], list[str]]) -> None:
+    print(f"\n| model | {' | '.join(headings)} |\n{'|---' * (len(headings) + 1)}|")
+    for path in paths:
+        print(f"| {path.stem} | {' | '.join(row(path))} |", flush=True)
+
+
 def main() -> None:
+    for package in HERE.parent.glob("*/__init__.py"):  # as an install would
+        compileall.compile_dir(package.parent, quiet=1)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.environ["XDG_STATE_HOME"] = name
-        paths = [*map(Path, sys.argv[1:]), *(chain(nodes, folder) for nodes in CHAINS)]
-        print("| model | floor | start | frame, ms | next, ms | apply, ms | undo, ms |\n" + "|---" * 7 + "|")
-        for path in paths:
-            print("|", " | ".join([path.stem, *screen_row(path)]), "|", flush=True)
-        print(
-            f"\n| model | `tidy` | {' | '.join(f'÷ {peer}' for peer in PEERS)} | checking adds |\n" + "|---" * 6 + "|"
-        )
-        for path in paths:
-            print("|", " | ".join([path.stem, *tidy_row(path, folder / "out.onnx")]), "|", flush=True)
+        models, out = [*map(Path, sys.argv[1:])], folder / "out.onnx"
+        paths = [*models, *(built(folder, f"chain of {nodes:,}", nodes) for nodes in CHAINS)]
+        table(["floor", "graph ÷ floor", "first preview", "frame", "next", "apply", "undo"], paths, screen_row)
+        table(["graphedit", *(f"÷ {peer}" for peer in PEERS), "checking adds"], paths, lambda path: tidy_row(path, out))
+        table(["steps", "memory added", "new weights"], models, steps_row)
+        heavy = built(folder, "3 GB of external data", 150, 3)
+        table(["on screen", "fuse-pad and save"], [heavy], lambda path: heavy_row(path, out))
 
 
 main()

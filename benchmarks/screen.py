@@ -59,9 +59,6 @@ class Screen:
             if not self._read(0.4) and self.cpu_seconds() - used < 0.025:
                 return
 
-    def has_shown(self, text: str) -> bool:
-        return text.encode() in self._output
-
     def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

@@ -83,7 +83,7 @@ def matches(path: Path, names: str, as_json: bool, shapes: Iterable[str], plugin
             continue
         for match in listed:
             sign = Text(palette.NEAR_MISS, palette.CAUTION) if match.failed else Text(palette.MATCH, palette.ACCENT)
-            reason = plain(f"  {match.reason}" * bool(match.failed), palette.QUIET)
+            reason = plain(f"  {match.reason}" if match.failed else "", palette.QUIET)
             output.print(Text.assemble("  ", sign, " ", plain(place(match)), reason), soft_wrap=True)
     if not any(found.values()) and not names:
         output.print("No pass matches.")

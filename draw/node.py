@@ -107,7 +107,7 @@ def _weight(facts: Facts, tensor: Tensor) -> Text:
         return plain(str(error), palette.CAUTION)
     first = values[:SHOWN_VALUES]
     listed = " ".join(map(value_text, first if values.dtype.kind in "iubO" else first.astype(float)))
-    text = plain(listed + " …" * (values.size > SHOWN_VALUES))
+    text = plain(f"{listed} …" if values.size > SHOWN_VALUES else listed)
     if values.size <= SHOWN_VALUES // 4 or values.dtype == object:
         return text
     return Text("\n").join(
@@ -122,9 +122,8 @@ def _statistics(values: Array, sampled: bool) -> Iterator[Text]:
     if not len(finite):
         return
     zeros = np.count_nonzero(finite == 0) / len(finite)
-    yield Text(
-        f"mean {finite.mean():.3g} · deviation {finite.std():.3g} · {zeros:.0%} zeros" + " · of a sample" * sampled
-    )
+    figures = f"mean {finite.mean():.3g} · deviation {finite.std():.3g} · {zeros:.0%} zeros"
+    yield Text(f"{figures} · of a sample" if sampled else figures)
     low, high = finite.min(), finite.max()
     if low < high:
         counts = np.bincount(np.minimum(((finite - low) / (high - low) * BINS).astype(int), BINS - 1), minlength=BINS)

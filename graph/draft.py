@@ -195,12 +195,8 @@ def _set_input(proto: onnx.NodeProto, position: int, name: str) -> None:
 
 
 def _written(parts: Sequence[Part]) -> set[Tensor]:
-    return {
-        Tensor(part.scope, name)
-        for part in parts
-        for name in (part.outputs if isinstance(part, Node) else [part.name] * (part.field == "initializer"))
-        if name
-    }
+    written = {Tensor(part.scope, name) for part in parts if isinstance(part, Node) for name in part.outputs if name}
+    return written | {Tensor(p.scope, p.name) for p in parts if isinstance(p, Entry) and p.field == "initializer"}
 
 
 def _validate(edit: Edit) -> None:

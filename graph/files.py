@@ -22,8 +22,17 @@ from .screening import TooLarge, screen
 
 
 def load(path: Path) -> Model:
-    proto = formats.parse(_read(path), path)
+    return indexed(read(path), path)
+
+
+def read(path: Path) -> onnx.ModelProto:
+    return formats.parse(_bytes_of(path), path)
+
+
+def indexed(proto: onnx.ModelProto, path: Path) -> Model:
     try:
+        if not proto.graph.output:
+            raise InvalidGraph("its graph has no outputs")
         screen(proto)
         return Model(proto, path.absolute().parent)
     except InvalidGraph as error:
@@ -32,7 +41,7 @@ def load(path: Path) -> Model:
         raise UserError(f"{path} is past graphedit's limits: {error}; open a part of the model.") from None
 
 
-def _read(path: Path) -> bytes:
+def _bytes_of(path: Path) -> bytes:
     try:
         if path.stat().st_size > LARGEST_FILE or path.is_char_device():
             raise UserError(f"{path} is not an ONNX model, which is a file of at most 2 GB; name the .onnx file.")

@@ -79,7 +79,7 @@ def sliced(size: int, start: int, end: int, step: int) -> range:
 
 def permutation(node: Node, rank: int) -> tuple[int, ...]:
     """A Transpose with no `perm` reverses the axes."""
-    perm = tuple(axis + rank * (axis < 0) for axis in node.attribute("perm", range(rank - 1, -1, -1)))
+    perm = tuple(axis + rank if axis < 0 else axis for axis in node.attribute("perm", range(rank - 1, -1, -1)))
     if sorted(perm) != [*range(rank)]:
         raise Undecided(f"{node.label} is malformed: its perm does not name each of {rank} axes once")
     return perm

@@ -70,15 +70,14 @@ class Reader:
         self.reads.add(Readers(tensor))
         return tensor.scope.is_output(name) or self.scope.is_output(name)
 
-    def only_reader(self, name: str) -> Node | None:
-        """The one node that needs the tensor's cells, if it is in this scope."""
+    def only_reader(self, name: str, sizes_too: bool = False) -> Node | None:
+        """The one node that needs the tensor's cells, if it is in this scope.
+
+        With `sizes_too`, no other node may read even its shape, so that the tensor can go.
+        """
         readers = self.data_readers(name)
         alone = len(readers) == 1 and readers[0].scope is self.scope and not self.is_output(name)
-        return readers[0] if alone else None
-
-    def sole_reader(self, name: str) -> Node | None:
-        """The same, if no other node reads even its shape, so that the tensor can go."""
-        return self.only_reader(name) if len(self.readers(name)) == 1 else None
+        return readers[0] if alone and not (sizes_too and len(self.readers(name)) > 1) else None
 
     def is_read(self, name: str) -> bool:
         # `is_output` records the read of both.

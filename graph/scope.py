@@ -17,6 +17,17 @@ DEFINING: tuple[Field, ...] = ("input", "initializer", "sparse_initializer")
 _PLACE = attrgetter("order", "id")
 
 
+class _Tensors(dict[str, Tensor]):
+    """Each is made once, since a search asks for the same few over and over."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    def __missing__(self, name: str) -> Tensor:
+        tensor = self[name] = Tensor(self._scope, name)
+        return tensor
+
+
 class Scope:
     """Who writes and who reads each name. Only `Model` calls `add` and `remove`."""
 
@@ -30,6 +41,7 @@ class Scope:
         self.holders: set[Node] = set()
         """The nodes that have bodies."""
         self._in_order: list[Node] = []
+        self._tensors = _Tensors(self)
         self.producers: dict[str, Node] = {}
         # Includes the nodes of nested bodies that reach out for the name.
         self.readers: dict[str, set[Node]] = {}
@@ -80,7 +92,7 @@ class Scope:
     def find(self, name: str) -> Tensor:
         """The tensor that `name` means here. A name that nothing defines yet belongs to this scope."""
         if self.parent is None:
-            return Tensor(self, name)
+            return self._tensors[name]
         scope = self
         while not scope.defines(name):
             if scope.parent is None:

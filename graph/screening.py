@@ -24,8 +24,6 @@ class TooLarge(Exception):
 
 
 def screen(model: onnx.ModelProto) -> None:
-    if not model.graph.output:
-        raise InvalidGraph("its graph has no outputs")
     main = _Survey(model.opset_import)
     main.graph(model.graph)
     for training in model.training_info:

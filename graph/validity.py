@@ -33,7 +33,7 @@ def misfit(reader: Reader, node: Node) -> str:
     if node.op == "Slice":
         operands = reader.operands(node)
         lengths = {len(operands.cells(name)) for name in ("starts", "ends", "axes", "steps") if operands.has(name)}
-        return "its starts, ends, axes and steps differ in length" * (len(lengths) > 1)
+        return "its starts, ends, axes and steps differ in length" if len(lengths) > 1 else ""
     if node.op not in ops.CONVS:
         return ""
     conv = Conv(reader, node)
@@ -44,7 +44,7 @@ def misfit(reader: Reader, node: Node) -> str:
         return "its kernel_shape is not that of its weights"
     outputs = conv.channels[1]
     fits = bias.static is None or not isinstance(outputs, int) or bias.static == (outputs * conv.groups,)
-    return "its bias is not one number for each output channel" * (not fits)
+    return "" if fits else "its bias is not one number for each output channel"
 
 
 def _body_fault(facts: Facts, node: Node) -> str | None:

@@ -82,7 +82,7 @@ def _bypass(site: Site) -> Build | None:
 
 def _can_write_output(site: Site, node: Node) -> bool:
     plain = node.schema is not None and not node.bodies and node.op not in ops.RANDOM and len(node.outputs) == 1
-    return plain and node.scope is site.scope and site.sole_reader(node.outputs[0]) is site.root
+    return plain and node.scope is site.scope and site.only_reader(node.outputs[0], sizes_too=True) is site.root
 
 
 def _is_constant(site: Site, node: Node) -> bool:
@@ -127,7 +127,7 @@ def _freed_bytes(site: Site, last: Node) -> int:
     for node in waiting:
         total += NODE_BYTES
         for name in set(node.inputs):
-            if name and site.is_constant(name) and site.sole_reader(name) is node:
+            if name and site.is_constant(name) and site.only_reader(name, sizes_too=True) is node:
                 producer = site.producer(name)
                 if producer is None or producer.op == "Constant":
                     total += _bytes(site, name)

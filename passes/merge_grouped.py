@@ -56,4 +56,8 @@ def _form(conv: Conv) -> object:
 
 
 def _read_elsewhere(site: Site, unit: Unit) -> list[str]:
-    return [name for name in dict.fromkeys((unit.conv.output, unit.output)) if site.sole_reader(name) is None]
+    return [
+        name
+        for name in dict.fromkeys((unit.conv.output, unit.output))
+        if site.only_reader(name, sizes_too=True) is None
+    ]

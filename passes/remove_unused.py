@@ -41,7 +41,7 @@ def _unused_weights(site: Site) -> Build | None:
         return None
     site.involve(site.root)
     names = list(dict.fromkeys(entry.name for entry in unused))
-    more = f" and {len(names) - SHOWN} more" * (len(names) > SHOWN)
+    more = f" and {len(names) - SHOWN} more" if len(names) > SHOWN else ""
     site.require("this graph has weights that nothing reads", True, ", ".join(names[:SHOWN]) + more, NO_EFFECT)
 
     def build(draft: Draft) -> None:

@@ -8,7 +8,10 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakSet
 
@@ -58,31 +61,39 @@ class _Interrupted(Exception):
 
 class Driver:
     def __init__(self, post: Callable[[Message], object]) -> None:
-        self._post = post
+        """`post` is called on the caller's event loop, and so not before the screen has joined its app."""
+        self._deliver = partial(asyncio.get_running_loop().call_soon_threadsafe, post, context=copy_context())
         self._worker = Worker()
         self._desk: Desk | None = None
         self._jobs: queue.Queue[Callable[[], object] | None] = queue.Queue()
         self._watched: WeakSet[Future[Any]] = WeakSet()
         self._cancelled = threading.Event()
         self._reported = 0.0
-        self._may_go_on = threading.Event()
+        self._may_go_on, self._has_news = threading.Event(), threading.Event()
         threading.Thread(target=self._serve, name="graphedit-session", daemon=True).start()
 
-    def open(self, make: Callable[[Worker], Desk]) -> None:
-        """Put another model on the desk. The check's process stays."""
+    def open(self, make: Callable[[Worker], Desk], head_start: float = 0) -> None:
+        """Put another model on the desk. The check's process stays.
+
+        It waits `head_start` seconds at most for a glimpse: painting empty panes meanwhile would only delay that.
+        """
 
         def job() -> None:
             try:
                 self._desk = make(self._worker)
             except UserError as error:
-                self._post(Refused(str(error), opening=True))
+                self.post(Refused(str(error), opening=True))
+            finally:
+                self._has_news.set()
 
         self._put(job)
+        self._has_news.wait(head_start)
 
     def glimpse(self, sight: Sight) -> None:
         """For `make` to call, once it has something to show."""
         self._may_go_on.clear()
-        self._post(Glimpsed(sight))
+        self.post(Glimpsed(sight))
+        self._has_news.set()
         self._may_go_on.wait(PAINT_FIRST)
 
     def painted(self) -> None:
@@ -116,7 +127,7 @@ class Driver:
                 raise UserError("Stopped; the model is as it was.")
             if time.monotonic() > self._reported + REDRAW_AFTER:
                 self._reported = time.monotonic()
-                self._post(Working(f"{doing} {done}/{total} · escape stops"))
+                self.post(Working(f"{doing} {done}/{total} · escape stops"))
 
         return report
 
@@ -133,6 +144,10 @@ class Driver:
         self._desk = None
         self._put(None)
         self._worker.close()
+
+    def post(self, message: Message) -> None:
+        with suppress(RuntimeError):  # the app has ended
+            self._deliver(message)
 
     def _put(self, job: Callable[[], object] | None) -> None:
         self._jobs.put(job)
@@ -153,9 +168,9 @@ class Driver:
         except _Interrupted:
             pass
         except (UserError, Refusal) as error:
-            self._post(Refused(str(error)))
+            self.post(Refused(str(error)))
         except Exception as error:  # a bug of ours must not take unsaved steps with it
-            self._post(Refused(f"Internal error, {type(error).__name__}: {error}"))
+            self.post(Refused(f"Internal error, {type(error).__name__}: {error}"))
 
     def _take_verdicts(self) -> None:
         if desk := self._desk:
@@ -180,7 +195,7 @@ class Driver:
     def _draw(self, desk: Desk) -> Snapshot:
         snapshot = desk.snapshot()
         self._may_go_on.clear()
-        self._post(Drawn(snapshot))
+        self.post(Drawn(snapshot))
         if self._jobs.empty():
             self._may_go_on.wait(PAINT_FIRST)
         for check in desk.session.running_checks:

@@ -41,12 +41,13 @@ def forced_sheet(session: Session, match: Match) -> Sheet:
 
 
 def node_sheet(session: Session, scope: Scope, key: Hashable) -> Sheet:
-    if isinstance(key, Node):
-        return Sheet(key.label, node_card(key, session.shown))
-    name: str | None = key[1] if isinstance(key, tuple) else key  # pyright: ignore[reportAssignmentType, reportUnknownVariableType]
-    if name is None:
-        return notice("Node", "Move to a node in the graph.")
-    return Sheet(name, tensor_card(scope.find(name), session.shown))
+    match key:
+        case Node():
+            return Sheet(key.label, node_card(key, session.shown))
+        case str(name) | ("output", str(name)):
+            return Sheet(name, tensor_card(scope.find(name), session.shown))
+        case _:
+            return notice("Node", "Move to a node in the graph.")
 
 
 def taps_sheet(session: Session, subject: Match | Node | None) -> tuple[Sheet, Taps | None]:
@@ -90,5 +91,6 @@ def _sides(subject: Match | Node) -> tuple[Sequence[Node], Edit | None]:
 def hints(match: Match) -> list[Text]:
     if not match.failed:
         return []
-    key = "a applies it anyway" if match.is_sound else "f forces it, to see what breaks" if match.build else ""
-    return [Text(key, palette.ACCENT)] * bool(key)
+    if match.is_sound:
+        return [Text("a applies it anyway", palette.ACCENT)]
+    return [Text("f forces it, to see what breaks", palette.ACCENT)] if match.build else []

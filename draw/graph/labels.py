@@ -14,6 +14,7 @@ from ...graph.errors import Undecided
 from ...graph.geometry import weight_position, written_windows
 from ...graph.operands import Operands, pad_amounts
 from ...graph.parts import Node
+from ...graph.shapes import NO_END
 from ...graph.sizes import Fact, Source, shape_text
 from ...graph.views.conv import axis_names, conv_roles
 from ..text import clipped, counted, tail
@@ -66,7 +67,8 @@ def wire_label(fact: Fact) -> str:
     shape = fact.shape and [
         dim if isinstance(dim, int) else replace(dim, label=_short(dim.label)) for dim in fact.shape
     ]
-    return f"{shape_text(shape)} {type_text(fact.dtype) * (fact.dtype != onnx.TensorProto.FLOAT)}".strip()
+    dtype = "" if fact.dtype == onnx.TensorProto.FLOAT else type_text(fact.dtype)
+    return f"{shape_text(shape)} {dtype}".strip()
 
 
 def _short(name: str) -> str:
@@ -79,16 +81,14 @@ def value_text(value: Any) -> str:
         return value.decode(errors="replace") if isinstance(value, bytes) else value
     if isinstance(value, onnx.TensorProto):
         return shape_text(value.dims)
-    cells = np.ravel(value).tolist()
-    texts = [
-        f"{cell:.3g}"
-        if isinstance(cell, float)
-        else "end"
-        if isinstance(cell, int) and cell >= 2**31 - 1
-        else str(cell)
-        for cell in cells
-    ]
+    texts = [_cell_text(cell) for cell in np.ravel(value).tolist()]
     return f"[{','.join(texts)}]" if np.ndim(value) else texts[0]
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.3g}"
+    return "end" if isinstance(cell, int) and cell >= NO_END else str(cell)
 
 
 def _family(node: Node) -> str:
@@ -121,7 +121,7 @@ def _conv(operands: Operands) -> Iterator[str]:
     weight = operands.facts[weight_position(node)]
     if weight.source != Source.DATA:
         bias = node.input(8 if weight_position(node) == 3 else 2) and (ours or "bias" in conv_roles(node))
-        yield wire_label(weight) + " + bias" * bool(bias)
+        yield f"{wire_label(weight)} + bias" if bias else wire_label(weight)
     if activation := node.attribute("activation"):
         yield f"then {activation}"
 
@@ -178,8 +178,16 @@ def _other(operands: Operands, full: bool = False) -> Iterator[str]:
         yield f"{len(folded)} × {shape_text(folded[0][1].shape)} weights"
         return
     for position, fact in folded:
-        role = schema.inputs[min(position, len(schema.inputs) - 1)].name if schema and schema.inputs else f"#{position}"
+        role = _role(schema, position)
         yield f"{role.removeprefix('x_').removeprefix('y_')} {_folded(fact, role)}"
+
+
+def _role(schema: onnx.defs.OpSchema | None, position: int) -> str:
+    """Operands of which there may be any number go by their place."""
+    formals = schema.inputs if schema else []
+    if position >= len(formals) or formals[position].option == onnx.defs.OpSchema.FormalParameterOption.Variadic:
+        return f"#{position}:"
+    return formals[position].name
 
 
 def _folded(fact: Fact, role: str) -> str:

@@ -150,8 +150,9 @@ def _pack(layers: list[list[Cell]]) -> None:
     ends = ends or [max(runs, key=lambda run: sum(cell.index is not None for cell in run))]
     skyline: defaultdict[int, int] = defaultdict(lambda: -(1 << 30))
     for run in ends + _inner_first([run for run in runs if run not in ends], ends):
-        # A run also claims the column above its head, where its wire comes down.
-        claims = [(cell.layer, cell.half, cell.right) for cell in run] + [(run[0].layer - 1, 0, 0)] * bool(run[0].feeds)
+        claims = [(cell.layer, cell.half, cell.right) for cell in run]
+        if run[0].feeds:  # it also claims the column above its head, where its wire comes down
+            claims.append((run[0].layer - 1, 0, 0))
         x = 0 if run in ends else max(0, *(skyline[layer] + GAP + half for layer, half, _ in claims))
         for cell in run:
             cell.x = x + x % 2

@@ -133,7 +133,7 @@ def boxes_for(nodes: Sequence[Node], facts: Facts, letters: Mapping[str, str], f
         numbers = [node.inputs.index(name) for name in inputs if name in wired]
         ordered = len(inputs) == len(numbers) > 1 and max(numbers) < 10 and node.op not in _ANY_ORDER
         label = _label(outputs, node.scope, facts, letters)
-        sockets = "".join(map(str, numbers)) * ordered
+        sockets = "".join(map(str, numbers)) if ordered else ""
         boxes.append(
             Box(
                 (node,),

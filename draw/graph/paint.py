@@ -162,10 +162,10 @@ class _Wires:
 def _box(rows: list[list[Run]], top: int, cell: Cell, index: int, piece: Piece) -> int:
     """Draw a box and its label, and return its height."""
     look, left, width = piece.look, cell.x - cell.half, 2 * cell.half + 1
-    texts = [(look.title, Ink.TITLE), *((line, Ink.DETAIL) for line in look.lines)] + [(look.name, Ink.NAME)] * bool(
-        look.name
-    )
-    ports = [cell.port(tensor) for tensor in cell.outputs] or [cell.x] * bool(piece.label)
+    texts = [(look.title, Ink.TITLE), *((line, Ink.DETAIL) for line in look.lines)]
+    if look.name:
+        texts.append((look.name, Ink.NAME))
+    ports = [cell.port(tensor) for tensor in cell.outputs] or ([cell.x] if piece.label else [])
     if piece.frame is Frame.BOX:
         numbers = dict(zip(piece.inputs, piece.sockets, strict=False))
         sockets = {column: numbers.get(tensor, "▼") for _, tensor, column in cell.sockets()}

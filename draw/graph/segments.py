@@ -92,26 +92,33 @@ def _cuttings(boxes: list[Box], named_later: Container[str]) -> Iterator[Cutting
             box = boxes[place]
             if named := tuple(name for name in box.inputs if place > reach[name]):
                 boxes[place] = box._replace(stubs=named)
-            stubs = [f"← {tail(name, STUB_WIDTH)}" for name in named]
-            afar = (name for name in box.outputs if name in named_later or max(uses[name], default=0) > reach[name])
-            far = [f"→ {tail(name, STUB_WIDTH)}" for name in afar]
             wired = [name for name in box.outputs if reach[name] > place]
-            if box.frame is Frame.LINE:
-                stubs, far = [], [" ".join(stubs + far[:1])] * bool(stubs + far)
-            pieces.append(
-                Piece(
-                    box.look._replace(lines=(*box.look.lines, *stubs)) if stubs else box.look,
-                    tuple(numbers[name] for name in box.inputs if place <= reach[name]),
-                    tuple(numbers.setdefault(name, len(numbers)) for name in wired),
-                    " ".join(filter(None, [box.label, *far[:1], f"and {len(far) - 1} more" * (len(far) > 1)])),
-                    box.frame,
-                    "".join(mark for name, mark in zip(box.inputs, box.sockets, strict=False) if place <= reach[name]),
-                    "".join(str(box.outputs.index(name)) for name in wired) * (1 < len(box.outputs) <= 10),
-                )
-            )
+            afar = [name for name in box.outputs if name in named_later or max(uses[name], default=0) > reach[name]]
+            pieces.append(_piece(boxes[place], wired, afar, numbers))
         ends = (None if name is None else numbers[name] for name in (entry, leaving))
         yield Cutting(Segment(tuple(pieces), *ends), boxes[start:end], leaving)
         start, entry = end, leaving
+
+
+def _piece(box: Box, wired: list[str], afar: list[str], numbers: dict[str, int]) -> Piece:
+    """Of its outputs, `wired` leave by wire and `afar` have a stub somewhere. The former are given numbers."""
+    look, notes = box.look, [f"→ {tail(name, STUB_WIDTH)}" for name in afar[:1]]
+    stubs = [f"← {tail(name, STUB_WIDTH)}" for name in box.stubs]
+    if box.frame is Frame.LINE:
+        notes = stubs + notes
+    else:
+        look = look._replace(lines=(*look.lines, *stubs)) if stubs else look
+        if len(afar) > 1:
+            notes.append(f"and {len(afar) - 1} more")
+    return Piece(
+        look,
+        tuple(numbers[name] for name in box.inputs if name not in box.stubs),
+        tuple(numbers.setdefault(name, len(numbers)) for name in wired),
+        " ".join(filter(None, [box.label, *notes])),
+        box.frame,
+        "".join(mark for name, mark in zip(box.inputs, box.sockets, strict=False) if name not in box.stubs),
+        "".join(str(box.outputs.index(name)) for name in wired) if 1 < len(box.outputs) <= 10 else "",
+    )
 
 
 def _depth_first(boxes: Sequence[Box], pinned: bool = False) -> list[Box]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bisect
-import itertools
 from dataclasses import dataclass
 
 from ...graph.parts import Node, Order
@@ -13,8 +12,6 @@ DRAWN_WHOLE = 8_000
 """Nodes."""
 LENGTH = 900
 """Nodes, in the order of the file."""
-GLIMPSE = 60
-"""Nodes, not counting constants."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +29,6 @@ class Stretch:
         nodes = scope.in_file_order()
         first = max(0, min((bisect.bisect(nodes, node) if node else 0) - LENGTH // 2, len(nodes) - LENGTH))
         return Stretch(nodes[first].order[:1] if first else (), (nodes[first + LENGTH - 1].order[0] + 1,))
-
-    @staticmethod
-    def first(scope: Scope) -> Stretch:
-        """About a screenful, to show while the rest is worked out."""
-        nodes = (node for node in scope.in_file_order() if node.op != "Constant")
-        last = next(itertools.islice(nodes, GLIMPSE, None), None)
-        return Stretch((), last.order if last else (len(scope.nodes),))
 
     def places(self, scope: Scope) -> range:
         nodes = scope.in_file_order()

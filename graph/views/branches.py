@@ -58,7 +58,7 @@ def _is_sum(reader: Reader, node: Node) -> bool:
 
 
 def _is_private(reader: Reader, name: str) -> bool:
-    return (only := reader.sole_reader(name)) is not None and only.inputs.count(name) == 1
+    return (only := reader.only_reader(name, sizes_too=True)) is not None and only.inputs.count(name) == 1
 
 
 def _private_producer(reader: Reader, name: str) -> Node | None:

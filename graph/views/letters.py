@@ -34,9 +34,8 @@ def layout_letters(
             width = fact(node, wide).rank or 0
             with suppress(Undecided, ZeroDivisionError):
                 gone = Operands(node, [fact(node, name) if name else Fact() for name in node.inputs]).axes(width)
-                links.setdefault(wide, []).extend(
-                    [(narrow, tuple(a for a in range(width) if a not in gone))] * bool(gone)
-                )
+                if gone:
+                    links.setdefault(wide, []).append((narrow, tuple(a for a in range(width) if a not in gone)))
         elif node.op == "Transpose" or node.op in CARRIERS:
             try:
                 perm = permutation(node, rank) if node.op == "Transpose" else tuple(range(rank))

@@ -40,7 +40,7 @@ class Fold:
         """Between two convs it goes into the first, unless something else needs that one's result."""
         if (step := Affine.of(site, site.root)) is None:
             return None
-        before, after = site.producer(step.data), site.sole_reader(step.output)
+        before, after = site.producer(step.data), site.only_reader(step.output, sizes_too=True)
         into_before = into_after = None
         if before and before.op in FLOAT_CONVS and before.scope is site.scope:
             into_before = Fold(site, step, Conv(site, before), follows=True)
@@ -111,7 +111,7 @@ class Fold:
 
     @property
     def _private(self) -> bool:
-        return self.site.sole_reader(self.conv.output) is self.step.node
+        return self.site.only_reader(self.conv.output, sizes_too=True) is self.step.node
 
     @property
     def _linear(self) -> bool:

@@ -24,7 +24,7 @@ class Term:
     def working(self) -> list[str]:
         """The formula, the formula with numbers, and the result if there is one, without repeats."""
         value = self.value
-        result = str(value).replace("-", "−") if isinstance(value, int) else str(value) * (value.label != "?")
+        result = str(value).replace("-", "−") if isinstance(value, int) else "" if value.label == "?" else str(value)
         return [step for step in dict.fromkeys([self.symbolic, self.substituted, result]) if step]
 
     def __int__(self) -> int:

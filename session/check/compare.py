@@ -40,7 +40,7 @@ def judge(trial: Trial) -> Verdict:
             outcome = Outcome.UNCHECKED if reasons else Outcome.DIFFERS
             return Verdict(outcome, f"{engine} runs the original but not the result ({_brief(error)})")
         try:
-            return _verdict(trial, runs, results, f" in {engine}" * bool(reasons))
+            return _verdict(trial, runs, results, f" in {engine}" if reasons else "")
         except MemoryError:
             return TOO_LARGE
     return Verdict(Outcome.UNCHECKED, reasons[0])
@@ -107,7 +107,9 @@ def _verdict(
     if trial.must_vary and runs[0][1] and not _vary(wanted for _, wanted, _ in pairs):
         return NOTHING_TO_TELL
     sizes = len({tuple(array.shape for array in inputs.values()) for _, inputs, _ in runs})
-    tried = f"on {len(runs)} random inputs{f' of {sizes} sizes' * (sizes > 1)}" if runs[0][1] else "as constants"
+    tried = f"on {len(runs)} random inputs" if runs[0][1] else "as constants"
+    if sizes > 1:
+        tried += f" of {sizes} sizes"
     return Verdict(found.outcome, f"{found.detail} {tried}{where}{trial.remark}", found.error)
 
 

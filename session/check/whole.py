@@ -39,7 +39,8 @@ def trial_between(first: Facts, second: Model) -> Trial:
             shapes = {name: fact.at(sizes).static or () for name, fact in inputs.items()}
             # A short list of floats beside the data holds settings, such as a speed, and those are positive.
             feed: Feed = {n: Noise(inputs[n].dtype, shape, below, len(shape) < 2) for n, shape in shapes.items()}
-            feeds += [feed] * (feed not in feeds)
+            if feed not in feeds:
+                feeds.append(feed)
     # Rounding errors add up over the layers, and one moved tie early on moves many cells by the end.
     each = tolerance(first, nodes)
     allowed = replace(each, relative=min(10 * each.relative, 5e-2), share=1.0)

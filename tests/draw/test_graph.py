@@ -4,13 +4,14 @@ import random
 import re
 
 import pytest
-from shelf import EVERY_FILE, MODELS, TOUR
+from shelf import EVERY_FILE, MODELS, SHUFFLENET, TOUR
 
 from graphedit.draw.graph import moves
 from graphedit.draw.graph.drawing import Drawing
 from graphedit.draw.graph.outline import Detail, View, outline_scope
 from graphedit.draw.graph.picture import Picture
 from graphedit.draw.text import tail
+from graphedit.graph.excerpt import excerpt
 from graphedit.graph.facts import Facts
 from graphedit.graph.files import load
 from graphedit.graph.model import Model
@@ -156,6 +157,26 @@ def test_a_step_leaves_the_other_segments_as_they_were():
     session.apply(session.match_at(split_grouped, "down/depthwise"))
     kept = {*map(id, before)} & {*map(id, drawing.picture.cuttings)}
     assert len(before) - 3 <= len(kept) < len(before)
+
+
+@pytest.mark.parametrize(
+    "path", [TOUR, SHUFFLENET, MODELS / "torchjit_pad_same_dynhw.onnx"], ids=lambda path: path.stem
+)
+def test_an_excerpt_says_what_the_top_of_the_whole_picture_does(path):
+    def said(model):
+        boxes = outline_scope(model.main, Facts(model))
+        return {box.outputs: (box.look, box.inputs, box.label.split()[:1]) for box in boxes if box.outputs}
+
+    whole = load(path)
+    top = said(excerpt(whole.proto, path.parent))
+    assert len(top) > 2
+    assert top.items() <= said(whole).items()
+
+
+def test_an_unsorted_file_has_no_excerpt():
+    proto = load(SHUFFLENET).proto
+    proto.graph.node.reverse()
+    assert excerpt(proto, SHUFFLENET.parent) is None
 
 
 def test_a_stub_leads_to_its_far_end():

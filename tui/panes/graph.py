@@ -123,7 +123,8 @@ class GraphPane(Lines, can_focus=True):
 
     def go(self, key: Hashable, remember: bool = False) -> None:
         if here := self.picture.find(key):
-            self._trail += [self.cursor] * remember
+            if remember:
+                self._trail.append(self.cursor)
             self.cursor = key
             self._bring_in(here, 3)
             self._moved()
@@ -196,7 +197,7 @@ class GraphPane(Lines, can_focus=True):
         old, self.picture = self.picture, new
         top, height = self.corner.y, self.size.height
         in_view, was = list(old.keys_between(top, top + height)), old.find(self.cursor)
-        anchors = [*[self.cursor] * (self.cursor in in_view), *in_view, *old.keys_between(top - 2 * height, top)]
+        anchors = [*sorted(in_view, key=lambda key: key != self.cursor), *old.keys_between(top - 2 * height, top)]
         for key in anchors:
             if (before := old.find(key)) and (after := new.find(key)):
                 shift = Offset(after.x + after.width // 2 - before.x - before.width // 2, after.y - before.y)

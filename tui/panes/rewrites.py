@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, ClassVar, NamedTuple
 
 from rich.text import Text
@@ -21,7 +21,7 @@ from ..snapshot import Snapshot
 from .rows import Row, Rows, fixed
 
 EMPTY, ON_REQUEST, VIOLATIONS = "empty", "on request", "violations"
-PAGE = 100
+PAGE = 50
 """Matches."""
 
 
@@ -116,7 +116,7 @@ class Rewrites(Rows):
         if start:
             yield fixed(Place(rule, matches[start - 1].root), Text(f"  … {start:,} above", palette.QUIET))
         for match in matches[start:stop]:
-            yield Row(Place(rule, match.root), partial(_match, match, match is selected))
+            yield Row(Place(rule, match.root), partial(_match, match.at, bool(match.failed), match is selected))
             if match.failed:
                 yield from self._reason(match.reason, match is selected)
         if stop < len(matches):
@@ -134,16 +134,17 @@ def _heading(arrow: str, rule: Rule, found: Found, width: int) -> Text:
     near, usable = found.near_misses, len(found.matches) - found.near_misses
     counts = Text.assemble(
         (f" {usable or ''}", f"bold {palette.ACCENT}"),
-        (f" {palette.NEAR_MISS}{near}" * bool(near), palette.CAUTION),
+        (f" {palette.NEAR_MISS}{near}" if near else "", palette.CAUTION),
     )
     name = plain(arrow + rule.name, palette.STRONG if usable else "")
     name.truncate(width - counts.cell_len, overflow="ellipsis", pad=True)
     return Text.assemble(name, counts)
 
 
-def _match(match: Match, chosen: bool, width: int) -> Text:
-    sign = Text(palette.NEAR_MISS, palette.CAUTION) if match.failed else Text(palette.MATCH, palette.ACCENT)
-    return _place(Text.assemble(" ▸" if chosen else "  ", sign, " "), match.at, width)
+@lru_cache(maxsize=256)
+def _match(at: str, failed: bool, chosen: bool, width: int) -> Text:
+    sign = Text(palette.NEAR_MISS, palette.CAUTION) if failed else Text(palette.MATCH, palette.ACCENT)
+    return _place(Text.assemble(" ▸" if chosen else "  ", sign, " "), at, width)
 
 
 def _place(lead: Text, name: str, width: int) -> Text:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
 
+from rich.console import Console
 from rich.segment import Segment
-from rich.text import Text
+from rich.style import StyleType
+from rich.text import Span, Text
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.message import Message
@@ -106,9 +109,15 @@ class Rows(Scrolled, can_focus=True):
     def _line(self, index: int, width: int) -> Line:
         if index >= len(self.rows):
             return [Segment(" " * width)]
-        text = self.rows[index].text(width).copy()
-        text.truncate(width, overflow="ellipsis", pad=True)
+        text = self.rows[index].text(width)
         if index == self.cursor and self.key is not None and (self.has_focus or self.always_lit):
             text = Text(text.plain, "reverse")
-        # Joining turns the text's own style into a span, which is all that `render` looks at.
-        return list(Text().join([text]).render(self.app.console))
+        return _rendered(text.plain, text.style, tuple(text.spans), width, self.app.console)
+
+
+@lru_cache(maxsize=512)
+def _rendered(words: str, style: StyleType, spans: tuple[Span, ...], width: int, console: Console) -> Line:
+    text = Text(words, style, spans=list(spans))
+    text.truncate(width, overflow="ellipsis", pad=True)
+    # Joining turns the text's own style into a span, which is all that `render` looks at.
+    return list(Text().join([text]).render(console))

@@ -32,7 +32,9 @@ class TabBar(Widget):
             style = Style.parse(f"bold underline {palette.ACCENT}" if name == self.active else "")
             shown = title if roomy else title.removeprefix("Py")
             tabs.append(
-                Text.assemble((f"{number}{' ' * roomy}", palette.QUIET), (shown, style + Style(meta={"tab": name})))
+                Text.assemble(
+                    (f"{number} " if roomy else str(number), palette.QUIET), (shown, style + Style(meta={"tab": name}))
+                )
             )
         return Text("  " if roomy else " ", no_wrap=True).join(tabs)
 

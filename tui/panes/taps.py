@@ -1,6 +1,8 @@
 """The Taps tab: move over the output, or let it play, and see what feeds each cell."""
 
-from typing import ClassVar
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar
 
 from rich.console import Group
 from rich.text import Text
@@ -12,8 +14,9 @@ from textual.widgets import Static
 
 from ...draw import palette
 from ...draw.flow import Flow
-from ...draw.taps import TapsPicture
-from ...teach.taps import Taps
+
+if TYPE_CHECKING:
+    from ...teach.taps import Taps
 
 SECONDS_PER_CELL = 0.5
 
@@ -64,6 +67,8 @@ class TapsPane(VerticalScroll):
     def _redraw(self) -> None:
         if (taps := self.taps) is None:
             return
+        from ...draw.taps import TapsPicture  # the first picture of the graph should not wait for this
+
         (row, column), (rows, columns) = self.position, taps.output.grid
         self.position = max(0, min(row, rows - 1)), max(0, min(column, columns - 1))
         self.channel %= taps.output.shape[taps.output.channel]

@@ -18,16 +18,15 @@ from textual.message import Message
 from textual.widget import Widget
 
 from ...draw import palette
-from ...draw.graph.outline import View, outline_scope
+from ...draw.graph.outline import outline_scope
 from ...draw.graph.picture import Picture
-from ...draw.graph.stretch import Stretch
 from ...draw.text import printable
+from ...graph import files
+from ...graph.excerpt import excerpt
 from ...graph.external import missing_data
 from ...graph.facts import Facts
-from ...graph.files import load
-from ...graph.model import Model
 from ...session.check.worker import Worker
-from ...session.shapes import Shapes, with_shapes
+from ...session.shapes import Shapes
 from ..driver import Refused
 from ..panes.history import HistoryPane
 from ..panes.rewrites import Rewrites
@@ -37,6 +36,9 @@ from .workspace import Workspace
 if TYPE_CHECKING:
     from ..desk import Desk
     from .errands import Errands
+
+HEAD_START = 0.4
+"""Seconds."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Editor(Workspace):
     def __init__(self, path: Path, options: Options) -> None:
         super().__init__()
         self.path, self.options = path, options
-        self.driver.open(self._load)
+        self.driver.open(self._load, HEAD_START)
 
     def own_panes(self) -> list[Widget]:
         self.rewrites, self.history = Rewrites(), HistoryPane()
@@ -83,9 +85,13 @@ class Editor(Workspace):
         )
         if snapshot is None:
             return text.append(" · opening…", palette.QUIET)
-        state = " (modified)" if snapshot.journalled else " (modified, and not safe from a crash until saved)"
-        text.append(state * snapshot.modified, palette.CAUTION).append(f" · {snapshot.summary}", palette.QUIET)
-        return text.append(f" · {printable(snapshot.target)}" * bool(snapshot.target), palette.ACCENT)
+        if snapshot.modified:
+            state = " (modified)" if snapshot.journalled else " (modified, and not safe from a crash until saved)"
+            text.append(state, palette.CAUTION)
+        text.append(f" · {snapshot.summary}", palette.QUIET)
+        if snapshot.target:
+            text.append(f" · {printable(snapshot.target)}", palette.ACCENT)
+        return text
 
     def commands(self) -> Iterator[SystemCommand]:
         errands = self._errands
@@ -160,8 +166,10 @@ class Editor(Workspace):
 
     def _load(self, worker: Worker) -> Desk:
         """On the session's thread."""
-        model, options = load(self.path), self.options
-        self.driver.glimpse(_top_of(model, options.shapes or {}))
+        proto, options = files.read(self.path), self.options
+        if top := excerpt(proto, self.path.parent):
+            self.driver.glimpse(Sight(Picture(outline_scope(top.main, Facts(top))), {}))
+        model = files.indexed(proto, self.path)
         from ...session.aim import aim
         from ...session.plugins import with_plugins
         from ...session.session import Session
@@ -170,13 +178,8 @@ class Editor(Workspace):
         session = Session(model, with_plugins(options.plugins), options.shapes, worker=worker)
         aim(session, options.target)
         if missing := missing_data(model):
-            self.post_message(Refused(missing))
+            self.driver.post(Refused(missing))
         desk = Desk(session, self.path)
         if left_over := desk.journal and desk.journal.left_over():
-            self.post_message(self.FoundJournal(left_over))
+            self.driver.post(self.FoundJournal(left_over))
         return desk
-
-
-def _top_of(model: Model, shapes: Shapes) -> Sight:
-    view = View(stretch=Stretch.first(model.main))
-    return Sight(Picture(outline_scope(model.main, with_shapes(Facts(model), shapes), view)), {})

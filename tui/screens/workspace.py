@@ -165,7 +165,7 @@ class Workspace(Screen[str | None]):
         self.driver.send(lambda desk: desk.force())
 
     def action_fold(self) -> None:
-        keys = self.graph.keys
+        keys = self.graph.keys if self.snapshot else ()
         self.driver.send(lambda desk: desk.toggle_fold(keys))
 
     def action_detail(self, by: int) -> None:
@@ -195,7 +195,8 @@ class Workspace(Screen[str | None]):
         self.app.push_screen(Help(symbols_first=self.tab != "graph" and not self.graph.has_focus))
 
     def on_graph_pane_pointed(self, event: GraphPane.Pointed) -> None:
-        self.driver.send(lambda desk: desk.point_at(event.key))
+        if self.snapshot:  # a glimpse's nodes are not the model's
+            self.driver.send(lambda desk: desk.point_at(event.key))
 
     def on_graph_pane_near_edge(self, event: GraphPane.NearEdge) -> None:
         self.driver.send(lambda desk: desk.draw_around(event.key))
@@ -206,6 +207,8 @@ class Workspace(Screen[str | None]):
     @work(group="graph", exclusive=True)
     async def on_graph_pane_chosen(self, event: GraphPane.Chosen) -> None:
         """Into the node's body if it has one, or else to its match, or else to its details."""
+        if self.snapshot is None:
+            return
         key = event.key
         callee = await self.driver.ask(lambda desk: desk.session.model.callee(key) if isinstance(key, Node) else None)
         bodies = [callee] if callee else list(key.bodies) if isinstance(key, Node) else []
