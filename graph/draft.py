@@ -125,9 +125,11 @@ class Draft:
                     value = self.constant(f"{proto.name}_{key}", array)
                 _set_input(proto, positions[key], value or "")
                 continue
-            others = [attribute for attribute in proto.attribute if attribute.name != key]
-            del proto.attribute[:]
-            proto.attribute.extend(others if value is None else [*others, onnx.helper.make_attribute(key, value)])
+            for index, attribute in reversed(list(enumerate(proto.attribute[:]))):
+                if attribute.name == key:
+                    del proto.attribute[index]
+            if value is not None:
+                proto.attribute.append(onnx.helper.make_attribute(key, value))
         proto.output[:] = [self.fresh(f"{proto.name}_out{index if outputs > 1 else ''}") for index in range(outputs)]
         self._append(proto)
         return list(proto.output)

@@ -20,7 +20,7 @@ from .model import Model, whole
 from .operands import Operands
 from .parts import Entry, Key, Node, Part, Tensor
 from .scope import DEFINING
-from .shapes import SMALL, infer
+from .shapes import SMALL, deciding, infer
 from .sizes import ELEMENT_TYPES, NOTHING, Array, Assignment, Fact, Source, agreed, declared, with_origins
 
 LARGEST_CONSTANT = 1 << 28
@@ -177,7 +177,7 @@ class Facts:
             ]
         if not node.bodies:
             operands = self.operands(node)
-            if (key := (node.form, *operands.facts)) not in self._inferred:
+            if (key := (node.form, *deciding(operands))) not in self._inferred:
                 self._inferred[key] = [self._shared(fact) for fact in infer(operands)]
             return self._inferred[key]
         results = [[self[body.find(entry.name)] for entry in body.entries("output")] for body in node.bodies]

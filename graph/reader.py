@@ -80,8 +80,10 @@ class Reader:
         return readers[0] if alone and not (sizes_too and len(self.readers(name)) > 1) else None
 
     def is_read(self, name: str) -> bool:
-        # `is_output` records the read of both.
-        return bool(name) and (self.is_output(name) or name in self.scope.find(name).scope.readers)
+        if not name:
+            return False
+        self.reads.add(Readers(tensor := self.scope.find(name)))
+        return name in tensor.scope.readers or tensor.scope.is_output(name) or self.scope.is_output(name)
 
     def _tensor(self, name: str) -> Tensor:
         self.reads.add(tensor := self.scope.find(name))

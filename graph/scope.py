@@ -14,7 +14,7 @@ from .errors import InvalidGraph
 from .parts import Entry, Field, Node, Part, Tensor
 
 DEFINING: tuple[Field, ...] = ("input", "initializer", "sparse_initializer")
-_PLACE = attrgetter("order", "id")
+IN_FILE_ORDER = attrgetter("order", "id")
 
 
 class _Tensors(dict[str, Tensor]):
@@ -156,7 +156,7 @@ class Scope:
 
     def place(self, node: Node) -> int:
         """Where a node is in the order of the file, or would be."""
-        return bisect.bisect_left(self._in_order, (node.order, node.id), key=_PLACE)
+        return bisect.bisect_left(self._in_order, (node.order, node.id), key=IN_FILE_ORDER)
 
     def sorted_nodes(self, among: list[Node] | None = None) -> list[Node]:
         """Producers before readers, and otherwise in the order of the file. `among` is some, in that order."""

@@ -7,7 +7,7 @@ are known in part, sizes that differ by a constant, and onnxruntime's own ops.
 import copy
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,6 +23,8 @@ from .sizes import ELEMENT_TYPES, UNKNOWN, Dim, Fact, Shape, Size, Source, decla
 
 SMALL = 64
 """Tensors of up to this many cells are evaluated along with the shapes."""
+
+_BY_SHAPES_ALONE = ops.CONVS | ops.BROADCASTING | ops.QDQ | {"BatchNormalization"}
 
 NO_END = 2**31 - 1
 """From here up, a Slice's end means "to the end"."""
@@ -48,6 +50,14 @@ def infer(operands: Operands) -> list[Fact]:
         return (known and small and node.op not in ops.QDQ and _evaluated(operands, facts)) or facts
     except (Undecided, ValueError, IndexError, TypeError, KeyError, ArithmeticError):
         return [Fact(_result_type(operands) if node.op in _RULES else 0, None, source)] * len(node.outputs)
+
+
+def deciding(operands: Operands) -> Sequence[Hashable]:
+    """As much of the operands as `infer` looks at. The cells of a bias or a scale do not decide a shape."""
+    facts = operands.facts
+    if operands.node.op in _BY_SHAPES_ALONE and facts and facts[0].source == Source.DATA and operands.node.inputs[0]:
+        return [(fact.dtype, fact.shape) for fact in facts]
+    return facts
 
 
 def _possible(shape: Shape) -> bool:

@@ -4,7 +4,7 @@ from ..graph import ops
 from ..graph.draft import Draft
 from ..graph.errors import Undecided
 from ..graph.parts import Node
-from ..graph.sizes import numpy_type, shape_text
+from ..graph.sizes import Source, numpy_type, shape_text
 from ..graph.views.no_op import passed_through
 from ..graph.views.stored import dequantizes
 from .kit.formula import symbol
@@ -87,9 +87,11 @@ def _can_write_output(site: Site, node: Node) -> bool:
 
 def _is_constant(site: Site, node: Node) -> bool:
     """Sequences and strings have no place among the weights."""
-    facts = [site.fact(name) for name in node.outputs if name]
-    tensors = all(fact.dtype not in (onnx.TensorProto.UNDEFINED, onnx.TensorProto.STRING) for fact in facts)
-    return tensors and all(site.is_constant(name) for name in node.outputs if name)
+    for name in filter(None, node.outputs):
+        fact = site.fact(name)
+        if fact.source != Source.CONSTANT or fact.dtype in (onnx.TensorProto.UNDEFINED, onnx.TensorProto.STRING):
+            return False
+    return True
 
 
 def _evaluates(site: Site, node: Node) -> bool:

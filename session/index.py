@@ -8,7 +8,7 @@ from ..graph.edit import Edit
 from ..graph.facts import Facts
 from ..graph.ops import OUR_DOMAIN
 from ..graph.parts import Key, Node
-from ..graph.scope import Scope
+from ..graph.scope import IN_FILE_ORDER, Scope
 from ..passes.kit.rule import Match, Rule
 from ..passes.kit.site import Site
 
@@ -80,7 +80,7 @@ class _Search:
         self._found: Found | None = None
 
     def go_on(self, more: int | None, progress: Progress) -> Found:
-        woken = sorted(self._woken)
+        woken = sorted(self._woken, key=IN_FILE_ORDER)
         total = len(woken) + min(len(self._unvisited), len(self._unvisited) if more is None else more)
         for done in range(total):
             if done < len(woken):
@@ -110,8 +110,9 @@ class _Search:
                 self._forget(root)
                 self._woken.add(root)
         for root in removed:
-            self._forget(root)
-            self._woken.discard(root)
+            if root.op in self._rule.roots:
+                self._forget(root)
+                self._woken.discard(root)
         self._woken.update([root for root in added if root.op in self._rule.roots])
 
     def _list(self, match: Match) -> None:

@@ -184,7 +184,7 @@ def _other(operands: Operands, full: bool = False) -> Iterator[str]:
 
 def _role(schema: onnx.defs.OpSchema | None, position: int) -> str:
     """Operands of which there may be any number go by their place."""
-    formals = schema.inputs if schema else []
+    formals = schema.inputs if schema else ()
     if position >= len(formals) or formals[position].option == onnx.defs.OpSchema.FormalParameterOption.Variadic:
         return f"#{position}:"
     return formals[position].name

@@ -7,11 +7,13 @@ from .weights import float_obstacle
 
 _NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1, "Pow": 1}
 _BY_SHAPE = ("Reshape", "Flatten", "Squeeze", "Expand", "Tile", "Slice")
+_OF_PARTS = ("Concat", "Sum", "Max", "Min", "Mean", "Split")
+_MAY_DO_NOTHING = {"Identity", "Dropout", "Cast", "CastLike", "Transpose", "Pad", *_NEUTRAL, *_BY_SHAPE, *_OF_PARTS}
 
 
 def passed_through(reader: Reader, node: Node) -> tuple[str, str] | None:
     """The input that the node hands on unchanged, and how that is known."""
-    if not node.inputs or not node.outputs:
+    if node.op not in _MAY_DO_NOTHING or not node.inputs or not node.outputs:
         return None
     op, data = node.op, node.inputs[0]
     given, result = reader.fact(data), reader.fact(node.outputs[0])
@@ -22,10 +24,7 @@ def passed_through(reader: Reader, node: Node) -> tuple[str, str] | None:
         return None if training else (data, "a Dropout drops nothing outside training")
     if op in ("Cast", "CastLike") and given.dtype and given.dtype == result.dtype:
         return data, "it casts to the type that is there"
-    if (
-        op in ("Concat", "Sum", "Max", "Min", "Mean", "Split")
-        and len(node.outputs if op == "Split" else node.inputs) == 1
-    ):
+    if op in _OF_PARTS and len(node.outputs if op == "Split" else node.inputs) == 1:
         return data, "there is only one part"
     if op in _NEUTRAL:
         return _beside_neutral(reader, node)

@@ -72,12 +72,15 @@ class Pair:
         return all(shape is not None and 0 not in shape for shape in shapes)
 
 
+_ON_APPROACH = (ops.REGROUPING | CARRIERS) - {"Pad", "Slice"}
+
+
 def approach(reader: Reader, conv: Node) -> list[Node]:
     """The nodes before a conv that could be a space-to-batch, nearest first. Empty if none cuts an axis."""
     chain: list[Node] = []
     name = conv.inputs[0]
     while len(chain) < FARTHEST and (node := reader.producer(name)) and node.scope is conv.scope:
-        if node.op not in ops.REGROUPING | CARRIERS or node.op in ("Pad", "Slice"):
+        if node.op not in _ON_APPROACH:
             break
         chain.append(node)
         name = next((name for name in node.inputs if name and reader.fact(name).source == Source.DATA), "")

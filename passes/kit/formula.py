@@ -11,7 +11,7 @@ from ...graph.sizes import UNKNOWN, Dim, Size
 SUM, PRODUCT, ATOM = range(3)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # never changed, but a frozen one takes four times as long to make
 class Term:
     value: Dim
     symbolic: str

@@ -20,11 +20,15 @@ class Site(Reader):
     def __init__(self, facts: Facts, shown: Facts, root: Node, replaced: Mapping[Tensor, Array] | None = None) -> None:
         super().__init__(facts, root.scope, replaced)
         self.root = root
-        self.shown = Reader(shown, root.scope, reads=self.reads)
-        """With the sizes that the user gave for display. For explaining only: no rewrite may depend on them."""
+        self._shown = shown
         self.nodes: list[Node] = []
         self.conditions: list[Condition] = []
         self.notes: list[Note] = []
+
+    @property
+    def shown(self) -> Reader:
+        """With the sizes that the user gave for display. For explaining only: no rewrite may depend on them."""
+        return Reader(self._shown, self.scope, reads=self.reads)
 
     def conv(self) -> Conv:
         return Conv(self, self.root)
