@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import statistics
 import struct
@@ -14,13 +15,16 @@ from pathlib import Path
 from typing import Self
 
 ROWS, COLUMNS = 50, 200
-PATIENCE = 300
+PATIENCE = 60
 """Seconds."""
+FRAME_GAP = 0.005
+"""Seconds of silence that end a frame."""
 
-# Text that only one pane writes, to tell that it has been painted.
+# Patterns that only one pane writes, to tell that it has been painted.
 BOX = "▼"
 GRAPH = "┊"
 PREVIEW = " at "
+SHEET = f"{PREVIEW}|Preview"
 
 
 class Screen:
@@ -45,12 +49,15 @@ class Screen:
         self._output, self._asked = b"", time.perf_counter()
         os.write(self._terminal, key.encode())
 
-    def seconds_until(self, *texts: str) -> float:
-        """Since the start, or since the last key."""
-        while not all(text.encode() in self._output for text in texts):
+    def seconds_until(self, pattern: str) -> float:
+        """Since the start or the last key, to the last byte of the frame that has the pattern."""
+        while not re.search(pattern.encode(), self._output):
             if not self._read(PATIENCE):
-                raise TimeoutError(f"the screen never showed {texts}")
-        return time.perf_counter() - self._asked
+                raise TimeoutError(f"the screen never showed {pattern}")
+        ended = time.perf_counter()
+        while self._read(FRAME_GAP):
+            ended = time.perf_counter()
+        return ended - self._asked
 
     def settle(self) -> None:
         """Until it has stopped searching, checking and painting."""
@@ -95,5 +102,5 @@ def key_milliseconds(screen: Screen, repeats: int = 7) -> list[float]:
         for key, found in times.items():
             screen.settle()
             screen.press(key)
-            found.append(1000 * screen.seconds_until(GRAPH, PREVIEW))
+            found.append(1000 * screen.seconds_until(SHEET))
     return [statistics.median(found) for found in times.values()]

@@ -61,7 +61,7 @@ def type_text(dtype: int) -> str:
     )
 
 
-@lru_cache(maxsize=1 << 17)
+@lru_cache(maxsize=1024)
 def wire_label(fact: Fact) -> str:
     """float32 goes without saying."""
     shape = fact.shape and [

@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import lru_cache
 from typing import NamedTuple
 
 from ...graph.facts import Facts
@@ -134,23 +133,9 @@ def boxes_for(nodes: Sequence[Node], facts: Facts, letters: Mapping[str, str], f
         ordered = len(inputs) == len(numbers) > 1 and max(numbers) < 10 and node.op not in _ANY_ORDER
         label = _label(outputs, node.scope, facts, letters)
         sockets = "".join(map(str, numbers)) if ordered else ""
-        boxes.append(
-            Box(
-                (node,),
-                _look(node, known, full, letters.get(node.input(0), "")),
-                inputs,
-                outputs,
-                label,
-                sockets=sockets,
-            )
-        )
+        look = look_of(Operands(node, known), full, letters.get(node.input(0), ""))
+        boxes.append(Box((node,), look, inputs, outputs, label, sockets=sockets))
     return boxes
-
-
-@lru_cache(maxsize=1 << 17)
-def _look(node: Node, facts: tuple[Fact, ...], full: bool, letters: str) -> Look:
-    """A fact that an edit did not reach is still the same object, so most boxes are not worded again."""
-    return look_of(Operands(node, facts), full, letters)
 
 
 def _label(names: Sequence[str], scope: Scope, facts: Facts, letters: Mapping[str, str]) -> str:

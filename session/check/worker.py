@@ -144,7 +144,7 @@ class Worker:
                 reply = pickle.load(process.stdout)
                 self._deadline = time.monotonic() + self._patience
                 self._answer(reply)
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except Exception:  # half a reply can fail to unpickle in any way
             too_slow = time.monotonic() >= self._deadline
             self._discard()
             cause = f"it ran for more than {self._patience:g} s" if too_slow else "the engine crashed"
