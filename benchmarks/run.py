@@ -1,5 +1,6 @@
 """Speed and memory, as ratios within one run. docs/performance.md has the method."""
 
+import argparse
 import compileall
 import importlib.util
 import json
@@ -17,14 +18,16 @@ from screen import BOX, PREVIEW, Screen, frame_milliseconds, key_milliseconds
 
 HERE = Path(__file__).parent
 GRAPHEDIT = Path(sys.executable).with_name("graphedit")
+PARTS = ("screen", "tidy", "memory")
 CHAINS = (1_000, 10_000, 100_000)
 PEERS = ("onnxsim", "onnxslim", "onnxoptimizer")
 STARTS = 9
 TIDYINGS = 3
 LONG = 20
 """CPU seconds. What takes longer is run once."""
-PEER_PATIENCE = 3
-"""A peer is stopped at this many times our own CPU time, or after `LONG`."""
+PEER_PATIENCE = 2.2
+"""A peer is stopped at this many times our own CPU time, but not before `PEER_LEAST` CPU seconds."""
+PEER_LEAST = 45
 
 
 class Run(NamedTuple):
@@ -80,7 +83,7 @@ def tidy_row(path: Path, out: Path) -> list[str]:
         unchecked.append(ours(*tidy, "--no-verify"))
         checked.append(ours(*tidy))
         for name, runs in peers.items():
-            if importlib.util.find_spec(name) and all(each.ended for each in runs):
+            if importlib.util.find_spec(name) and all(each.ended and each.cpu < LONG for each in runs):
                 runs.append(run(sys.executable, "-m", name, path, out, most_cpu=_patience(unchecked[0].cpu)))
         if unchecked[0].cpu > LONG:
             break
@@ -108,7 +111,7 @@ def heavy_row(path: Path, out: Path) -> list[str]:
 
 
 def _patience(own_cpu: float) -> float:
-    return max(PEER_PATIENCE * own_cpu, LONG)
+    return max(PEER_PATIENCE * own_cpu, PEER_LEAST)
 
 
 def _median(runs: Sequence[Run]) -> Run:
@@ -130,19 +133,27 @@ def table(headings: Sequence[str], paths: Iterable[Path], row: Callable[[Path], 
         print(f"| {path.stem} | {' | '.join(row(path))} |", flush=True)
 
 
-def main() -> None:
+def main(models: Sequence[Path], parts: Sequence[str]) -> None:
     for package in HERE.parent.glob("*/__init__.py"):  # as an install would
         compileall.compile_dir(package.parent, quiet=1)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.environ["XDG_STATE_HOME"] = name
-        models, out = [*map(Path, sys.argv[1:])], folder / "out.onnx"
+        out = folder / "out.onnx"
         paths = [*models, *(built(folder, f"chain of {nodes:,}", nodes) for nodes in CHAINS)]
-        table(["floor", "graph ÷ floor", "first preview", "frame", "next", "apply", "undo"], paths, screen_row)
-        table(["graphedit", *(f"÷ {peer}" for peer in PEERS), "checking adds"], paths, lambda path: tidy_row(path, out))
-        table(["steps", "memory added", "new weights"], models, steps_row)
-        heavy = built(folder, "3 GB of external data", 150, 3)
-        table(["on screen", "fuse-pad and save"], [heavy], lambda path: heavy_row(path, out))
+        if "screen" in parts:
+            table(["floor", "graph ÷ floor", "first preview", "frame", "next", "apply", "undo"], paths, screen_row)
+        if "tidy" in parts:
+            headings = ["graphedit", *(f"÷ {peer}" for peer in PEERS), "checking adds"]
+            table(headings, paths, lambda path: tidy_row(path, out))
+        if "memory" in parts:
+            table(["steps", "memory added", "new weights"], models, steps_row)
+            heavy = built(folder, "3 GB of external data", 150, 3)
+            table(["on screen", "fuse-pad and save"], [heavy], lambda path: heavy_row(path, out))
 
 
-main()
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("models", nargs="*", type=Path)
+parser.add_argument("--only", choices=PARTS)
+given = parser.parse_args()
+main(given.models, [given.only] if given.only else PARTS)

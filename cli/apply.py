@@ -11,6 +11,7 @@ from ..draw import palette
 from ..draw.text import counted, plain
 from ..graph.errors import UserError
 from ..session.check.verdict import Outcome
+from ..session.check.worker import Worker
 from ..session.history import Change
 from ..session.passes import Pass, passes_named
 from ..session.recipe import Misfit, read_recipe, replay
@@ -33,15 +34,13 @@ class Request:
     plugins: Sequence[Path]
 
 
-def apply(request: Request) -> int:
+def apply(request: Request, worker: Worker) -> int:
     if bool(request.passes) == bool(request.recipe) or (request.recipe and request.at):
         raise UserError("Say what to apply: either -p PASSES, perhaps with --at, or --recipe FILE.")
     if request.strict and not request.verify:
         raise UserError("--strict wants every step checked and --no-verify none; leave one out.")
     actions = read_recipe(request.recipe) if request.recipe else []
-    with open_session(request.model, request.shapes, request.verify, request.plugins) as session:
-        if request.verify:
-            session.worker.warm_up()
+    with open_session(request.model, request.shapes, request.verify, request.plugins, worker) as session:
         passes = passes_named(request.passes, session.rules) if request.passes else []
         if request.at and sum(len(each.rules) for each in passes) > 1:
             raise UserError("--at means one step, so it takes one pass.")

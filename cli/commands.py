@@ -2,6 +2,7 @@
 
 import difflib
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -116,9 +117,14 @@ def apply(
     plugin: Plugin = (),
 ) -> int:
     """Run each pass in turn until it has no match left, check every step, and save."""
-    from .apply import Request, apply
+    from ..session.check.worker import Worker
 
-    return apply(Request(model, output, passes, recipe, at, not no_verify, strict, json, shape, plugin))
+    with closing(Worker()) as worker:
+        if not no_verify:
+            worker.warm_up()  # it imports what it needs while we do
+        from .apply import Request, apply
+
+        return apply(Request(model, output, passes, recipe, at, not no_verify, strict, json, shape, plugin), worker)
 
 
 @app.command(sort_key=5)

@@ -16,6 +16,7 @@ from ..graph.external import missing_data
 from ..graph.files import load
 from ..passes.catalogue import TIDY
 from ..passes.kit.rule import Match, Rule
+from ..session.check.worker import Worker
 from ..session.passes import rules_in
 from ..session.plugins import with_plugins
 from ..session.session import Session
@@ -23,10 +24,12 @@ from .arguments import parse_shapes
 from .terminal import Output, print_json, progress_bar
 
 
-def open_session(path: Path, shapes: Iterable[str], verify: bool = True, plugins: Iterable[Path] = ()) -> Session:
+def open_session(
+    path: Path, shapes: Iterable[str], verify: bool = True, plugins: Iterable[Path] = (), worker: Worker | None = None
+) -> Session:
     given = parse_shapes(shapes)
     with progress_bar("reading"):
-        return Session(load(path), with_plugins(plugins), shapes=given, verify=verify)
+        return Session(load(path), with_plugins(plugins), shapes=given, verify=verify, worker=worker)
 
 
 def show(path: Path, shapes: Iterable[str]) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ UP, DOWN, LEFT, RIGHT = 1, 2, 4, 8
 GLYPHS = dict(enumerate(" ╵╷│╴╯╮┤╶╰╭├─┴┬┼"))
 
 
-class Ink(Enum):
+class Ink(IntEnum):
     WIRE = auto()
     LABEL = auto()
     FRAME = auto()

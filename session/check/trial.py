@@ -1,8 +1,12 @@
 """Two models and the inputs to compare them on: all that the worker process is told."""
 
-from dataclasses import dataclass
+from __future__ import annotations
 
-from ...graph.sizes import Array
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # so that the process can be started before onnx is imported
+    from ...graph.sizes import Array
 
 
 @dataclass(frozen=True)
@@ -16,7 +20,7 @@ class Noise:
     positive: bool = False
 
 
-Feed = dict[str, Noise | Array]
+Feed = dict[str, "Noise | Array"]
 
 
 @dataclass(frozen=True)

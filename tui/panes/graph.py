@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cache
 from typing import ClassVar
 
 from rich.segment import Segment
@@ -83,6 +84,9 @@ class GraphPane(Lines, can_focus=True):
         self._unplaced = False
         self._goes_on = (False, False)
         """Whether the graph has more above the picture, and below."""
+        self._rows: dict[int, Line] = {}
+        """Those in view, most of which are still in view after a scroll."""
+        self._rows_for: object = None
         self._trail: list[Hashable] = []
 
     @property
@@ -114,12 +118,12 @@ class GraphPane(Lines, can_focus=True):
         self._moved()
 
     def visible_lines(self, width: int, height: int) -> list[Line]:
-        (left, top), lines = self.corner, list[Line]()
-        margin = [Segment(" " * -left)] if left < 0 else []
-        for y in range(height):
-            line = Strip([*margin, *self.picture.line(top + y, self._marks, self.cursor)])
-            lines.append([*line.crop_extend(max(left, 0), max(left, 0) + width - STRIP, None), *self._strip(y, height)])
-        return lines
+        left, top = self.corner
+        state = (self.picture, self._marks, self.cursor, left, width)
+        kept = self._rows if state == self._rows_for else {}
+        self._rows = {y: kept.get(y) or self._row(y, left, width - STRIP) for y in range(top, top + height)}
+        self._rows_for = state
+        return [row + strip for row, strip in zip(self._rows.values(), self._strip(height), strict=True)]
 
     def go(self, key: Hashable, remember: bool = False) -> None:
         if here := self.picture.find(key):
@@ -249,15 +253,25 @@ class GraphPane(Lines, can_focus=True):
             if key := next(in_view, None):
                 self.post_message(self.NearEdge(key))
 
-    def _strip(self, y: int, height: int) -> Line:
-        total = max(self.picture.height, 1)
+    def _row(self, y: int, left: int, width: int) -> Line:
+        margin = [Segment(" " * -left)] if left < 0 else []
+        line = Strip([*margin, *self.picture.line(y, self._marks, self.cursor)])
+        return list(line.crop_extend(max(left, 0), max(left, 0) + width, None))
+
+    def _strip(self, height: int) -> list[Line]:
+        total, top = self.picture.height, self.corner.y
         if total <= height:
-            return [Segment(" " * STRIP)]
+            return [[Segment(" " * STRIP)]] * height
         if self._overview is None or len(self._overview) != height:
             self._overview = self.picture.overview(self._marks, height)
-        _, sign, colour = FRAMES[mark := self._overview[y]]
-        in_view = self.corner.y * height // total <= y <= (self.corner.y + height - 1) * height // total
-        return [
-            Segment("▸" if mark >= Mark.SELECTED_NEAR_MISS else sign or " ", Style.parse(colour)),
-            Segment("┃" if in_view else "┊", Style.parse(palette.ACCENT if in_view else palette.QUIET)),
-        ]
+        in_view = range(top * height // total, (top + height - 1) * height // total + 1)
+        return [_strip_row(mark, y in in_view) for y, mark in enumerate(self._overview)]
+
+
+@cache
+def _strip_row(mark: Mark, in_view: bool) -> Line:
+    _, sign, colour = FRAMES[mark]
+    return [
+        Segment("▸" if mark >= Mark.SELECTED_NEAR_MISS else sign or " ", Style.parse(colour)),
+        Segment("┃" if in_view else "┊", Style.parse(palette.ACCENT if in_view else palette.QUIET)),
+    ]

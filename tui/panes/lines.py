@@ -6,6 +6,8 @@ longer than a step may. These keep their size, and repaint only the lines that d
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Iterable
 from typing import Self
 
 from rich.segment import Segment
@@ -22,6 +24,7 @@ Line = list[Segment]
 
 WHEEL = 3
 """Rows."""
+MOST_FRAMED = 500
 
 
 class Titled(Widget):
@@ -38,13 +41,19 @@ class Titled(Widget):
 
     def refresh(self, *regions: Region, repaint: bool = True, layout: bool = False, recompose: bool = False) -> Self:
         if self._retitling and (outer := self.outer_size):
-            edges = (Region(0, y, outer.width, 1) for y in (0, outer.height - 1))
-            regions = tuple(edge.translate(-self.content_offset) for edge in edges)
+            regions = tuple(self.whole_rows(y - self.content_offset.y for y in (0, outer.height - 1)))
         return super().refresh(*regions, repaint=repaint, layout=layout, recompose=recompose)
+
+    def whole_rows(self, rows: Iterable[int]) -> list[Region]:
+        """From border to border, which spares Textual cutting each line."""
+        left, width = -self.content_offset.x, self.outer_size.width
+        return [Region(left, y, width, 1) for y in rows]
 
 
 class Lines(Titled):
     def __init__(self, id: str | None = None) -> None:
+        self._framed: dict[tuple[Segment, ...] | None, Strip] = {}
+        """Lines as Textual finished them, with their border and colours. Most come back after a scroll."""
         super().__init__(id=id)
         self._visible: list[Line] = []
         self._drawn_at = Size()
@@ -63,13 +72,33 @@ class Lines(Titled):
         self._visible = self.visible_lines(*size)
         rows = [y for y, (old, new) in enumerate(zip(before, self._visible, strict=True)) if old != new]
         if rows:
-            self.refresh(*(Region(0, y, size.width, 1) for y in rows))
+            self.refresh(*self.whole_rows(rows))
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if (size := self.size) != self._drawn_at:
             self._visible, self._drawn_at = self.visible_lines(*size), size
+            self._framed = {}
         self._background = self.rich_style
-        return super().render_lines(crop)
+        if crop.width != self.outer_size.width:
+            return super().render_lines(crop)
+        first = self.content_offset.y
+        keys = {y: tuple(line) for y, line in enumerate(self._visible, first)}
+        strips: list[Strip] = []
+        for is_known, run in itertools.groupby(crop.line_range, lambda y: keys.get(y) in self._framed):
+            rows = list(run)
+            if is_known:
+                strips += [self._framed[keys[y]] for y in rows]
+            else:
+                strips += super().render_lines(Region(0, rows[0], crop.width, len(rows)))
+        if len(self._framed) > MOST_FRAMED:
+            self._framed.clear()
+        self._framed.update((keys[y], strip) for y, strip in zip(crop.line_range, strips, strict=True) if y in keys)
+        return strips
+
+    def refresh(self, *regions: Region, repaint: bool = True, layout: bool = False, recompose: bool = False) -> Self:
+        if not regions:  # as after a change of focus, theme or size
+            self._framed = {}
+        return super().refresh(*regions, repaint=repaint, layout=layout, recompose=recompose)
 
     def render_line(self, y: int) -> Strip:
         return Strip(Segment.apply_style(self._visible[y], self._background), self._drawn_at.width)

@@ -1,0 +1,61 @@
+"""Panes repaint only what differs, and keep what they painted. None of that may show."""
+
+import random
+
+from shelf import TOUR, saved
+from textual import events
+
+from graphedit.samples.net import Net
+from graphedit.tui.panes.lines import Lines
+from graphedit.tui.screens.editor import Editor, Options
+
+
+def painted(user):
+    """The panes with their colours, without the header and the footer."""
+    return [list(strip.simplify()) for strip in user.app.screen._compositor.render_strips()[1:-1]]
+
+
+async def test_what_is_repainted_in_part_is_what_a_full_repaint_gives(using):
+    keys = ["n", "a", "u", "J", "K", "L", "down", "pagedown", "tab", "3", "1", "theme", "resize", "n", "a", "minus"]
+    random.Random(0).shuffle(keys)
+    async with using(lambda: Editor(TOUR, Options())) as user:
+        for key in keys:
+            if key == "theme":
+                user.app._switch_theme()
+            elif key == "resize":
+                await user.pilot.resize_terminal(130, 30)
+            else:
+                await user.pilot.press(key)
+            await user.wait()
+            before = painted(user)
+            for pane in user.workspace.query(Lines):
+                pane._drawn_at = None
+                pane.refresh()
+            assert painted(user) == before, key
+
+
+async def test_a_long_list_goes_on_past_the_matches_that_it_holds(using, tmp_path, monkeypatch):
+    monkeypatch.setattr("graphedit.tui.panes.rewrites.PAGE", 2)
+    net = Net()
+    x = net.input("x", [1, 1, 4, 4])
+    for index in range(12):
+        x = net.conv(f"conv{index}", net.pad(f"pad{index}", x, [(1, 1), (1, 1)]), 1, 1)
+    path = saved(net.model(x), tmp_path)
+    async with using(lambda: Editor(path, Options())) as user:
+        assert "… 8 more" in user.text
+        user.workspace.rewrites.focus()
+        await user.press(*["down"] * 9)
+        assert "fuse-pad at conv9" in user.text
+        assert ("… 6 above" in user.text, " more" in user.text) == (True, False)
+
+
+async def test_the_wheel_and_the_bar_scroll_a_sheet(using):
+    async with using(lambda: Editor(TOUR, Options()), (140, 20)) as user:
+        sheet = user.workspace.sheet
+        sheet.post_message(events.MouseScrollDown(sheet, 1, 1, 0, 0, 0, False, False, False))
+        await user.wait()
+        assert (sheet.top, "before    " in user.text) == (3, False)
+        await user.pilot.click(sheet, (sheet.size.width - 1, sheet.size.height - 1))
+        assert "first window's taps" in user.text
+        await user.pilot.click(sheet, (sheet.size.width - 1, 0))
+        assert sheet.top == 0
