@@ -42,7 +42,14 @@ def misfit(reader: Reader, node: Node) -> str:
         return f"its data or weights are not those of a {conv.rank}-D conv"
     if weight.static and [window.kernel for window in conv.written] != [*weight.static[2:]]:
         return "its kernel_shape is not that of its weights"
-    outputs = conv.channels[1]
+    inputs, outputs = conv.channels
+    if (
+        data.shape
+        and isinstance(given := data.shape[1], int)
+        and isinstance(inputs, int)
+        and given != inputs * conv.groups
+    ):
+        return f"its weights take {inputs * conv.groups} channels, but it gets {given}"
     fits = bias.static is None or not isinstance(outputs, int) or bias.static == (outputs * conv.groups,)
     return "" if fits else "its bias is not one number for each output channel"
 
@@ -82,9 +89,6 @@ def _conv_fault(facts: Facts, node: Node) -> str | None:
     if conv.auto_pad != "NOTSET" and node.attribute("pads"):
         return "it cannot have both auto_pad and pads"
     try:
-        inputs, given = conv.channels[0], (*(reader.fact(conv.data).shape or ()), None, None)[1]
-        if isinstance(given, int) and isinstance(inputs, int) and given != inputs * conv.groups:
-            return f"its weights take {inputs * conv.groups} channels, but it gets {given}"
         return misfit(reader, node)
     except Undecided as unknown:
         return str(unknown) if reader.fact(conv.operand("weight")).static else None

@@ -3,7 +3,7 @@ import onnx
 import pytest
 
 from graphedit.graph.model import Model
-from graphedit.passes.catalogue import RULES, fold_scale, hoist_pad
+from graphedit.passes.catalogue import RULES, focus_to_conv, fold_scale, hoist_pad
 from graphedit.passes.kit.rule import Rule
 from graphedit.passes.targets import load_target
 from graphedit.samples.more_rewrites import BUILDERS
@@ -29,6 +29,12 @@ def test_the_flaw_is_the_reason():
     net, x = plain()
     model = net.model(net.op("Conv", "conv", x, net.weight("w", 2, 4, 3, 3), net.weight("b", 3), pads=[1] * 4))
     assert refusal(hoist_pad, model) == "conv is malformed: its bias is not one number for each output channel"
+
+
+def test_a_conv_that_gets_other_channels_than_its_weights_take_is_malformed():
+    net, x = plain(sizes=[8, 8])
+    model = net.model(net.conv("conv", net.add("SpaceToDepth", x, blocksize=2), 8, 4))
+    assert refusal(focus_to_conv, model) == "conv is malformed: its weights take 8 channels, but it gets 16"
 
 
 def test_weights_that_cannot_be_read_are_a_near_miss():
