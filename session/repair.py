@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import wraps
 
 from ..graph.hand.base import scope_name
-from ..graph.ops import OUR_DOMAIN
 from ..graph.parts import Node
 from ..graph.reader import Reader
 from ..passes.catalogue import REPAIRS, RULES
@@ -16,8 +15,11 @@ from ..passes.kit.site import Site
 from ..passes.targets import Limit, Target
 from .chains import Plan, Planner
 from .history import Change
-from .index import Progress, no_progress
-from .session import CHECKS_AHEAD, Session
+from .index import Progress, is_ours, no_progress
+from .session import Session
+
+CHECKS_AHEAD = 64
+"""Repairs. Waiting checks hold copies of their weights, so `fix` does not run further ahead of them."""
 
 DOCUMENTED = "The limits are those of the vendor's documents. No compiler of theirs has been run."
 PREFERENCE = "The best chain repairs the most, then adds the fewest ops that the target lacks, then takes fewest MACs."
@@ -91,7 +93,7 @@ def _plan(session: Session, planner: Planner, node: Node) -> Plan:
 
 
 def _violations(session: Session, planner: Planner, progress: Progress) -> list[Violation]:
-    scopes = [scope for scope in session.model.scopes() if getattr(scope.proto, "domain", "") != OUR_DOMAIN]
+    scopes = [scope for scope in session.model.scopes() if not is_ours(scope)]
     nodes = [node for scope in scopes for node in sorted(scope.nodes)]
     found: list[Violation] = []
     for done, node in enumerate(nodes, 1):

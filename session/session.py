@@ -31,10 +31,6 @@ from .passes import Pass
 from .preview import Preview
 from .shapes import Shapes, with_shapes
 
-CHECKS_AHEAD = 64
-"""Waiting checks hold copies of their weights, so a pass does not run further ahead of them than this."""
-
-
 _TURNED_OFF = settled(Verdict(Outcome.UNCHECKED, "checking is turned off"))
 
 
@@ -196,8 +192,10 @@ class Session:
 
     @property
     def running_checks(self) -> list[Future[Verdict]]:
-        """The last of the steps' checks, which ends after the others, and the preview's."""
-        checks = [self._unsettled[-1][1].check] if self._unsettled else []
+        """Those to wait for: the last to end of the steps' checks that `settle` has not seen, and the preview's."""
+        checks = [change.check for _, change in self._unsettled.copy()]
+        # They run in order, but one that needs no run ends at once.
+        checks = [check for check in checks if not check.done()][-1:] or checks[:1]
         if self._preview and self._preview.check and not self.check_waits:
             checks.append(self._preview.check)
         return checks

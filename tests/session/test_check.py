@@ -8,6 +8,7 @@ import pytest
 from shelf import MODELS, SHUFFLENET, TOUR, bytes_of
 
 from graphedit.graph.files import load
+from graphedit.graph.hand.nodes import RenameNode
 from graphedit.graph.model import Model
 from graphedit.graph.views.stored import Stored
 from graphedit.passes import rewrite
@@ -135,3 +136,14 @@ def test_a_run_past_the_memory_cap_is_not_checked(worker):
 
     assert str(outcome(30_000)) == "not checked: running it takes more memory than a check may use"
     assert outcome(2).passed
+
+
+def test_a_check_that_needs_no_run_does_not_hide_one_that_is_still_running():
+    class Slow:
+        def submit(self, trials, answer):
+            return answer
+
+    session = Session(load(TOUR), worker=Slow())
+    slow = session.apply(session.matches(fuse_pad)[0]).changes[0].check
+    session.edit_by_hand(RenameNode("head/conv", "last"))
+    assert session.running_checks == [slow]
