@@ -95,12 +95,14 @@ def _drawn(random: np.random.Generator, noise: Noise, magnitude: float) -> Array
 def _verdict(
     trial: Trial, runs: list[tuple[int, dict[str, Array], list[Any]]], results: list[list[Any]], where: str
 ) -> Verdict:
-    pairs = [
-        (name, wanted, got)
-        for (_, _, outputs), result in zip(runs, results, strict=True)
-        for name, *both in zip(trial.outputs, outputs, result, strict=True)
-        for wanted, got in zip(*map(_tensors, both), strict=True)
-    ]
+    pairs: list[tuple[str, Array, Array]] = []
+    for (_, _, outputs), result in zip(runs, results, strict=True):
+        for name, before, after in zip(trial.outputs, map(_tensors, outputs), map(_tensors, result), strict=True):
+            if len(before) != len(after):
+                return Verdict(Outcome.DIFFERS, f"{name} had the length {len(before)} and has {len(after)}", np.inf)
+            pairs += [(name, wanted, got) for wanted, got in zip(before, after, strict=True)]
+    if not pairs:
+        return NOTHING_TO_TELL
     found = worst(_compared(name, wanted, got, trial.tolerance) for name, wanted, got in pairs)
     if found.outcome == Outcome.DIFFERS:
         return Verdict(found.outcome, found.detail + trial.remark, found.error)

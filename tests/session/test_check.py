@@ -147,3 +147,14 @@ def test_a_check_that_needs_no_run_does_not_hide_one_that_is_still_running():
     slow = session.apply(session.matches(fuse_pad)[0]).changes[0].check
     session.edit_by_hand(RenameNode("head/conv", "last"))
     assert session.running_checks == [slow]
+
+
+@pytest.mark.parametrize(("length", "outcome"), [(1, Outcome.IDENTICAL), (2, Outcome.DIFFERS)])
+def test_sequences_of_other_lengths_differ(length, outcome, worker):
+    def model(length):
+        text = f"""<ir_version: 10, opset_import: ["" : 18]> g (float[2] x) => (seq(float[2]) y)
+            {{ y = SequenceConstruct({", ".join("x" * length)}) }}"""
+        return onnx.parser.parse_model(text).SerializeToString()
+
+    trial = Trial(model(1), model(length), ["y"], [{"x": Noise(1, (2,))}], Tolerance(0))
+    assert worker.submit([trial]).result().outcome == outcome
