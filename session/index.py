@@ -1,6 +1,7 @@
 """Where each rule matches, kept up to date by re-examining only the sites that read what an edit changed."""
 
 import bisect
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -89,8 +90,9 @@ class _Search:
                 self.at(self._unvisited[-1])
                 self._unvisited.pop()
             progress(done + 1, total)
-        if self._found is None or self._found.complete == bool(self._unvisited):
-            self._found = Found(self._matches[:], self._places[:], self._near_misses, not self._unvisited)
+        complete = not self._unvisited
+        if self._found is None or self._found.complete != complete:
+            self._found = Found(self._matches[:], self._places[:], self._near_misses, complete)
         return self._found
 
     def at(self, root: Node) -> Match | None:
@@ -137,7 +139,12 @@ def is_ours(scope: Scope) -> bool:
 
 
 def place_of(node: Node) -> Place:
-    """Sorts a body's nodes at the node that holds it, and functions after the main graph."""
-    scope = node.scope
-    outer = (*place_of(scope.holder), scope.title) if scope.holder else (scope.is_function, scope.title)
-    return (*outer, node.order, node.id)
+    """Sorts a body's nodes behind the node that holds it, and functions after the main graph."""
+    return (*_place_of_scope(node.scope), node.order, node.id)
+
+
+def _place_of_scope(scope: Scope) -> Place:
+    if (holder := scope.holder) is None:
+        return scope.is_function, scope.title
+    # An edit may hand the body to a new node, which keeps only the first part of the old one's order.
+    return (*_place_of_scope(holder.scope), holder.order[:1], math.inf, scope.title)

@@ -1,7 +1,9 @@
 import pytest
-from shelf import TOUR, printed
+from shelf import MODELS, TOUR, printed
 
 from graphedit.graph.files import load
+from graphedit.graph.hand.base import scope_name, unique_name
+from graphedit.graph.hand.nodes import RenameNode
 from graphedit.samples.catalogue import samples
 from graphedit.session.aim import aim
 from graphedit.session.index import no_progress
@@ -55,3 +57,16 @@ def test_a_huge_model_has_its_first_match_before_it_is_searched_through(monkeypa
         seen.append(desk.selection.current())
     there = [*everything, everything[0]]
     assert [(m.rule, m.at) for m in seen] == [(m.rule, m.at) for m in there + there[-2::-1]]
+
+
+def test_a_match_in_a_body_stays_selected_when_its_holder_is_replaced():
+    desk = Desk(session := Session(load(MODELS / "torchjit_if_loop.onnx"), verify=False))
+    inside = [match for rule in session.rules for match in session.matches(rule) if match.root.scope.holder]
+    for holder in {match.root.scope.holder for match in inside}:
+        session.edit_by_hand(RenameNode(unique_name(holder), f"{holder.label}+", inside=scope_name(holder.scope)))
+    assert inside
+    for match in inside:
+        desk.select(match.rule, match.root)
+        assert desk.selection.current().root is match.root
+        found = session.found(match.rule)
+        assert found.matches[found.position(match.root)].root is match.root
