@@ -5,9 +5,17 @@ from collections.abc import Mapping, Sequence
 from ..graph.errors import UserError
 from ..graph.facts import Facts
 from ..graph.parts import Tensor
-from ..graph.sizes import Fact, shape_text
+from ..graph.sizes import Fact, declared, shape_text
 
 Shapes = Mapping[str, Sequence[int]]
+
+
+class _Shown(Facts):
+    def _stated(self, tensor: Tensor) -> Fact | None:
+        """A hand edit may since have given the input other sizes, and then those count."""
+        if (given := super()._stated(tensor)) and (entry := tensor.scope.entry("input", tensor.name)):
+            return given if _takes(declared(entry.proto.type), given.static or ()) else None
+        return None
 
 
 def with_shapes(facts: Facts, shapes: Shapes) -> Facts:
@@ -22,10 +30,14 @@ def with_shapes(facts: Facts, shapes: Shapes) -> Facts:
                 f'--shape names "{name}", which is no input of the model; its inputs are {", ".join(names)}.'
             )
         fact = facts[tensor := Tensor(model.main, name)]
-        fixed = zip(fact.shape or (), shape, strict=False)
-        if fact.rank not in (None, len(shape)) or any(isinstance(dim, int) and dim != size for dim, size in fixed):
+        if not _takes(fact, shape):
             raise UserError(
                 f"--shape gives {name} as {shape_text(shape)}, but the model takes {shape_text(fact.shape)}."
             )
         given[tensor] = Fact(fact.dtype, tuple(shape))
-    return Facts(model, given)
+    return _Shown(model, given)
+
+
+def _takes(fact: Fact, shape: Sequence[int]) -> bool:
+    sizes = zip(fact.shape or (), shape, strict=False)
+    return fact.rank in (None, len(shape)) and all(dim == size for dim, size in sizes if isinstance(dim, int))

@@ -15,6 +15,7 @@ from graphedit.graph.hand.nodes import Bypass, Delete, Reconnect, RenameNode, Se
 from graphedit.graph.hand.tensors import RenameTensor
 from graphedit.graph.model import Model
 from graphedit.graph.parts import Tensor
+from graphedit.graph.sizes import shape_text
 from graphedit.passes import rewrite
 from graphedit.passes.fuse_pad import fuse_pad
 from graphedit.samples.net import Net
@@ -142,3 +143,14 @@ def test_a_pass_that_never_ends_is_stopped_and_undone():
     with pytest.raises(UserError, match="forever still matches"):
         session.apply_all(forever)
     assert bytes_of(session) == TOUR.read_bytes()
+
+
+def test_a_given_shape_counts_only_while_the_input_takes_it():
+    net = Net()
+    session = Session(Model(net.model(net.op("Relu", "y", net.input("x", ["n", "w"])))), shapes={"x": [2, 3]})
+    shapes = []
+    for sizes in ("n, 3", "n, 5", "7"):
+        session.edit_by_hand(SetInputShape("x", sizes))
+        shapes.append(shape_text(session.shown[session.model.main.find("y")].shape))
+    session.history.jump(0)
+    assert [*shapes, session.shown[session.model.main.find("y")].shape] == ["2×3", "n×5", "7", (2, 3)]
