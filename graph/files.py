@@ -6,7 +6,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -58,6 +58,8 @@ def save(model: Model, path: Path) -> None:
     """Write the model whole or not at all."""
     try:
         # Through a symlink, as any editor would, and never by replacing a device such as /dev/null.
+        with suppress(FileNotFoundError):
+            path.stat()  # a loop of links is an OSError here, but not in `resolve`
         target = path.resolve()
         if target.exists() and not target.is_file():
             raise UserError(f"Cannot save to {path}: it is not a regular file; name one.")
@@ -96,7 +98,10 @@ def _in_one_file(model: Model, path: Path) -> bytes | None:
 
 
 def _with_data_file(model: Model, path: Path) -> onnx.ModelProto:
-    """A data file is never overwritten: the old model, a copy of it or our own undo may still point into it."""
+    try:
+        path.name.encode()
+    except UnicodeEncodeError:
+        raise UserError(f"Cannot save to {path}: it has to name its data file, and that name is not UTF-8.") from None
     # Constant nodes stay in the model where they were, unless it has only now grown too large.
     constants = not any(map(external.is_external, external.tensors(model.proto)))
     with _scratch_file(path) as (scratch, stream):
@@ -104,12 +109,31 @@ def _with_data_file(model: Model, path: Path) -> onnx.ModelProto:
         proto = assemble(model, data_file.store)
         data_file.take(external.tensors(proto, constants))
         _flush(stream)
-        names = (path.with_name(f"{path.name}.{n}.data" if n else f"{path.name}.data") for n in itertools.count())
-        data = next(name for name in names if not name.exists() or filecmp.cmp(name, scratch, shallow=False))
-        if not data.exists():
-            scratch.replace(data)
-    data_file.name(data.name, external.tensors(proto))
+        name = _place_data(scratch, path)
+    data_file.name(name, external.tensors(proto))
     return proto
+
+
+def _place_data(scratch: Path, model: Path) -> str:
+    """Never over other bytes: the old model, a copy of it or our own undo may still point into them.
+
+    A reader looks beside the path that it was given, so a link and its target both get the file.
+    """
+    here, there = model.parent.resolve(), model.resolve().parent
+
+    def is_taken(data: Path) -> bool:
+        return data.exists() and not filecmp.cmp(data, scratch, shallow=False)
+
+    names = (f"{model.name}.{n}.data" if n else f"{model.name}.data" for n in itertools.count())
+    name = next(name for name in names if not any(is_taken(folder / name) for folder in {here, there}))
+    if there != here and not (there / name).exists():
+        with _scratch_file(there / name) as (copy, stream), scratch.open("rb") as source:
+            shutil.copyfileobj(source, stream)
+            _flush(stream)
+            copy.replace(there / name)
+    if not (here / name).exists():
+        scratch.replace(here / name)
+    return name
 
 
 @contextmanager

@@ -154,3 +154,28 @@ def test_unreachable_external_data_is_named(location, cause, external, tmp_path)
     with pytest.raises(UserError, match=cause):
         save(load(external), tmp_path / "out.onnx")
     assert not (tmp_path / "out.onnx").exists()
+
+
+def test_a_model_saved_through_a_link_is_right_under_both_names(external, tmp_path):
+    original = onnx.load(external)
+    (tmp_path / "links").mkdir()
+    (link := tmp_path / "links" / external.name).symlink_to(external)
+    with Session(load(external), verify=False) as session:
+        session.apply_all(split_grouped)
+        session.save(link)
+    assert_equivalent(original, onnx.load(link))
+    assert onnx.load(external) == onnx.load(link)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name themselves")
+def test_a_name_that_a_model_cannot_hold_is_refused_before_data_is_written(external, tmp_path):
+    before = set(tmp_path.iterdir())
+    with pytest.raises(UserError, match="not UTF-8"):
+        save(load(external), tmp_path / os.fsdecode(b"caf\xe9.onnx"))
+    assert set(tmp_path.iterdir()) == before
+
+
+def test_saving_to_a_loop_of_links_is_refused(tmp_path):
+    (loop := tmp_path / "loop.onnx").symlink_to("loop.onnx")
+    with pytest.raises(UserError, match="symbolic links"):
+        save(load(TOUR), loop)
