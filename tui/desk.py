@@ -17,7 +17,7 @@ from ..draw.preview import closing_lines, explanation
 from ..draw.summary import summary
 from ..graph.diff.report import Diff
 from ..graph.edit import Edit
-from ..graph.errors import UserError
+from ..graph.errors import Refusal, UserError
 from ..graph.parts import Key, Node
 from ..graph.scope import Scope
 from ..passes.kit.rule import Match, Rule
@@ -43,7 +43,8 @@ class Desk:
         self.journal = Journal(source) if source else None
         self.selection = Selection(session)
         self.scope = session.model.main
-        self.view = View(stretch=Stretch.around(self.scope, None))
+        self.view = View()
+        self.draw_around(None)
         self.tab = "preview"
         self.cursor: Hashable = None
         self.concealed = False
@@ -98,11 +99,13 @@ class Desk:
         self._reveal = (key,)
 
     def draw_around(self, key: Hashable) -> None:
-        """Of a very large graph, the stretch with this box in its middle."""
-        self.view = replace(self.view, stretch=Stretch.around(self.scope, key if isinstance(key, Node) else None))
+        """Of a very large graph, the stretch with this node in its middle, or else the first that has a box."""
+        boxed = (node for node in self.scope.in_file_order() if not is_folded(node, self.session.shown))
+        middle = key if isinstance(key, Node) else next(boxed, None)
+        self.view = replace(self.view, stretch=Stretch.around(self.scope, middle))
 
     def go_to_end(self, last: bool) -> None:
-        self.go_to(self.scope.in_file_order()[-last])
+        self.go_to(self.scope.in_file_order()[-1 if last else 0])
 
     def leave(self) -> None:
         """Out of a comparison or a counterexample, or else out of the body that is drawn."""
@@ -138,8 +141,9 @@ class Desk:
         history.jump(position)
         if history.position == before:
             return
-        step = history.steps[history.position - (history.position > before)]
-        if history.position < before and (match := self._origins.get(step)):
+        went_back = history.position < before
+        step = history.steps[history.position if went_back else history.position - 1]
+        if went_back and (match := self._origins.get(step)):
             self.selection.choose(match.rule, match.root)
         elif step in self._origins:
             self.selection.stay()
@@ -153,10 +157,20 @@ class Desk:
             node for edit in edits for node in (*edit.old_nodes, *edit.new_nodes) if node in node.scope.nodes
         ]
         self._forced = None
+        if (self._compared or 0) > len(self.session.history.steps):
+            self._compared = None
         if self.scope not in set(self.session.model.scopes()):
             self._draw(self.session.model.main, None)
         if self.journal:
             self.journal.keep(self.session.history.applied if self.session.modified else [])
+
+    def settle(self, wait: bool = True) -> None:
+        """Take in the verdicts. One that differs takes its step back."""
+        try:
+            self.session.settle(wait)
+        except Refusal:
+            self.stepped()
+            raise
 
     def force(self) -> None:
         match = self.selection.current(search=True)
@@ -168,6 +182,7 @@ class Desk:
         self._compared = position
 
     def save(self, path: Path) -> None:
+        self.settle()
         self.session.save(path)
         if self.journal and self.source:
             self.journal.keep([])

@@ -174,11 +174,7 @@ class Driver:
 
     def _take_verdicts(self) -> None:
         if desk := self._desk:
-            try:
-                desk.session.settle(wait=False)
-            except Refusal:
-                desk.stepped()
-                raise
+            desk.settle(wait=False)
 
     def _catch_up(self) -> None:
         """Draw at once, then search on for as long as nothing else is asked."""

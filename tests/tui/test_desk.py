@@ -4,10 +4,13 @@ from shelf import MODELS, TOUR, printed
 from graphedit.graph.files import load
 from graphedit.graph.hand.base import scope_name, unique_name
 from graphedit.graph.hand.nodes import RenameNode
+from graphedit.graph.model import Model
 from graphedit.samples.catalogue import samples
+from graphedit.samples.net import Net
 from graphedit.session.aim import aim
+from graphedit.session.check.verdict import Outcome, Verdict
 from graphedit.session.index import no_progress
-from graphedit.session.session import Session
+from graphedit.session.session import Rejected, Session
 from graphedit.tui.desk import Desk
 from graphedit.tui.screens.workspace import SHEETS
 
@@ -70,3 +73,39 @@ def test_a_match_in_a_body_stays_selected_when_its_holder_is_replaced():
         assert desk.selection.current().root is match.root
         found = session.found(match.rule)
         assert found.matches[found.position(match.root)].root is match.root
+
+
+def test_a_step_that_saving_takes_back_leaves_the_journal(tmp_path):
+    class Late:
+        def submit(self, trials, answer):
+            return answer
+
+    desk = Desk(session := Session(load(TOUR), worker=Late()), TOUR)
+    desk.apply(whole_pass=False)
+    assert desk.journal.path.exists()
+    session.history.latest.changes[0].check.set_result(Verdict(Outcome.DIFFERS, "it is off"))
+    with pytest.raises(Rejected):
+        desk.save(tmp_path / "out.onnx")
+    assert not desk.journal.path.exists()
+
+
+def test_a_comparison_ends_when_its_step_is_gone():
+    desk = Desk(Session(load(TOUR), verify=False))
+    desk.apply(whole_pass=False)
+    desk.apply(whole_pass=False)
+    desk.compare(2)
+    desk.jump(0)
+    assert desk.snapshot().graph.comparing == "changes since step 2"
+    desk.apply(whole_pass=False)
+    assert desk.snapshot().graph.comparing == ""
+
+
+def test_a_large_graph_that_begins_with_its_constants_opens_on_a_box(monkeypatch):
+    monkeypatch.setattr("graphedit.draw.graph.stretch.DRAWN_WHOLE", 50)
+    monkeypatch.setattr("graphedit.draw.graph.stretch.LENGTH", 20)
+    net = Net()
+    x = net.input("x", [2])
+    for index, constant in enumerate([net.op("Constant", f"c{n}", value_float=1.0) for n in range(40)]):
+        x = net.op("Add", f"add{index}", x, constant)
+    desk = Desk(Session(Model(net.model(x)), verify=False))
+    assert desk.snapshot().graph.picture.find(desk.scope.producers["add0"])

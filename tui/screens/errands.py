@@ -100,7 +100,7 @@ class Errands:
             return
 
         def write(desk: Desk) -> None:
-            desk.session.settle()
+            desk.settle()
             try:
                 path.write_text(recipe_text(desk.session.history.applied, path.parent), "utf-8")
             except OSError as error:
