@@ -59,6 +59,13 @@ class _Interrupted(Exception):
     pass
 
 
+def as_refusal(error: BaseException) -> UserError | Refusal:
+    """A bug of ours is told like bad input: it must not end the app and take unsaved steps with it."""
+    if isinstance(error, UserError | Refusal):
+        return error
+    return UserError(f"Internal error, {type(error).__name__}: {error}")
+
+
 class Driver:
     def __init__(self, post: Callable[[Message], object]) -> None:
         """`post` is called on the caller's event loop, and so not before the screen has joined its app."""
@@ -103,7 +110,7 @@ class Driver:
         self._put(lambda: self._desk and request(self._desk))
 
     async def ask(self, question: Callable[[Desk], T]) -> T:
-        """Raises what the question raises."""
+        """Raises only `UserError` and `Refusal`."""
         answer: Future[T] = Future()
 
         def job() -> None:
@@ -113,18 +120,18 @@ class Driver:
                         raise UserError("No model is open.")
                     answer.set_result(question(self._desk))
                 except Exception as error:
-                    answer.set_exception(error)
+                    answer.set_exception(as_refusal(error))
 
         self._put(job)
         return await asyncio.wrap_future(answer)
 
-    def progress(self, doing: str) -> Callable[[int, int], None]:
+    def progress(self, doing: str, if_stopped: str = "the model is as it was") -> Callable[[int, int], None]:
         """For long work, which `cancel` then stops."""
         self._cancelled.clear()
 
         def report(done: int, total: int) -> None:
             if self._cancelled.is_set():
-                raise UserError("Stopped; the model is as it was.")
+                raise UserError(f"Stopped; {if_stopped}.")
             if time.monotonic() > self._reported + REDRAW_AFTER:
                 self._reported = time.monotonic()
                 self.post(Working(f"{doing} {done}/{total} · escape stops"))
@@ -167,10 +174,8 @@ class Driver:
             job()
         except _Interrupted:
             pass
-        except (UserError, Refusal) as error:
-            self.post(Refused(str(error)))
-        except Exception as error:  # a bug of ours must not take unsaved steps with it
-            self.post(Refused(f"Internal error, {type(error).__name__}: {error}"))
+        except Exception as error:
+            self.post(Refused(str(as_refusal(error))))
 
     def _take_verdicts(self) -> None:
         if desk := self._desk:

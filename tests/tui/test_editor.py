@@ -1,10 +1,13 @@
+import asyncio
 import threading
 
 import onnx
 import pytest
 from oracle import assert_equivalent
 from shelf import HOSTILE, MODELS, TOUR, bytes_of, hostile, saved
+from textual.widgets import Input
 
+from graphedit.graph.errors import UserError
 from graphedit.samples.catalogue import FOLDER
 from graphedit.samples.net import Net
 from graphedit.tui.screens.editor import Editor, Options
@@ -249,3 +252,81 @@ async def test_a_large_graph_is_drawn_a_stretch_at_a_time(using, tmp_path, monke
         await user.press("n", "a")
         assert "of 199" in user.text
         assert "║ conv1 " in user.text
+
+
+async def test_a_plugin_that_fails_does_not_end_the_app(using, tmp_path):
+    (plugin := tmp_path / "faulty.py").write_text(
+        "from graphedit.passes import rewrite\nfaulty = rewrite('faulty', {'Softmax'})(lambda site: 1 / 0)\n"
+    )
+    async with using(editor(plugins=(plugin,))) as user:
+        await user.press("enter", "a")
+        assert "failed at line 2" in user.notices[-1]
+        assert user.workspace.snapshot.position == 1
+
+
+async def test_a_fault_while_saving_keeps_the_steps_on_screen(using, tmp_path, monkeypatch):
+    def no_room(*_):
+        raise MemoryError("no room")
+
+    monkeypatch.setattr("graphedit.graph.files.save", no_room)
+    async with using(editor(output=tmp_path / "out.onnx")) as user:
+        await user.press("a", "q")
+        await user.pilot.press("s")
+        await user.app.workers.wait_for_complete()
+        await user.pilot.pause()
+        assert user.notices == ["Internal error, MemoryError: no room"]
+        assert "(modified)" in user.text
+
+
+async def test_a_key_that_repeats_answers_a_dialog_once(using):
+    async with using(editor()) as user:
+        await user.press("a", "s")
+        await user.type("")
+        for _ in range(3):
+            user.app.screen.post_message(Input.Submitted(user.app.focused, ""))
+        await user.wait()
+        assert user.app.screen is user.workspace
+        assert "(modified)" in user.text
+
+
+async def test_a_bad_file_leads_back_to_the_start_from_under_a_dialog(using, tmp_path, monkeypatch):
+    def slow_to_fail(path):
+        release.wait()
+        raise UserError("It is no model.")
+
+    release = threading.Event()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("graphedit.graph.files.read", slow_to_fail)
+    async with using(lambda: Start(Options())) as user:
+        await user.pilot.press("enter", "question_mark")
+        assert "Keys and symbols" in user.text
+        release.set()
+        await user.wait()
+        assert (type(user.app.screen), user.notices) == (Start, ["It is no model."])
+
+
+async def test_a_stopped_replay_says_that_its_steps_stay(using, tmp_path):
+    (recipe := tmp_path / "r.toml").write_text('version = 1\nstep = [{pass = "fuse-pad"}, {pass = "split-grouped"}]')
+    async with using(editor()) as user:
+        await user.ask(lambda desk: desk.session.followers.append(lambda *_: user.workspace.driver.cancel()))
+        next(command for command in user.workspace.commands() if command.title == "Replay recipe").callback()
+        await user.wait()
+        await user.type(str(recipe))
+        await user.press("enter")
+        assert (user.notices, user.workspace.snapshot.position) == (["Stopped; the steps so far stay."], 1)
+
+
+async def test_a_slow_hand_edit_is_made_once_however_often_enter_is_pressed(using):
+    async with using(editor()) as user:
+        await user.press("e")
+        while user.app.focused.key.kind != "insert":
+            await user.press("down")
+        await user.press("enter")
+        began, release = threading.Event(), threading.Event()
+        await user.ask(lambda desk: desk.session.followers.append(lambda *_: (began.set(), release.wait())))
+        await user.pilot.press("enter")
+        await asyncio.to_thread(began.wait)
+        await user.pilot.press("enter")
+        release.set()
+        await user.wait()
+        assert user.workspace.snapshot.position == 1

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, TypeVar
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.screen import ModalScreen
@@ -21,6 +22,10 @@ T = TypeVar("T")
 
 class Dialog(ModalScreen[T | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)", show=False)]
+
+    def dismiss(self, result: T | None = None) -> AwaitComplete:
+        """Once, though a repeating key may answer several times: the next would remove the screen below."""
+        return super().dismiss(result) if self.is_active else AwaitComplete.nothing()
 
     def framed(self, title: str, hint: str, *widgets: Widget) -> Vertical:
         frame = Vertical(*widgets, classes="dialog")

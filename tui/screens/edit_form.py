@@ -45,6 +45,7 @@ class EditForm(Dialog[bool]):
         self._starts: dict[str, str] = {}
         self._inputs: dict[str, Input] = {}
         self._preview = Static(id="edit-preview")
+        self._applying = False
 
     def compose(self) -> ComposeResult:
         rows: list[Horizontal] = []
@@ -75,9 +76,11 @@ class EditForm(Dialog[bool]):
             self._inputs["value"].value = self._suggested.attributes[event.value]
         self._try()
 
-    @work(group="submit", exclusive=True)
+    @work(group="submit")
     async def on_input_submitted(self) -> None:
-        wish = self._wish()
+        if self._applying:  # on a large model that takes long enough for a second enter
+            return
+        self._applying, wish = True, self._wish()
 
         def apply(desk: Desk) -> None:
             desk.stepped(desk.session.edit_by_hand(wish))
@@ -85,6 +88,7 @@ class EditForm(Dialog[bool]):
         try:
             await self._driver.ask(apply)
         except UserError:
+            self._applying = False
             self.app.bell()  # the preview says why
         else:
             self.dismiss(True)

@@ -113,7 +113,7 @@ class Editor(Workspace):
     def on_refused(self, event: Refused) -> None:
         if event.opening:
             event.prevent_default()
-            self.dismiss(event.text)
+            self.end(event.text)
 
     def action_step(self, by: int) -> None:
         self.driver.send(lambda desk: desk.step(by))
@@ -146,10 +146,10 @@ class Editor(Workspace):
         if self.snapshot:
             self._run(self._errands.close)
         else:
-            self.dismiss()
+            self.end()
 
     def on_editor_found_journal(self, event: FoundJournal) -> None:
-        self.run_worker(self._errands.offer_journal(event.path), group="journal")
+        self.run_worker(self._errands.offer_journal(event.path), group="journal", exit_on_error=False)
 
     @cached_property
     def _errands(self) -> Errands:
@@ -158,7 +158,7 @@ class Editor(Workspace):
         return Errands(self)
 
     def _run(self, errand: Callable[[], Awaitable[object]]) -> None:
-        self.run_worker(errand(), group="dialog", exclusive=True)
+        self.run_worker(errand(), group="dialog", exclusive=True, exit_on_error=False)
 
     def _compare(self, position: int) -> None:
         self.driver.send(lambda desk: desk.compare(position))

@@ -75,7 +75,7 @@ class Errands:
             if answer not in ("s", "d") or (answer == "s" and not await self.save()):
                 return
             await self._driver.ask(lambda desk: desk.journal and desk.journal.keep([]))
-        self._editor.dismiss()
+        self._editor.end()
 
     async def choose_target(self) -> None:
         rows = [fixed(name, plain(name)) for name in (*shipped_targets(), OWN_TARGET, NO_TARGET)]
@@ -135,7 +135,7 @@ class Errands:
     def _replay(self, desk: Desk, actions: Sequence[Action]) -> None:
         target = desk.session.target
         try:
-            replay(desk.session, actions, self._driver.progress("replaying"))
+            replay(desk.session, actions, self._driver.progress("replaying", if_stopped="the steps so far stay"))
         finally:
             aim(desk.session, target)
             desk.stepped()

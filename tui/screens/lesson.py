@@ -121,7 +121,7 @@ class LessonScreen(Workspace):
             self.lesson, self.index = open_lesson(following), 0
             self.action_turn(0)
         else:
-            self.dismiss()
+            self.end()
 
     def on_key(self, event: events.Key) -> None:
         """While a question is open, digits are the answer and not tabs."""
@@ -131,7 +131,7 @@ class LessonScreen(Workspace):
             self.typed = self.typed[:-1] if event.key == "backspace" else (self.typed + (event.character or ""))[:9]
             self._write()
 
-    @work(group="answer", exclusive=True)
+    @work(group="answer", exclusive=True, exit_on_error=False)
     async def _answer(self) -> None:
         step = self.step
 

@@ -17,11 +17,12 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Footer, Static
+from textual.worker import Worker, WorkerState
 
 from ...draw import palette
 from ...draw.text import plain, printable
 from ...graph.parts import Node
-from ..driver import Drawn, Driver, Glimpsed, Refused, Working
+from ..driver import Drawn, Driver, Glimpsed, Refused, Working, as_refusal
 from ..panes.graph import GraphPane
 from ..panes.lines import Titled
 from ..panes.rows import Row, fixed
@@ -74,8 +75,15 @@ class Workspace(Screen[str | None]):
         """For the palette."""
         yield from ()
 
-    def action_close(self) -> object:
-        return self.dismiss()
+    def action_close(self) -> None:
+        self.end()
+
+    def end(self, failure: str | None = None) -> None:
+        """With any dialogs above it: `dismiss` alone removes the screen that is on top, whichever that is."""
+        if self in self.app.screen_stack:
+            while not self.is_active:
+                self.app.pop_screen()
+            self.dismiss(failure)
 
     def compose(self) -> ComposeResult:
         self.set_class(self.narrow, "narrow")
@@ -100,8 +108,10 @@ class Workspace(Screen[str | None]):
         opening = any(worker.group == "dialog" and not worker.is_finished for worker in self.workers)
         return True if not opening or action in ("leave", "close") else None
 
-    def on_worker_state_changed(self) -> None:
+    def on_worker_state_changed(self, event: Worker.StateChanged) -> None:
         self.refresh_bindings()
+        if event.state == WorkerState.ERROR and (error := event.worker.error):
+            self.post_message(Refused(str(as_refusal(error))))
 
     def on_mount(self) -> None:
         self._settle_in()
@@ -204,7 +214,7 @@ class Workspace(Screen[str | None]):
     def on_graph_pane_wants_end(self, event: GraphPane.WantsEnd) -> None:
         self.driver.send(lambda desk: desk.go_to_end(event.last))
 
-    @work(group="graph", exclusive=True)
+    @work(group="graph", exclusive=True, exit_on_error=False)
     async def on_graph_pane_chosen(self, event: GraphPane.Chosen) -> None:
         """Into the node's body if it has one, or else to its match, or else to its details."""
         if self.snapshot is None:
@@ -219,7 +229,7 @@ class Workspace(Screen[str | None]):
         elif self.tab != "taps" and not (event.clicked and self.tab == "node"):
             self.open_tab("preview" if await self.driver.ask(lambda desk: desk.select_around(key)) else "node")
 
-    @work(group="dialog", exclusive=True)
+    @work(group="dialog", exclusive=True, exit_on_error=False)
     async def on_graph_pane_forked(self, event: GraphPane.Forked) -> None:
         def described(key: Hashable) -> Text:
             name = key.label if isinstance(key, Node) else ""
