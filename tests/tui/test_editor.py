@@ -4,12 +4,15 @@ import threading
 import onnx
 import pytest
 from oracle import assert_equivalent
+from rich.text import Text
 from shelf import HOSTILE, MODELS, TOUR, bytes_of, hostile, saved
 from textual.widgets import Input
 
 from graphedit.graph.errors import UserError
 from graphedit.samples.catalogue import FOLDER
 from graphedit.samples.net import Net
+from graphedit.tui.panes.rows import fixed
+from graphedit.tui.screens.dialogs import Choose
 from graphedit.tui.screens.editor import Editor, Options
 from graphedit.tui.screens.start import Start
 
@@ -252,6 +255,29 @@ async def test_a_large_graph_is_drawn_a_stretch_at_a_time(using, tmp_path, monke
         await user.press("n", "a")
         assert "of 199" in user.text
         assert "║ conv1 " in user.text
+
+
+async def test_a_resize_while_zoomed_leaves_the_panes_in_view(using):
+    async with using(editor()) as user:
+        await user.press("z")
+        await user.pilot.resize_terminal(80, 24)
+        await user.wait()
+        assert "Graph" in user.text
+        assert "fuse-pad at stem/conv" in user.text
+
+
+async def test_a_double_click_selects_no_text_so_ctrl_c_still_quits(using):
+    async with using(editor()) as user:
+        await user.pilot.double_click("#sheet")
+        await user.press("ctrl+c")
+        assert user.app._exit
+
+
+async def test_the_cursor_of_a_list_passes_any_number_of_notes(using):
+    rows = [fixed(key, Text("row")) for key in ("first", *[None] * 9, "last")]
+    async with using(lambda: Choose("Which?", rows)) as user:
+        await user.press("down", "enter")
+        assert user.app.return_value == "last"
 
 
 async def test_a_plugin_that_fails_does_not_end_the_app(using, tmp_path):

@@ -243,8 +243,8 @@ class GraphPane(Lines, can_focus=True):
     def _moved(self) -> None:
         self.redraw()
         top, height = self.corner.y, self.size.height
-        close = (top < 3 * height, top > self.picture.height - 4 * height)
-        if any(map(all, zip(close, self._goes_on, strict=True))):
+        more_above, more_below = self._goes_on
+        if (more_above and top < 3 * height) or (more_below and top > self.picture.height - 4 * height):
             in_view = (key for key in self.picture.keys_between(top, top + height) if isinstance(key, Node))
             if key := next(in_view, None):
                 self.post_message(self.NearEdge(key))

@@ -44,6 +44,9 @@ class Titled(Widget):
 
 
 class Lines(Titled):
+    ALLOW_SELECT = False
+    """Textual cannot see their text, and a selection of nothing would still take ctrl+c."""
+
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
         self._visible: list[Line] = []

@@ -62,8 +62,7 @@ class Rewrites(Rows):
         self.fill(list(self._rows(snapshot)), selected if moved else None)
 
     def on_resize(self) -> None:
-        if self._snapshot:
-            self.fill(list(self._rows(self._snapshot)))
+        self._refill()
 
     def on_rows_moved(self, event: Rows.Moved) -> None:
         event.stop()
@@ -79,7 +78,11 @@ class Rewrites(Rows):
         event.stop()
         if isinstance(event.key, Rule | str):
             self._open ^= {event.key}
-            self.on_resize()
+            self._refill()
+
+    def _refill(self) -> None:
+        if self._snapshot:
+            self.fill(list(self._rows(self._snapshot)))
 
     def _rows(self, snapshot: Snapshot) -> Iterator[Row]:
         if snapshot.target:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -82,7 +83,8 @@ class Rows(Scrolled, can_focus=True):
 
     def action_move(self, by: int) -> None:
         onward = range(self.cursor + 1, len(self.rows)) if by > 0 else range(self.cursor - 1, -1, -1)
-        if places := [index for index in onward[: 4 * abs(by)] if self.rows[index].key is not None][: abs(by)]:
+        stops = (index for index in onward if self.rows[index].key is not None)
+        if places := list(itertools.islice(stops, abs(by))):
             self._go(places[-1])
 
     def action_choose(self) -> None:

@@ -122,6 +122,7 @@ class Workspace(Screen[str | None]):
     async def on_resize(self, event: events.Resize) -> None:
         if self.narrow != (event.size.width < WIDE):
             self.narrow = not self.narrow
+            self.remove_class("zoomed", "chosen")  # the zoomed pane goes with all the others
             await self.recompose()
             self._settle_in()
 
