@@ -51,6 +51,9 @@ class Titled(Widget):
 
 
 class Lines(Titled):
+    ALLOW_SELECT = False
+    """Textual cannot see their text, and a selection of nothing would still take ctrl+c."""
+
     def __init__(self, id: str | None = None) -> None:
         self._framed: dict[tuple[Segment, ...] | None, Strip] = {}
         """Lines as Textual finished them, with their border and colours. Most come back after a scroll."""
