@@ -101,6 +101,7 @@ def tensors(model: onnx.ModelProto, constants: bool = False) -> Iterator[onnx.Te
     yield from _graph_tensors(model.graph, constants)
     for function in model.functions:
         yield from _node_tensors(function.node, constants)
+        yield from _attribute_tensors(function.attribute_proto, constants)
     for training in model.training_info:
         for graph in (training.initialization, training.algorithm):
             yield from _graph_tensors(graph, constants)
@@ -211,17 +212,25 @@ def _unreadable(path: Path, error: Exception) -> UnreadableWeight:
 
 def _graph_tensors(graph: onnx.GraphProto, constants: bool) -> Iterator[onnx.TensorProto]:
     yield from graph.initializer
-    for sparse in graph.sparse_initializer:
-        yield from filter(is_external, (sparse.values, sparse.indices))
+    yield from _sparse_parts(graph.sparse_initializer)
     yield from _node_tensors(graph.node, constants)
 
 
 def _node_tensors(nodes: Iterable[onnx.NodeProto], constants: bool) -> Iterator[onnx.TensorProto]:
-    for node in nodes:
-        for attribute in node.attribute[:]:
-            if (kind := attribute.type) in (_Kind.TENSOR, _Kind.TENSORS):
-                held = [attribute.t] if attribute.HasField("t") else attribute.tensors
-                yield from (tensor for tensor in held if constants or is_external(tensor))
-            elif kind in (_Kind.GRAPH, _Kind.GRAPHS):
-                for graph in (attribute.g, *attribute.graphs):
-                    yield from _graph_tensors(graph, constants)
+    return _attribute_tensors((attribute for node in nodes for attribute in node.attribute[:]), constants)
+
+
+def _attribute_tensors(attributes: Iterable[onnx.AttributeProto], constants: bool) -> Iterator[onnx.TensorProto]:
+    for attribute in attributes:
+        if (kind := attribute.type) in (_Kind.TENSOR, _Kind.TENSORS):
+            held = [attribute.t] if attribute.HasField("t") else attribute.tensors
+            yield from (tensor for tensor in held if constants or is_external(tensor))
+        elif kind in (_Kind.SPARSE_TENSOR, _Kind.SPARSE_TENSORS):
+            yield from _sparse_parts((attribute.sparse_tensor, *attribute.sparse_tensors))
+        elif kind in (_Kind.GRAPH, _Kind.GRAPHS):
+            for graph in (attribute.g, *attribute.graphs):
+                yield from _graph_tensors(graph, constants)
+
+
+def _sparse_parts(tensors: Iterable[onnx.SparseTensorProto]) -> Iterator[onnx.TensorProto]:
+    return (part for sparse in tensors for part in (sparse.values, sparse.indices) if is_external(part))

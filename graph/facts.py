@@ -196,9 +196,7 @@ class Facts:
         return self._shared(Fact(dtype, shape, Source.CONSTANT, value))
 
     def _shared(self, fact: Fact) -> Fact:
-        value = fact.value
-        cells = None if value is None else tuple(value.flat) if value.dtype == object else value.tobytes()
-        return self._distinct.setdefault((fact.dtype, fact.shape, fact.source, cells), fact)
+        return self._distinct.setdefault((fact.dtype, fact.shape, fact.source, fact.cells), fact)
 
 
 class CallFacts(Facts):

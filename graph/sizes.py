@@ -77,6 +77,13 @@ class Fact:
     def origins(self) -> list[Hashable]:
         return [dim.origin for dim in self.shape or () if isinstance(dim, Size)]
 
+    @property
+    def cells(self) -> Hashable:
+        """Its value, in a form that tells 0 from −0 and that equals itself with a NaN in it."""
+        if self.value is None:
+            return None
+        return tuple(self.value.flat) if self.value.dtype == object else self.value.tobytes()
+
     def same(self, other: Fact) -> bool:
         """Whether nothing downstream can tell the two apart. Large constants are not compared."""
         if self is other and self.source != Source.CONSTANT:
@@ -85,7 +92,7 @@ class Fact:
             return False
         if self.value is None or other.value is None:
             return self.value is other.value and self.source != Source.CONSTANT
-        return self.value.tolist() == other.value.tolist()
+        return self.cells == other.cells
 
     def at(self, sizes: Assignment) -> Fact:
         """This fact with numbers put in for the sizes that have one."""

@@ -18,9 +18,6 @@ from .history import Change
 from .index import Progress, is_ours, no_progress
 from .session import Session
 
-CHECKS_AHEAD = 64
-"""Repairs. Waiting checks hold copies of their weights, so `fix` does not run further ahead of them."""
-
 DOCUMENTED = "The limits are those of the vendor's documents. No compiler of theirs has been run."
 PREFERENCE = "The best chain repairs the most, then adds the fewest ops that the target lacks, then takes fewest MACs."
 
@@ -75,7 +72,8 @@ def fix(session: Session, target: Target, progress: Progress = no_progress) -> F
         open_sizes = session.shown[node.scope.find(node.inputs[0])].static is None
         if changes := _repair(session, planner, node):
             repairs.append(Repair(node.label, changes, plan.untouched.macs, plan.best.macs, open_sizes))
-        session.settle(wait=done % CHECKS_AHEAD == 0)
+        session.worker.keep_up()
+        session.settle(wait=False)
         progress(done, len(nodes))
     session.settle()
     added = [node for repair in repairs for change in repair.changes for node in change.edit.new_nodes]

@@ -111,6 +111,7 @@ class Worker:
                 self._run(batch, self._running())
             except OSError as error:
                 self._answer(Verdict(Outcome.UNCHECKED, f"the check's process did not start: {error.strerror}"))
+            batch.clear()  # or its weights would stay until the next check
 
     def _next_batch(self) -> list[_Job]:
         """The oldest jobs that are still wanted. Empty once the worker is closed and all have their answer."""

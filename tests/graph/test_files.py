@@ -136,6 +136,26 @@ def test_a_large_external_weight_is_mapped_and_rewritten_right(external, tmp_pat
     assert_equivalent(onnx.load(external), onnx.load(tmp_path / "out.onnx"))
 
 
+def test_external_tensors_in_sparse_attributes_and_function_defaults_go_with_the_model(tmp_path):
+    def outside(name, offset):
+        tensor = onnx.TensorProto(name=name, dims=[2], data_type=onnx.TensorProto.FLOAT, data_location=1)
+        for key, value in (("location", "cells.bin"), ("offset", str(offset)), ("length", "8")):
+            tensor.external_data.add(key=key, value=value)
+        return tensor
+
+    (tmp_path / "cells.bin").write_bytes(np.float32([1, 2, 3, 4]).tobytes())
+    model = onnx.load(TOUR)
+    sparse = onnx.helper.make_sparse_tensor(outside("s", 0), onnx.numpy_helper.from_array(np.array([0, 3])), [4])
+    model.graph.node.append(onnx.helper.make_node("Constant", [], ["sparse"], sparse_value=sparse))
+    model.functions.add(name="f", domain="own", attribute_proto=[onnx.helper.make_attribute("a", outside("d", 8))])
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    (folder := tmp_path / "elsewhere").mkdir()
+    save(load(tmp_path / "model.onnx"), folder / "out.onnx")
+    result = onnx.load(folder / "out.onnx", load_external_data=False)
+    moved = result.graph.node[-1].attribute[0].sparse_tensor.values, result.functions[-1].attribute_proto[0].t
+    assert [onnx.numpy_helper.to_array(each, str(folder)).tolist() for each in moved] == [[1, 2], [3, 4]]
+
+
 def test_a_model_of_symlinks_is_ordinary(external, tmp_path):
     (snapshot := tmp_path / "snapshot").mkdir()
     for path in tmp_path.glob("*.onnx*"):
