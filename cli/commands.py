@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
 from ..graph.errors import UserError
 
@@ -187,4 +187,7 @@ def dispatch(arguments: list[str]) -> int:
         word = next(iter(arguments), "")
         if word not in app and not Path(word).suffix and (close := difflib.get_close_matches(word, list(app), 1)):
             raise UserError(f'There is no command "{word}"; did you mean {close[0]}?') from None
-        raise UserError(f"{' '.join(str(error).split())} See `graphedit --help`.") from None
+        cause = " ".join(str(error).split())
+        if isinstance(error, MissingArgumentError) and error.keyword is None:  # it was not typed at all
+            cause = cause.replace("requires an argument", "is required")
+        raise UserError(f"{cause} See `graphedit --help`.") from None

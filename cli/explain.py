@@ -40,7 +40,8 @@ def explain(
                 progress(len(explained), len(found))
     sections = [section for section, _ in explained]
     if not sections:
-        output.print(plain(f"{names} has no match or near miss in {path.name}."), soft_wrap=True)
+        unwritten = f", so {out} was not written" if out else ""
+        output.print(plain(f"{names} has no match or near miss in {path.name}{unwritten}."), soft_wrap=True)
     elif out:
         try:
             out.write_text(WRITERS[out.suffix.lower()](sections), "utf-8")

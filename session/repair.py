@@ -18,7 +18,7 @@ from .history import Change
 from .index import Progress, is_ours, no_progress
 from .session import Session
 
-DOCUMENTED = "The limits are those of the vendor's documents. No compiler of theirs has been run."
+DOCUMENTED = "The limits are those that the target documents. No compiler has been run."
 PREFERENCE = "The best chain repairs the most, then adds the fewest ops that the target lacks, then takes fewest MACs."
 
 

@@ -49,7 +49,9 @@ class Desk:
         self.cursor: Hashable = None
         self.concealed = False
         """While a lesson waits for an answer, nothing may give it away."""
-        self.violations: tuple[object, list[Violation]] = (None, [])
+        self._violations: dict[str, list[Violation]] = {}
+        """For the target that was last looked through."""
+        self._violations_at: tuple[int, str] | None = None
         self._follows_cursor = False
         self._revealed: Match | None = None
         self._reveal: tuple[Hashable, ...] = ()
@@ -174,8 +176,10 @@ class Desk:
 
     def force(self) -> None:
         match = self.selection.current(search=True)
-        if match is None or match.is_sound:
-            raise UserError("Forcing is for a near miss that would be wrong, and none is selected.")
+        if match is None or not match.failed:
+            raise UserError("Forcing is for a near miss; choose one, marked ◌, in the list of rewrites.")
+        if match.is_sound:
+            raise UserError("This one would be right, and is only held back until it is asked for: a applies it.")
         self._forced = None if self._forced is match else match
 
     def compare(self, position: int) -> None:
@@ -196,11 +200,9 @@ class Desk:
             return True
         if stale := self.selection.stale:
             self.selection.found(stale[0], SLICE, progress)
-        elif self.violations[0] != (state := (session.revision, session.target)):
-            self.violations = (
-                state,
-                violations(session, load_target(session.target), progress) if session.target else [],
-            )
+        elif self._violations_at != (state := (session.revision, session.target)):
+            found = violations(session, load_target(session.target), progress) if session.target else []
+            self._violations, self._violations_at = {session.target: found}, state
         else:
             return False
         return True
@@ -228,7 +230,7 @@ class Desk:
             searching=selection.searching,
             selected=match,
             forced=match is not None and self._forced is match,
-            violations=self.violations[1],
+            violations=self._violations.get(session.target),
             target=session.target,
             steps=tuple(session.history.steps),
             position=session.history.position,
@@ -314,7 +316,7 @@ class Desk:
             matches = matches[found.position(drawn[0]) : found.position(drawn[-1]) + 1]
         for match in matches:
             mark(match.site.nodes, Mark.NEAR_MISS if match.failed else Mark.MATCH)
-        mark([violation.node for violation in self.violations[1]], Mark.VIOLATION)
+        mark([violation.node for violation in self._violations.get(self.session.target, ())], Mark.VIOLATION)
         mark(self._changed, Mark.CHANGED)
         if selected:
             mark(selected.site.nodes, Mark.SELECTED_NEAR_MISS if selected.failed else Mark.SELECTED)

@@ -52,7 +52,8 @@ class Snapshot(NamedTuple):
     searching: bool
     selected: Match | None
     forced: bool
-    violations: Sequence[Violation]
+    violations: Sequence[Violation] | None
+    """None until the model has been looked through."""
     target: str
     steps: Sequence[Step]
     position: int

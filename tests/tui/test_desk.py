@@ -5,11 +5,13 @@ from graphedit.graph.files import load
 from graphedit.graph.hand.base import scope_name, unique_name
 from graphedit.graph.hand.nodes import RenameNode
 from graphedit.graph.model import Model
+from graphedit.passes.targets import load_target
 from graphedit.samples.catalogue import samples
 from graphedit.samples.net import Net
 from graphedit.session.aim import aim
 from graphedit.session.check.verdict import Outcome, Verdict
 from graphedit.session.index import no_progress
+from graphedit.session.repair import violations
 from graphedit.session.session import Rejected, Session
 from graphedit.tui.desk import Desk
 from graphedit.tui.screens.workspace import SHEETS
@@ -109,3 +111,13 @@ def test_a_large_graph_that_begins_with_its_constants_opens_on_a_box(monkeypatch
         x = net.op("Add", f"add{index}", x, constant)
     desk = Desk(Session(Model(net.model(x)), verify=False))
     assert desk.snapshot().graph.picture.find(desk.scope.producers["add0"])
+
+
+def test_violations_have_no_count_until_they_have_been_looked_for():
+    desk = Desk(session := Session(load(TOUR), verify=False))
+    for target in ("tosa", "ti-tidl"):
+        aim(session, target)
+        assert desk.snapshot().violations is None
+        while desk.search_more(no_progress):
+            pass
+        assert desk.snapshot().violations == violations(session, load_target(target))

@@ -255,6 +255,11 @@ async def test_a_large_graph_is_drawn_a_stretch_at_a_time(using, tmp_path, monke
         await user.press("n", "a")
         assert "of 199" in user.text
         assert "║ conv1 " in user.text
+        for name in ("conv90", "conv40"):
+            await user.press("slash")
+            await user.type(name)
+            await user.press("enter")
+            assert (user.workspace.graph.cursor.label, user.workspace.snapshot.sheet.title) == (name, name)
 
 
 async def test_a_resize_while_zoomed_leaves_the_panes_in_view(using):

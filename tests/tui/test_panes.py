@@ -47,6 +47,12 @@ async def test_a_long_list_goes_on_past_the_matches_that_it_holds(using, tmp_pat
         await user.press(*["down"] * 9)
         assert "fuse-pad at conv9" in user.text
         assert ("… 6 above" in user.text, " more" in user.text) == (True, False)
+        for _ in range(3):
+            user.workspace.rewrites.action_move(-1)  # faster than the session answers
+        await user.wait()
+        assert "fuse-pad at conv6" in user.text
+        await user.press("home")
+        assert user.workspace.rewrites.key.name == "fuse-pad"
 
 
 async def test_the_wheel_and_the_bar_scroll_a_sheet(using):

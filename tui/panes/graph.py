@@ -98,16 +98,22 @@ class GraphPane(Lines, can_focus=True):
         places, total = sight.stretch or (range(0), 0)
         self._goes_on = places.start > 0, places.stop < total
         trail = [title for title in sight.path if title != "main"]
-        extent = f"nodes {places.start + 1:,} to {places.stop:,} of {total:,}" if total else ""
+        extent = f"{places.start + 1:,} to {places.stop:,} of {total:,}" if total else ""
+        if extent and self.size.width > len(extent) + 10:
+            extent = f"nodes {extent}"
         self.entitle(" › ".join(filter(None, ["Graph", *trail, sight.comparing])), extent)
         if sight.picture is self.picture and sight.reveal is self._revealed and sight.marks == self._marks:
             return
+        # The session knows where it has sent the cursor, but not where it fell when its box went.
+        falls = sight.reveal is self._revealed and sight.picture.find(self.cursor) is None
         if sight.picture is not self.picture:
             self._keep_place(sight.picture, sight.marks)
         self._marks, self._overview = sight.marks, None
         if sight.reveal is not self._revealed:
             self._revealed = sight.reveal
             self._reveal()
+        if falls:
+            self.post_message(self.Pointed(self.cursor))
         self._moved()
 
     def on_resize(self) -> None:
@@ -213,7 +219,6 @@ class GraphPane(Lines, can_focus=True):
         if new.find(self.cursor) is None:
             near = list(new.keys_between(was.y, was.y + height)) if was else []
             self.cursor = next((key for key in near if marks.get(key) == Mark.CHANGED), next(iter(near), None))
-            self.post_message(self.Pointed(self.cursor))
         if self._unplaced:
             self._revealed = None
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, ClassVar, NamedTuple
@@ -48,6 +48,7 @@ class Rewrites(Rows):
         self._snapshot: Snapshot | None = None
         self._open: set[Rule | str] = set()
         self._selected: Place | None = None
+        self._asked: set[Place] = set()
 
     def show(self, snapshot: Snapshot) -> None:
         self._snapshot, match = snapshot, snapshot.selected
@@ -59,7 +60,11 @@ class Rewrites(Rows):
                 self._open = {each for each in self._open if isinstance(each, str)} | {selected.rule}
         self._selected = selected or self._selected
         self.entitle("Rewrites", "searching…" if snapshot.searching else "")
-        self.fill(list(self._rows(snapshot)), selected if moved else None)
+        # Keys may be ahead of the session, and then its answer to an earlier one must not pull the cursor back.
+        is_answer = selected in self._asked
+        if (moved and not is_answer) or selected == self.key:
+            self._asked.clear()
+        self.fill(list(self._rows(snapshot)), selected if moved and not is_answer else None)
 
     def on_resize(self) -> None:
         self._refill()
@@ -70,6 +75,7 @@ class Rewrites(Rows):
         if isinstance(key, Rule):
             self.post_message(self.Selected(key, None))
         elif isinstance(key, Place):
+            self._asked.add(key)
             self.post_message(self.Selected(key.rule, key.root))
         elif not isinstance(key, str):  # a violation
             self.post_message(self.Pointed(key.node))
@@ -86,9 +92,9 @@ class Rewrites(Rows):
 
     def _rows(self, snapshot: Snapshot) -> Iterator[Row]:
         if snapshot.target:
-            count = Text(f" {len(snapshot.violations)}", f"bold {palette.BAD}" if snapshot.violations else palette.GOOD)
-            yield fixed(VIOLATIONS, Text.assemble(self._arrow(VIOLATIONS), ("violations", palette.STRONG), count))
-            for violation in snapshot.violations if VIOLATIONS in self._open else ():
+            count = _count(snapshot.violations)
+            yield fixed(VIOLATIONS, Text.assemble(self._arrow(VIOLATIONS), ("violations ", palette.STRONG), count))
+            for violation in (snapshot.violations or ()) if VIOLATIONS in self._open else ():
                 yield Row(
                     violation, partial(_place, Text(f"  {palette.VIOLATION} ", palette.BAD), violation.node.label)
                 )
@@ -131,6 +137,12 @@ class Rewrites(Rows):
     def _reason(self, reason: str, whole: bool) -> Iterator[Row]:
         lines = textwrap.wrap(printable(reason), max(self.size.width - 5, 10))[:3] if whole else [printable(reason)]
         return (fixed(None, Text(f"    {line}", palette.QUIET)) for line in lines)
+
+
+def _count(violations: Sized | None) -> Text:
+    if violations is None:
+        return Text("…", palette.QUIET)
+    return Text(str(len(violations)), f"bold {palette.BAD}" if violations else palette.GOOD)
 
 
 def _heading(arrow: str, rule: Rule, found: Found, width: int) -> Text:

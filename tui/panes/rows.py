@@ -37,8 +37,10 @@ class Rows(Scrolled, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)", show=False),
         Binding("down,j", "move(1)", show=False),
-        Binding("pageup", "move(-10)", show=False),
-        Binding("pagedown", "move(10)", show=False),
+        Binding("pageup", "page(-1)", show=False),
+        Binding("pagedown", "page(1)", show=False),
+        Binding("home", "end(False)", show=False),
+        Binding("end", "end(True)", show=False),
         Binding("enter", "choose", show=False),
     ]
 
@@ -65,11 +67,15 @@ class Rows(Scrolled, can_focus=True):
 
     def fill(self, rows: Sequence[Row], key: Any = None) -> None:
         """The cursor goes to `key`, or stays with its row."""
-        key, self.rows = self.key if key is None else key, rows
+        stays = key is None or key == self.key
+        key, self.rows = self.key if stays else key, rows
         places = [index for index, row in enumerate(rows) if row.key is not None]
         before = self.cursor
         self.cursor = next((index for index in places if rows[index].key == key), places[0] if places else 0)
-        self._follows_cursor |= self.cursor != before
+        if stays and key is not None and self.key == key:
+            self.top += self.cursor - before  # rows came or went above it
+        else:
+            self._follows_cursor |= self.cursor != before
         self.redraw()
 
     def visible_lines(self, width: int, height: int) -> list[Line]:
@@ -86,6 +92,12 @@ class Rows(Scrolled, can_focus=True):
         stops = (index for index in onward if self.rows[index].key is not None)
         if places := list(itertools.islice(stops, abs(by))):
             self._go(places[-1])
+
+    def action_page(self, pages: int) -> None:
+        self.action_move(pages * max(self.size.height - 2, 1))
+
+    def action_end(self, last: bool) -> None:
+        self.action_move(len(self.rows) if last else -len(self.rows))
 
     def action_choose(self) -> None:
         if self.key is not None:
