@@ -20,7 +20,6 @@ from ..teach.arithmetic import conv_notes
 from . import palette
 from .graph.labels import type_text, value_text
 from .maths import Maths
-from .prose import Prose
 from .text import plain, printable, tail
 
 BARS = " ▁▂▃▄▅▆▇█"
@@ -132,6 +131,8 @@ def _statistics(values: Array, sampled: bool) -> Iterator[Text]:
 
 
 def _documentation(schema: onnx.defs.OpSchema) -> Iterator[RenderableType]:
+    from .prose import Prose  # the first preview should not wait for a Markdown parser
+
     yield Prose(inspect.cleandoc(schema.doc or ""))
     for name, known in schema.attributes.items():
         yield Text.assemble("\n", (f"{name}: ", palette.STRONG), " ".join(known.description.split()))

@@ -3,7 +3,6 @@
 import filecmp
 import itertools
 import os
-import secrets
 import shutil
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
@@ -138,7 +137,7 @@ def _place_data(scratch: Path, model: Path) -> str:
 
 @contextmanager
 def _scratch_file(beside: Path) -> Generator[tuple[Path, BinaryIO]]:
-    scratch = beside.parent / f".graphedit-{secrets.token_hex(4)}.tmp"
+    scratch = beside.parent / f".graphedit-{os.urandom(4).hex()}.tmp"
     try:
         with scratch.open("xb") as stream:
             yield scratch, stream

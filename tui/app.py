@@ -1,14 +1,15 @@
 """The app holds the themes and the first screen. Everything else is in screens and panes."""
 
-import os
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.reactive import Reactive
 from textual.screen import Screen
+from textual.theme import Theme
 
-from . import theme
+from . import themes
 from .screens.workspace import Workspace
 
 
@@ -19,17 +20,22 @@ class GraphEdit(App[str]):
     TITLE = "graphedit"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False)]
 
+    # As defaults, because each one that is set afterwards makes Textual parse all its CSS again.
+    theme = Reactive(themes.first)
+    ansi_theme_dark = Reactive(themes.DARK_ANSI)
+    ansi_theme_light = Reactive(themes.LIGHT_ANSI)
+
     def __init__(self, first: Callable[[], Screen[str | None]]) -> None:
         super().__init__()
         self._first = first
-        self.register_theme(theme.DARK)
-        self.register_theme(theme.LIGHT)
-        wanted = os.environ.get("TEXTUAL_THEME", "")
-        self.theme = wanted if wanted in self.available_themes else theme.DARK.name
+
+    @property
+    def available_themes(self) -> dict[str, Theme]:
+        return super().available_themes | themes.OURS
 
     def on_mount(self) -> None:
-        self.ansi_theme_dark, self.ansi_theme_light = theme.DARK_ANSI, theme.LIGHT_ANSI
-        self.push_screen(self._first(), self.exit)
+        # Not at once: until mounting ends, Textual renders frames and throws them away.
+        self.call_later(lambda: self.push_screen(self._first(), self.exit))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if isinstance(screen, Workspace):
@@ -51,4 +57,4 @@ class GraphEdit(App[str]):
             self.exit()
 
     def _switch_theme(self) -> None:
-        self.theme = (theme.LIGHT if self.current_theme.dark else theme.DARK).name
+        self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name

@@ -12,10 +12,12 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .trial import Trial, Witness
 from .verdict import Outcome, Verdict
+
+if TYPE_CHECKING:
+    from .trial import Trial, Witness
 
 PATIENCE = 120.0
 """Seconds for one check."""

@@ -31,14 +31,6 @@ class User:
             still = still + 1 if self.workspace is None or self.workspace.driver.idle else 0
         assert not [notice for notice in self.notices if "Internal error" in notice]
 
-    async def text_with_footer(self):
-        """Textual rebuilds the footer after a change of focus, and the last row is blank meanwhile."""
-        for _ in range(200):
-            if not (text := self.text).endswith("\n"):
-                return text
-            await self.pilot.pause(0.01)
-        pytest.fail("The footer stayed blank.")
-
     async def press(self, *keys):
         for key in keys:
             await self.pilot.press(key)

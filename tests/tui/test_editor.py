@@ -24,7 +24,7 @@ def editor(path=TOUR, **options):
 @pytest.mark.parametrize("size", [(140, 40), (80, 24)], ids=["wide", "narrow"])
 async def test_the_first_screen(size, using, snapshot):
     async with using(editor(FOLDER / "fuse-pad.onnx"), size) as user:
-        assert await user.text_with_footer() == snapshot
+        assert user.text == snapshot
 
 
 async def test_apply_undo_redo_and_jump(using):

@@ -2,10 +2,13 @@
 
 import random
 
+import pytest
 from shelf import TOUR, saved
 from textual import events
+from textual.color import Color
 
 from graphedit.samples.net import Net
+from graphedit.tui.panes.keys import KeyBar
 from graphedit.tui.panes.lines import Lines
 from graphedit.tui.screens.editor import Editor, Options
 
@@ -52,7 +55,7 @@ async def test_a_long_list_goes_on_past_the_matches_that_it_holds(using, tmp_pat
         await user.wait()
         assert "fuse-pad at conv6" in user.text
         await user.press("home")
-        assert user.workspace.rewrites.key.name == "fuse-pad"
+        assert user.workspace.rewrites.key.rule.name == "fuse-pad"
 
 
 async def test_the_wheel_and_the_bar_scroll_a_sheet(using):
@@ -65,3 +68,24 @@ async def test_the_wheel_and_the_bar_scroll_a_sheet(using):
         assert "first window's taps" in user.text
         await user.pilot.click(sheet, (sheet.size.width - 1, 0))
         assert sheet.top == 0
+
+
+async def test_the_key_bar_follows_the_focus_and_takes_clicks(using):
+    async with using(lambda: Editor(TOUR, Options())) as user:
+        keys = user.text.splitlines()[-1]
+        assert "d diff" not in keys
+        await user.pilot.click(KeyBar, (keys.index("apply"), 0))
+        await user.wait()
+        assert "(modified)" in user.text
+        user.workspace.history.focus()
+        await user.wait()
+        assert "d diff" in user.text.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "theme"), [("graphedit-light", "graphedit-light"), ("nord", "nord"), ("no such", "graphedit-dark")]
+)
+async def test_the_first_theme_comes_from_the_environment(wanted, theme, using, monkeypatch):
+    monkeypatch.setenv("TEXTUAL_THEME", wanted)
+    async with using(lambda: Editor(TOUR, Options())) as user:
+        assert user.workspace.styles.background == Color.parse(user.app.get_theme(theme).background)

@@ -42,7 +42,7 @@ async def test_taps_follow_the_keys_and_play(using, snapshot):
     async with using(lambda: LessonScreen(open_lesson("flatten-atrous")), SMALL) as user:
         await user.press("right", "down")
         assert user.workspace.taps.position == (1, 1)
-        assert await user.text_with_footer() == snapshot
+        assert user.text == snapshot
         taps = user.workspace.taps
         taps.playing, taps.position = True, (0, 5)
         taps.tick()

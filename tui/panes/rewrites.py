@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator, Sized
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
@@ -15,10 +15,12 @@ from textual.message import Message
 from ...draw import palette
 from ...draw.text import plain, printable, tail
 from ...graph.parts import Node
-from ...passes.kit.rule import Match, Purpose, Rule
-from ...session.index import Found
 from ..snapshot import Snapshot
 from .rows import Row, Rows, fixed
+
+if TYPE_CHECKING:
+    from ...passes.kit.rule import Match, Rule
+    from ...session.index import Found
 
 EMPTY, ON_REQUEST, VIOLATIONS = "empty", "on request", "violations"
 PAGE = 50
@@ -27,7 +29,8 @@ PAGE = 50
 
 class Place(NamedTuple):
     rule: Rule
-    root: Node
+    root: Node | None = None
+    """None for the heading of the pass."""
 
 
 class Rewrites(Rows):
@@ -35,8 +38,7 @@ class Rewrites(Rows):
 
     @dataclass
     class Selected(Message):
-        rule: Rule
-        root: Node | None
+        place: Place
 
     @dataclass
     class Pointed(Message):
@@ -46,18 +48,19 @@ class Rewrites(Rows):
         super().__init__(id="rewrites")
         self.entitle("Rewrites")
         self._snapshot: Snapshot | None = None
-        self._open: set[Rule | str] = set()
+        self._open: set[Place | str] = set()
         self._selected: Place | None = None
         self._asked: set[Place] = set()
 
     def show(self, snapshot: Snapshot) -> None:
         self._snapshot, match = snapshot, snapshot.selected
         selected = Place(match.rule, match.root) if match else None
-        moved = selected and selected != self._selected and not (self.has_focus and self.key is selected.rule)
+        moved = selected and selected != self._selected and not (self.has_focus and self.key == Place(selected.rule))
         if selected and moved:
-            stays_in_pass = self._selected and self._selected.rule is selected.rule and selected.rule in self._open
+            heading = Place(selected.rule)
+            stays_in_pass = self._selected and self._selected.rule is selected.rule and heading in self._open
             if not stays_in_pass:
-                self._open = {each for each in self._open if isinstance(each, str)} | {selected.rule}
+                self._open = {each for each in self._open if isinstance(each, str)} | {heading}
         self._selected = selected or self._selected
         self.entitle("Rewrites", "searching…" if snapshot.searching else "")
         # Keys may be ahead of the session, and then its answer to an earlier one must not pull the cursor back.
@@ -72,17 +75,16 @@ class Rewrites(Rows):
     def on_rows_moved(self, event: Rows.Moved) -> None:
         event.stop()
         key: Any = event.key
-        if isinstance(key, Rule):
-            self.post_message(self.Selected(key, None))
-        elif isinstance(key, Place):
-            self._asked.add(key)
-            self.post_message(self.Selected(key.rule, key.root))
+        if isinstance(key, Place):
+            if key.root:
+                self._asked.add(key)
+            self.post_message(self.Selected(key))
         elif not isinstance(key, str):  # a violation
             self.post_message(self.Pointed(key.node))
 
     def on_rows_chosen(self, event: Rows.Chosen) -> None:
         event.stop()
-        if isinstance(event.key, Rule | str):
+        if isinstance(event.key, str) or (isinstance(event.key, Place) and not event.key.root):
             self._open ^= {event.key}
             self._refill()
 
@@ -99,15 +101,15 @@ class Rewrites(Rows):
                     violation, partial(_place, Text(f"  {palette.VIOLATION} ", palette.BAD), violation.node.label)
                 )
                 yield from self._reason(f"{violation.limit}: {violation.found}", self.key == violation)
-        purpose = Purpose.CORE
+        purpose = next(rule.purpose for rule in snapshot.listing)  # the first group needs no heading
         waiting = [rule for rule, found in snapshot.listing.items() if rule.on_request and not found.matches]
         for rule, found in snapshot.listing.items():
             if not found.matches:
                 continue
             if rule.purpose != purpose:
                 yield fixed(None, Text(f"  {(purpose := rule.purpose)}", f"italic {palette.QUIET}"))
-            yield Row(rule, partial(_heading, self._arrow(rule), rule, found))
-            if rule in self._open:
+            yield Row(Place(rule), partial(_heading, self._arrow(Place(rule)), rule, found))
+            if Place(rule) in self._open:
                 yield from self._matches(rule, found, snapshot.selected)
         searched = (rule for rule, found in snapshot.listing.items() if found.complete and not found.matches)
         empty = [rule for rule in searched if rule not in waiting]
@@ -115,12 +117,13 @@ class Rewrites(Rows):
             if rules:
                 yield fixed(key, Text(f"{self._arrow(key)}{len(rules)} {words}", palette.QUIET))
             for rule in rules if key in self._open else ():
-                yield fixed(rule if key == ON_REQUEST else None, plain(f"   {rule.name}", palette.QUIET))
+                yield fixed(Place(rule) if key == ON_REQUEST else None, plain(f"   {rule.name}", palette.QUIET))
 
     def _matches(self, rule: Rule, found: Found, selected: Match | None) -> Iterator[Row]:
         """A few pages around the selected one, so that a step costs the same however many there are."""
         matches = found.matches
-        page = found.position(self._selected.root) // PAGE if self._selected and self._selected.rule is rule else 0
+        root = self._selected.root if self._selected and self._selected.rule is rule else None
+        page = found.position(root) // PAGE if root else 0
         start, stop = max((page - 1) * PAGE, 0), (page + 2) * PAGE
         if start:
             yield fixed(Place(rule, matches[start - 1].root), Text(f"  … {start:,} above", palette.QUIET))
@@ -131,7 +134,7 @@ class Rewrites(Rows):
         if stop < len(matches):
             yield fixed(Place(rule, matches[stop].root), Text(f"  … {len(matches) - stop:,} more", palette.QUIET))
 
-    def _arrow(self, key: Rule | str) -> str:
+    def _arrow(self, key: Place | str) -> str:
         return "▾ " if key in self._open else "▸ "
 
     def _reason(self, reason: str, whole: bool) -> Iterator[Row]:

@@ -119,7 +119,7 @@ class Editor(Workspace):
         self.driver.send(lambda desk: desk.step(by))
 
     def on_rewrites_selected(self, event: Rewrites.Selected) -> None:
-        self.driver.send(lambda desk: desk.select(event.rule, event.root))
+        self.driver.send(lambda desk: desk.select(*event.place))
 
     def on_rewrites_pointed(self, event: Rewrites.Pointed) -> None:
         self.driver.send(lambda desk: desk.go_to(event.node))

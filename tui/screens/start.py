@@ -11,13 +11,14 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from ...draw import palette
 from ...draw.text import printable, scaled, tail
 from ...samples.catalogue import samples
 from ...teach.lesson_file import lesson_titles, open_lesson
 from ...teach.scenes import SCENES
+from ..panes.keys import KeyBar
 from ..panes.rows import Row, Rows, fixed
 from .editor import Editor, Options
 from .lesson import LessonScreen
@@ -47,7 +48,7 @@ class Start(Screen[str | None]):
         rows = Rows(list(self._rows()))
         rows.entitle("", "enter opens")
         yield rows
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def on_rows_chosen(self, event: Rows.Chosen) -> None:
         self.app.push_screen(event.key(), self._came_back)

@@ -16,7 +16,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.widget import Widget
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 from textual.worker import Worker, WorkerState
 
 from ...draw import palette
@@ -24,6 +24,7 @@ from ...draw.text import plain, printable
 from ...graph.parts import Node
 from ..driver import Drawn, Driver, Glimpsed, Refused, Working, as_refusal
 from ..panes.graph import GraphPane
+from ..panes.keys import KeyBar
 from ..panes.lines import Titled
 from ..panes.rows import Row, fixed
 from ..panes.sheet import SheetPane
@@ -101,7 +102,7 @@ class Workspace(Screen[str | None]):
                 yield self.graph
             self._side = Titled(self.tabs, self.sheet, self.taps, *self._tabbed.values(), id="side")
             yield self._side
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         """Keys typed while a dialog is on its way were meant for it, and must not act as commands."""
