@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 
 from . import ops
@@ -10,8 +11,11 @@ from .errors import Undecided
 from .facts import Facts, Probe
 from .operands import Operands
 from .parts import Key, Node, Readers, Tensor
-from .scope import Scope
+from .scope import IN_FILE_ORDER, Scope
 from .sizes import NOTHING, Array, Assignment, Fact, Source
+
+MANY = 4
+"""Readers."""
 
 
 class Reader:
@@ -59,22 +63,22 @@ class Reader:
     def readers(self, name: str) -> list[Node]:
         tensor = self.scope.find(name)
         self.reads.add(Readers(tensor))
-        return sorted(tensor.scope.readers.get(name, ()))
+        return sorted(tensor.scope.readers.get(name, ()), key=IN_FILE_ORDER)
 
     def data_readers(self, name: str) -> list[Node]:
         """The nodes that read the cells, and not only the shape."""
         return [node for node in self.readers(name) if node.op not in ops.SIZE_READERS]
 
     def is_output(self, name: str) -> bool:
-        tensor = self.scope.find(name)
-        self.reads.add(Readers(tensor))
-        return tensor.scope.is_output(name) or self.scope.is_output(name)
+        return self._tensor(name).scope.is_output(name) or self.scope.is_output(name)
 
     def only_reader(self, name: str, sizes_too: bool = False) -> Node | None:
         """The one node that needs the tensor's cells, if it is in this scope.
 
         With `sizes_too`, no other node may read even its shape, so that the tensor can go.
         """
+        if self._is_shared(name):
+            return None
         readers = self.data_readers(name)
         alone = len(readers) == 1 and readers[0].scope is self.scope and not self.is_output(name)
         return readers[0] if alone and not (sizes_too and len(self.readers(name)) > 1) else None
@@ -82,8 +86,24 @@ class Reader:
     def is_read(self, name: str) -> bool:
         if not name:
             return False
+        if self._is_shared(name):
+            return True
         self.reads.add(Readers(tensor := self.scope.find(name)))
-        return name in tensor.scope.readers or tensor.scope.is_output(name) or self.scope.is_output(name)
+        return name in tensor.scope.readers or self.is_output(name)
+
+    def _is_shared(self, name: str) -> bool:
+        """Whether many nodes read the cells. Two of them prove that it has no single reader, so only they are watched.
+
+        A thousand layers may share one constant, and a step at one must not wake all the others.
+        """
+        readers = self.scope.find(name).scope.readers.get(name, ())
+        if len(readers) < MANY:
+            return False
+        proof = (node for node in readers if node.op not in ops.SIZE_READERS and node.outputs and node.outputs[0])
+        if len(two := list(itertools.islice(proof, 2))) < 2:
+            return False
+        self.reads.update(Tensor(node.scope, node.outputs[0]) for node in two)
+        return True
 
     def _tensor(self, name: str) -> Tensor:
         self.reads.add(tensor := self.scope.find(name))

@@ -17,6 +17,7 @@ from graphedit.graph.model import Model
 from graphedit.graph.parts import Tensor
 from graphedit.graph.sizes import shape_text
 from graphedit.passes import rewrite
+from graphedit.passes.fold_constants import fold_constants
 from graphedit.passes.fuse_pad import fuse_pad
 from graphedit.samples.net import Net
 from graphedit.session.index import MatchIndex
@@ -124,6 +125,39 @@ def test_a_step_re_examines_only_the_sites_that_it_touched():
     session.apply(match)
     assert len(session.matches(counting)) == 49
     assert examined == ["conv20", "conv21"]
+
+
+def sharing_one_constant(layers):
+    net = Net()
+    x, axes = net.input("x", [1, 2, 3]), net.constant("axes", np.array([0]))
+    for index in range(layers):
+        x = net.op("Add", f"add{index}", x, net.op("Unsqueeze", f"wider{index}", net.weight(f"w{index}", 2, 3), axes))
+    return Model(net.model(x))
+
+
+def test_a_step_at_one_reader_of_a_shared_constant_leaves_the_others_asleep():
+    examined = []
+    counting = rewrite("counting", ["Unsqueeze"])(lambda site: examined.append(site) or fold_constants.body(site))
+    session = Session(sharing_one_constant(100), [counting], verify=False)
+    for match in random.Random(0).sample(session.matches(counting), 50):
+        session.apply(next(each for each in session.matches(counting) if each.root is match.root))
+    assert len(examined) < 100 + 50 * 30  # waking them all each time would be 100 + 50 * 75
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_last_reader_of_a_shared_constant_learns_that_it_is_alone(seed):
+    session, choose = Session(sharing_one_constant(7), [fold_constants], verify=False), random.Random(seed).choice
+
+    def freed():
+        return {match.site.notes[0].term.value for match in session.matches(fold_constants)}
+
+    (while_shared,) = freed()
+    for _ in range(6):
+        assert freed() == {while_shared}
+        session.apply(choose(session.matches(fold_constants)))
+    assert freed() == {while_shared - 8}
+    session.undo()
+    assert freed() == {while_shared}
 
 
 def test_a_stale_match_is_refused():
