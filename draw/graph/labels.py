@@ -51,7 +51,7 @@ def look_of(operands: Operands, full: bool, letters: str) -> Look:
     lines = [clipped(line, widest) for line in lines if line]
     if len(lines) > MOST_LINES and not full:
         lines[MOST_LINES - 1 :] = [f"and {len(lines) - MOST_LINES + 1} more"]
-    name = tail(node.label, widest - 4) if full or is_conv or node.bodies else ""
+    name = tail(node.label, widest - 5) if full or is_conv or node.bodies else ""
     return Look(clipped(title, WIDEST), "conv" if is_conv else _family(node), tuple(lines), name)
 
 

@@ -14,6 +14,7 @@ from rich.style import Style
 
 from .. import palette
 from .box import Box, Frame
+from .edges import within
 from .paint import Ink, Rectangle, Run, Sheet, sheet_for
 from .segments import Cutting, segmented
 
@@ -81,13 +82,15 @@ class Picture:
         self.width = self.trunk + 1 + max((sheet.right for sheet in self._sheets), default=0)
         self.height = self._tops[-1]
 
-    def line(self, y: int, marks: Marks, cursor: Hashable | None = None) -> list[Segment]:
+    def line(self, y: int, marks: Marks, cursor: Hashable | None = None, in_view: range | None = None) -> list[Segment]:
+        """The whole line, with its text fitted to the columns `in_view`."""
         if not 0 <= y < self.height:
             return []
         number = bisect.bisect_right(self._tops, y) - 1
         segments: list[Segment] = []
         x = -self.trunk
-        for run in self._sheets[number].rows[y - self._tops[number]]:
+        row = self._sheets[number].rows[y - self._tops[number]]
+        for run in within(row, range(in_view.start + x, in_view.stop + x)) if in_view else row:
             box = None if run.piece is None else self._boxes[number][run.piece]
             if run.x > x:
                 segments.append(Segment(" " * (run.x - x)))

@@ -16,7 +16,7 @@ NEAR = 12
 """Places. A tensor with several far uses, such as a mask, keeps its wires only this far."""
 LONGEST = 120
 """Boxes. A longer segment is cut at its thinnest place."""
-STUB_WIDTH = 22
+STUB_WIDTH = 21
 
 
 class Piece(NamedTuple):

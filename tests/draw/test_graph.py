@@ -5,6 +5,7 @@ import re
 
 import pytest
 from shelf import EVERY_FILE, MODELS, SHUFFLENET, TOUR
+from textual.strip import Strip
 
 from graphedit.draw.graph import moves
 from graphedit.draw.graph.drawing import Drawing
@@ -213,3 +214,30 @@ def test_the_lowest_detail_is_one_line_a_node():
     model = load(TOUR)
     picture = Picture(outline_scope(model.main, Facts(model), View(Detail.LINES)))
     assert {picture.find(key).height for key in picture.keys_between(0, picture.height) if isinstance(key, Node)} == {1}
+
+
+def seen(picture, columns):
+    lines = (Strip(picture.line(y, {}, in_view=columns)) for y in range(picture.height))
+    return [line.crop_extend(columns.start, columns.stop, None).text for line in lines]
+
+
+def test_a_shape_that_does_not_fit_beside_its_wire_lies_across_it():
+    net = Net()
+    model = Model(net.model(net.op("Relu", "relu", net.input("x", [1, 16, 112, 112]))))
+    picture = Picture(outline_scope(model.main, Facts(model)))
+    assert any("│ 1×16×112×112" in line for line in seen(picture, range(picture.width)))
+    assert "1×16×112×112" in [line.strip() for line in seen(picture, range(picture.width - 1))]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_number_is_cut_without_a_sign_and_no_frame_moves(seed):
+    net, draw = Net(), random.Random(seed).randrange
+    x = net.input("输入", [1, 128, 112, 112])
+    model = Model(net.model(net.op("Add", "sum", *(net.conv(f"卷积{n}", x, 128, 256) for n in (10, 20)))))
+    picture = Picture(outline_scope(model.main, Facts(model)))
+    columns = range(start := draw(picture.width - 4), draw(start + 4, picture.width + 1))
+    numbers = set(re.findall(r"\d+", " ".join(text_of(picture))))
+    for y, line in enumerate(seen(picture, columns)):
+        assert set(re.findall(r"(?<![…\d])\d+(?![…\d])", line)) <= numbers
+        plain = Strip(picture.line(y, {})).crop_extend(columns.start, columns.stop, None).text
+        assert re.search("[╭╮╰╯]", line) is None or line == plain

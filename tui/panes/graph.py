@@ -260,7 +260,7 @@ class GraphPane(Lines, can_focus=True):
 
     def _row(self, y: int, left: int, width: int) -> Line:
         margin = [Segment(" " * -left)] if left < 0 else []
-        line = Strip([*margin, *self.picture.line(y, self._marks, self.cursor)])
+        line = Strip([*margin, *self.picture.line(y, self._marks, self.cursor, range(max(left, 0), left + width))])
         return list(line.crop_extend(max(left, 0), max(left, 0) + width, None))
 
     def _strip(self, height: int) -> list[Line]:
