@@ -27,6 +27,8 @@ MOST_WINDOW_WORK = 1 << 24
 
 def evaluate(node: Node, inputs: Sequence[Array | None]) -> list[Array]:
     """Raises `Undecided` where the result cannot be had, or the node is not valid on these inputs."""
+    if node.attribute("broadcast") and node.attribute("axis") is not None:
+        raise Undecided(f"{node.label} broadcasts along an axis, as ops did before opset 7")
     operands = Operands(node, [Fact() if a is None else Fact(shape=a.shape, value=a) for a in inputs])
     for array in inputs:
         if array is not None and not array.size:
@@ -119,12 +121,9 @@ def _cast(operands: Operands, arrays: Sequence[Array]) -> Array:
     to = operands.node.attribute("to")
     if arrays[0].dtype != object:
         return arrays[0].astype(numpy_type(to)) if to in _PLAIN_TYPES else _reference(operands.node, arrays)[0]
-    keeps_sizes = to in (onnx.TensorProto.INT32, onnx.TensorProto.INT64)
-    cells = [
-        (cell if keeps_sizes else UNKNOWN) if isinstance(cell, Size) else np.array(cell).astype(numpy_type(to)).item()
-        for cell in arrays[0].flat
-    ]
-    return np.array(cells, object).reshape(arrays[0].shape)
+    if to in (onnx.TensorProto.INT32, onnx.TensorProto.INT64):
+        return arrays[0]  # `valued` gives the numbers their type
+    return np.array([UNKNOWN if isinstance(c, Size) else c for c in arrays[0].flat], object).reshape(arrays[0].shape)
 
 
 _PLAIN_TYPES = frozenset(range(onnx.TensorProto.FLOAT, onnx.TensorProto.UINT64 + 1)) - {onnx.TensorProto.STRING}

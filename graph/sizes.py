@@ -116,8 +116,15 @@ def assigned(dim: Dim, sizes: Assignment) -> Dim:
 def valued(dtype: int, value: Array) -> Fact:
     """The fact of a small tensor. Shape arithmetic that comes out as plain numbers is a constant."""
     if value.dtype == object and any(isinstance(cell, Size) for cell in value.flat):
-        return Fact(dtype, value.shape, Source.SIZES, value)
+        return Fact(dtype, value.shape, Source.SIZES, _rounded(value, dtype))
     return Fact(dtype, value.shape, Source.CONSTANT, value.astype(numpy_type(dtype), copy=False))
+
+
+def _rounded(cells: Array, dtype: int) -> Array:
+    """Among sizes, numbers are Python's floats, and 10 × 0.7 would stay under 7 where float32 reaches it."""
+    number = numpy_type(dtype).type
+    typed = [cell if isinstance(cell, Size) else np.asarray(number(cell)).item() for cell in cells.flat]
+    return np.array(typed, object).reshape(cells.shape)
 
 
 def declared(info: onnx.TypeProto) -> Fact:

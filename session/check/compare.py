@@ -1,5 +1,6 @@
 """Running a trial, in the worker process."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any, cast
@@ -16,15 +17,26 @@ MAGNITUDES = (1.0, 0.125, 8.0)
 
 MOST_STEPS = 2
 
+FEW_CELLS = 8
+MOST_TRIES = 4
+
 TOO_LARGE = Verdict(Outcome.UNCHECKED, "running it takes more memory than a check may use")
 _THE_SAME = Verdict(Outcome.IDENTICAL, "the same outputs")
 
 
 def judge(trial: Trial) -> Verdict:
+    """A few cells, such as one flag, may come out the same in every run by chance. Those are drawn again."""
+    noises = (each for each in trial.feeds[0].values() if isinstance(each, Noise))
+    tries = MOST_TRIES if sum(math.prod(noise.shape) for noise in noises) <= FEW_CELLS else 1
+    verdicts = (_judged(trial, seed) for seed in range(tries))
+    return next((verdict for verdict in verdicts if verdict != NOTHING_TO_TELL), NOTHING_TO_TELL)
+
+
+def _judged(trial: Trial, seed: int) -> Verdict:
     reasons: list[str] = []
     for engine, start in ENGINES.items():
         try:
-            runs = list(_runs(start(trial.before), trial.feeds))
+            runs = list(_runs(start(trial.before), trial.feeds, seed))
         except Exception as error:  # the engines raise whatever they like
             if _out_of_memory(error):
                 return TOO_LARGE
@@ -51,9 +63,9 @@ def _out_of_memory(error: Exception) -> bool:
     return isinstance(error, MemoryError) or bool(re.search("bad_alloc|Failed to allocate memory", str(error)))
 
 
-def _runs(before: Run, feeds: list[Feed]) -> Iterator[tuple[int, dict[str, Array], list[Any]]]:
+def _runs(before: Run, feeds: list[Feed], seed: int) -> Iterator[tuple[int, dict[str, Array], list[Any]]]:
     """The original's results on one input per magnitude, at as many different sizes as it takes."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     waiting, failures = list(enumerate(feeds)), list[Exception]()
     too_small: dict[int, Feed] = {}
     for magnitude in MAGNITUDES:

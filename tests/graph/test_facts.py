@@ -75,3 +75,23 @@ def test_a_huge_declared_constant_is_not_evaluated():
     facts, tensor = facts_of(net, net.op("ReduceSum", "sum", huge))
     with pytest.raises(Undecided, match="too large"):
         facts.constant(tensor("sum"))
+
+
+def test_sizes_that_are_known_in_part_are_scaled_in_their_own_type():
+    """10 × 0.7 is 7 in float32, and just under 7 in float64."""
+    net = Net()
+    sizes = net.op("Cast", "floats", net.op("Shape", "shape", net.input("x", ["n", 10])), to=onnx.TensorProto.FLOAT)
+    scaled = net.op("Floor", "floor", net.op("Mul", "scaled", sizes, net.constant("by", np.float32(0.7))))
+    whole = net.op("Cast", "whole", scaled, to=onnx.TensorProto.INT64)
+    facts, tensor = facts_of(net, net.op("ConstantOfShape", "zeros", whole))
+    assert facts[tensor("zeros")].shape[1] == 7
+
+
+def test_the_broadcast_of_opset_6_along_an_axis_is_not_taken_for_numpys():
+    net = Net(opset=6)
+    square, column = net.constant("square", np.zeros((2, 2), "f")), net.constant("column", np.array([1, 2], "f"))
+    proto = net.model(net.op("Add", "sum", square, column))
+    proto.graph.node[0].attribute.extend(map(onnx.helper.make_attribute, ("broadcast", "axis"), (1, 0)))
+    model = Model(proto)
+    with pytest.raises(Undecided, match="opset 7"):
+        Facts(model).constant(Tensor(model.main, "sum"))

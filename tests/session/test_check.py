@@ -12,6 +12,7 @@ from graphedit.graph.hand.nodes import RenameNode
 from graphedit.graph.model import Model
 from graphedit.graph.views.stored import Stored
 from graphedit.passes import rewrite
+from graphedit.passes.fold_constants import fold_constants
 from graphedit.passes.fuse_pad import fuse_pad
 from graphedit.passes.split_grouped import split_grouped
 from graphedit.samples.net import Net
@@ -158,3 +159,11 @@ def test_sequences_of_other_lengths_differ(length, outcome, worker):
 
     trial = Trial(model(1), model(length), ["y"], [{"x": Noise(1, (2,))}], Tolerance(0))
     assert worker.submit([trial]).result().outcome == outcome
+
+
+@pytest.mark.parametrize("dtype", [onnx.TensorProto.INT64, onnx.TensorProto.BOOL, onnx.TensorProto.INT32])
+def test_one_integer_is_drawn_until_it_has_varied(dtype, worker):
+    net = Net()
+    same = net.op("Cast", "same", net.input("count", [], dtype), to=dtype)
+    model = net.model(net.op("Cast", "number", same, to=onnx.TensorProto.FLOAT))
+    assert verdict(model, fold_constants, worker).outcome == Outcome.IDENTICAL
