@@ -55,6 +55,7 @@ class Operands(NamedTuple):
 
 
 LONGEST_SETTING = 1024
+_LARGEST = (2**31 - 1, 2**63 - 1)
 
 
 def pad_amounts(operands: Operands, rank: int) -> list[tuple[Dim, Dim]]:
@@ -69,6 +70,8 @@ def slice_bounds(operands: Operands, rank: int) -> dict[int, tuple[Dim, Dim, Dim
     """A Slice's (start, end, step) for each axis that it names."""
     starts, ends = operands.cells("starts"), operands.cells("ends")
     steps = operands.cells("steps", [1] * len(starts))
+    if any(end in _LARGEST and isinstance(step, int) and step < 0 for end, step in zip(ends, steps, strict=False)):
+        raise Undecided("backwards to the largest integer is no cell by the spec, and every cell in onnxruntime")
     return dict(zip(operands.axes(rank, range(len(starts))), zip(starts, ends, steps, strict=True), strict=True))
 
 

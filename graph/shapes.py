@@ -14,6 +14,7 @@ import numpy as np
 import onnx
 
 from . import ops
+from .disputes import undisputed
 from .errors import Undecided
 from .geometry import resolved_window, weight_position, written_windows
 from .kernels import GROWING, KERNELS, evaluate
@@ -110,7 +111,7 @@ def _shaped(operands: Operands) -> list[Fact]:
     facts = _ask_onnx(operands)
     if node.op == "ConstantOfShape":
         return [replace(facts[0], shape=tuple(operands.cells("input")))]
-    return facts
+    return [replace(fact, shape=fact.shape and undisputed(operands, fact.shape)) for fact in facts]
 
 
 def _ask_onnx(operands: Operands) -> list[Fact]:

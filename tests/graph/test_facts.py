@@ -95,3 +95,25 @@ def test_the_broadcast_of_opset_6_along_an_axis_is_not_taken_for_numpys():
     model = Model(proto)
     with pytest.raises(Undecided, match="opset 7"):
         Facts(model).constant(Tensor(model.main, "sum"))
+
+
+@pytest.mark.parametrize(
+    ("op", "disputed", "agreed"),
+    [
+        ("Resize", {"scales": np.float32([1, 1, 0.7])}, {"scales": np.float32([1, 1, 0.75])}),
+        ("Slice", *({"starts": [9], "ends": [end], "axes": [2], "steps": [-1]} for end in (2**63 - 1, -(2**63)))),
+        ("MaxPool", *({"kernel_shape": [size], "strides": [2], "ceil_mode": 1} for size in (1, 3))),
+        ("MaxPool", *({"kernel_shape": [3], "dilations": [gap], "auto_pad": "SAME_UPPER"} for gap in (2, 1))),
+    ],
+)
+def test_a_size_is_unknown_just_where_onnx_and_onnxruntime_disagree(op, disputed, agreed):
+    def widths(settings):
+        net = Net()
+        proto = net.model(net.op(op, "y", net.input("x", [1, 1, 10]), **settings))
+        model, (real,) = Model(proto), runner(proto)(random_feed(proto, {}))
+        inferred = proto.graph.output[0].type.tensor_type.shape.dim[2].dim_value
+        return Facts(model)[Tensor(model.main, "y")].shape[2], inferred, real.shape[2]
+
+    ours, inferred, real = widths(disputed)
+    assert (isinstance(ours, int), inferred == real) == (False, False)
+    assert len(set(widths(agreed))) == 1
