@@ -8,6 +8,7 @@ from ..graph import ops
 from ..graph.cut import Cut
 from ..graph.edit import Edit
 from ..graph.errors import InvalidGraph, Undecided, UserError
+from ..graph.parts import Node
 from ..passes.kit.notes import Condition
 from ..passes.kit.rule import Match
 from ..session.check.step import Setting, distinct_calls
@@ -37,10 +38,18 @@ def force(match: Match, worker: Worker) -> Counterexample:
         trial = Setting(cut, distinct_calls(cut)[0], site.shown.facts).trial()
     except (Undecided, InvalidGraph, UserError):
         return Counterexample(None, match.failed)
-    # Nodes that name no size work on an input small enough to print whole.
-    free = not any(node.op in ops.REGROUPING for node in cut.before.nodes if not site.is_constant(node.outputs[0]))
+    # An input small enough to print whole. A sound rewrite could differ there only because it was made for its size.
+    before = [node for node in cut.before.nodes if not site.is_constant(node.outputs[0])]
+    free = not match.is_sound and not any(map(_is_tied_to_sizes, [*before, *edit.new_nodes]))
     small = [_shrunk(trial.feeds[0], sizes) for sizes in SMALL_SIZES if free and len(trial.feeds[0]) == 1]
     return Counterexample(edit, match.failed, worker.witness(replace(trial, feeds=small + trial.feeds)).result())
+
+
+def _is_tied_to_sizes(node: Node) -> bool:
+    if node.op not in ops.CONVS:
+        return node.op in ops.REGROUPING
+    strided = max(node.attribute("strides") or [1]) > 1
+    return bool(node.attribute("output_shape")) or (strided and node.attribute("auto_pad", "").startswith("SAME"))
 
 
 def _shrunk(feed: Feed, sizes: tuple[int, int]) -> Feed:
