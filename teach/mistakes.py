@@ -25,14 +25,20 @@ def assume_same(site: Site) -> Build | None:
     if flatten_atrous.body(site) is None or (atrous := Atrous.around(site, site.root)) is None:
         return None
     conv, pair = site.conv(), atrous.pair
+    if conv.transposed or len(pair.exits) > 1 or {*pair.convs, *pair.channel_axis} != {conv.node}:
+        return None  # the pass knows only one plain conv between the two ends
     dilated = [replace(window, dilation=block) for window, block in zip(conv.written, pair.blocks.sizes, strict=True)]
     same = [window.sharing(window.span - 1, "SAME_UPPER") for window in dilated]
-    excess = zip(conv.windows, atrous.samples[0].excess, strict=True)
-    wanted = [(window.begin + begin, window.end + end) for window, (begin, end) in excess]
-    holds = wanted == [(window.begin, window.end) for window in same]
-    found = f"it is {wanted[0][0]}+{wanted[0][1]}, and SAME is {same[0].begin}+{same[0].end}"
+    axes = zip(conv.windows, pair.blocks.sizes, atrous.samples[0].excess, strict=True)
+    wanted = [(block * window.begin + begin, block * window.end + end) for window, block, (begin, end) in axes]
+    sides = [(pads, (window.begin, window.end)) for pads, window in zip(wanted, same, strict=True)]
+    right, assumed = next((side for side in sides if side[0] != side[1]), sides[0])
+    found = f"it is {right[0]}+{right[1]}, and SAME is {assumed[0]}+{assumed[1]}"
     why = "The pass throws the pair's pads and crops away, and computes SAME padding from the kernel."
-    site.require("pad minus crop is SAME padding", holds, found, why)
+    site.require("pad minus crop is SAME padding", right == assumed, found, why)
+    if (dilation := max(window.dilation for window in conv.written)) > 1:
+        why = "The pass takes the block for the whole dilation."
+        site.require("the conv has no dilation of its own", False, f"the dilation is {dilation}", why)
 
     def build(draft: Draft) -> None:
         rank = conv.rank + 2
@@ -83,6 +89,8 @@ def copy_output_padding(site: Site) -> Build | None:
 @rewrite("ignore-stride", roots={"Conv"})
 def ignore_stride(site: Site) -> Build | None:
     """A tempting shortcut: if the output has the input's shape, a plain Mul will do"""
+    if site.conv().sizes != (site.fact(site.root.outputs[0]).shape or ())[2:]:
+        return None
     misread = copy.deepcopy(site.root.proto)
     del misread.attribute[:]
     misread.attribute.extend(each for each in site.root.proto.attribute if each.name not in ("strides", "pads"))
@@ -95,7 +103,8 @@ def ignore_stride(site: Site) -> Build | None:
 def _misled(site: Site, misread: onnx.NodeProto, rule: Rule) -> Build | None:
     """Run a sound rule on a node as the faulty pass sees it."""
     site.involve(site.root)
-    return rule.body(Site(site.facts, site.shown.facts, Node(site.scope, site.root.order, misread)))
+    match = rule.examine(Site(site.facts, site.shown.facts, Node(site.scope, site.root.order, misread)))
+    return match.build if match and match.is_sound else None
 
 
 MISTAKES = {rule.name: rule for rule in (assume_same, read_output_0, copy_output_padding, ignore_stride)}

@@ -6,7 +6,7 @@ from shelf import MODELS, bytes_of, printed
 from graphedit.draw.counterexample import counterexample
 from graphedit.graph.files import load
 from graphedit.graph.model import Model
-from graphedit.passes.flatten_atrous import flatten_atrous
+from graphedit.passes.catalogue import flatten_atrous, fuse_pad, hoist_pad
 from graphedit.samples.net import Net
 from graphedit.session.check.trial import Witness
 from graphedit.session.session import Session
@@ -30,33 +30,33 @@ def ranged_inside_a_pair():
     ]
 
 
-FORCEABLE = {
-    "the Pad adds a constant": lambda: staged("fuse-pad", "fuse-pad", mode="reflect"),
-    "the fill is the conv's zero": lambda: staged("fuse-pad", fill=0.5),
-    "no amount is negative": lambda: staged("fuse-pad", pad_begin=-1, conv_pad=1),
-    "the conv has no pads of its own": lambda: staged("fuse-pad", "fuse-pad-mode", mode="edge", conv_pad=1),
-    "the batch holds phases": lambda: staged("flatten-atrous", cut="tiles"),
-    "the stride is 1": lambda: staged("flatten-atrous", stride=2),
-    "the fill is the conv's zero ": lambda: staged("flatten-atrous", fill=1),
-    "no later conv reads cells that are cropped": lambda: (
-        load(MODELS / "tf2onnx_atrous_trap_stack_ragged.onnx"),
-        [flatten_atrous],
+FORCEABLE = [
+    ("the Pad adds a constant", lambda: staged("fuse-pad", "fuse-pad", mode="reflect")),
+    ("the fill is the conv's zero", lambda: staged("fuse-pad", fill=0.5)),
+    ("no amount is negative", lambda: staged("fuse-pad", pad_begin=-1, conv_pad=1)),
+    ("the conv has no pads of its own", lambda: staged("fuse-pad", "fuse-pad-mode", mode="edge", conv_pad=1)),
+    ("the batch holds phases", lambda: staged("flatten-atrous", cut="tiles")),
+    ("the stride is 1", lambda: staged("flatten-atrous", stride=2)),
+    ("the fill is the conv's zero", lambda: staged("flatten-atrous", fill=1)),
+    (
+        "no later conv reads cells that are cropped",
+        lambda: (load(MODELS / "tf2onnx_atrous_trap_stack_ragged.onnx"), [flatten_atrous]),
     ),
-    "no range is taken over": ranged_inside_a_pair,
-}
+    ("no range is taken over padded or cropped cells", ranged_inside_a_pair),
+]
 
 
-@pytest.mark.parametrize("claim", FORCEABLE)
-def test_each_forceable_condition_has_a_counterexample(claim, worker):
-    session = Session(*FORCEABLE[claim](), worker=worker)
+@pytest.mark.parametrize(("claim", "setup"), FORCEABLE, ids=[claim for claim, _ in FORCEABLE])
+def test_a_forced_condition_gives_a_counterexample(claim, setup, worker):
+    session = Session(*setup(), worker=worker)
     before = bytes_of(session)
     forced = force(match := first_match(session), worker)
-    assert [condition.claim.startswith(claim.strip()) for condition in forced.broken] == [True]
+    assert [condition.claim for condition in forced.broken] == [claim]
     assert isinstance(witness := forced.result, Witness)
     assert witness.before.shape != witness.after.shape or not np.allclose(witness.before, witness.after, atol=1e-3)
     text = printed(counterexample(match, forced))
     assert "*" in text.partition("the rewrite gives")[2].partition("* differs")[0]
-    assert claim.strip() in text
+    assert claim in text
     assert bytes_of(session) == before
 
 
@@ -65,23 +65,76 @@ def test_a_pad_mode_near_miss_that_would_not_differ_cannot_be_forced(worker):
     assert (match.reason, force(match, worker).edit) == ("the least amount is -1", None)
 
 
+def strided_same(fill=None):
+    """SAME pads its 8 cells by 0+1, and an odd number of cells by 1+1."""
+    net = Net()
+    x = net.input("x", [1, 1, 8, 8])
+    x = x if fill is None else net.pad("pad", x, [(2, 2), (2, 2)], fill)
+    return Model(net.model(net.conv("conv", x, 1, 1, strides=[2, 2], auto_pad="SAME_UPPER")))
+
+
+def test_a_counterexample_has_the_size_that_the_pads_were_worked_out_for(worker):
+    witness = force(first_match(Session(strided_same(fill=1), [fuse_pad], worker=worker)), worker).result
+    assert witness.input.shape == (1, 1, 8, 8)
+    assert witness.differs.any() and not witness.differs[0, 0, 1:4, 1:4].any()
+
+
 @pytest.mark.parametrize(
-    ("mistake", "scene", "harmless", "harmful"),
+    "setup",
     [
-        ("assume-same", "flatten-atrous", {}, {"pad_begin": 4, "pad_end": 0}),
-        ("read-output-0", "split-grouped", None, {"source": "split"}),
-        ("copy-output-padding", "infer-layout", {"extra_h": 1, "extra_w": 1}, {"extra_w": 1}),
-        ("ignore-stride", "depthwise-to-mul", {}, {"size": 3, "stride": 2, "conv_pad": 1}),
+        lambda: (strided_same(), [hoist_pad]),
+        lambda: staged("conv", "trim-pads", size=8, stride=2),
+        lambda: staged("depthwise-to-mul", size=8, multiplier=2),
+    ],
+    ids=["hoist-pad", "trim-pads", "depthwise-to-mul"],
+)
+def test_a_sound_rewrite_has_no_counterexample(setup, worker):
+    """Under a target these are near misses where another repair is better."""
+    result = force(first_match(Session(*setup(), worker=worker)), worker).result
+    assert not isinstance(result, Witness) and result.passed
+
+
+SCENE_OF = {
+    "assume-same": "flatten-atrous",
+    "read-output-0": "split-grouped",
+    "copy-output-padding": "infer-layout",
+    "ignore-stride": "depthwise-to-mul",
+}
+
+
+def mistaken(mistake, knobs):
+    return first_match(Session(Stage(SCENE_OF[mistake], knobs).model(), [MISTAKES[mistake]], verify=False))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "knobs", "reason"),
+    [
+        ("assume-same", {}, ""),
+        ("assume-same", {"conv_pad": 1, "pad_begin": 0, "pad_end": 0}, ""),
+        ("assume-same", {"pad_begin": 4, "pad_end": 0}, "it is 4+0, and SAME is 2+2"),
+        ("assume-same", {"conv_pad": 2, "pad_begin": 0, "pad_end": 0}, "it is 4+4, and SAME is 2+2"),
+        ("assume-same", {"dilation": 2}, "the dilation is 2"),
+        ("read-output-0", {"source": "split"}, "it reads output 1"),
+        ("copy-output-padding", {"extra_h": 1, "extra_w": 1}, ""),
+        ("copy-output-padding", {"extra_w": 1}, "they have 0 and 1"),
+        ("ignore-stride", {}, ""),
+        ("ignore-stride", {"size": 3, "stride": 2, "conv_pad": 1}, "the stride is 2"),
+        ("ignore-stride", {"size": 7, "stride": 2, "conv_pad": 3, "multiplier": 2}, "the stride is 2"),
     ],
 )
-def test_a_compilers_bug_shows_only_where_its_assumption_fails(mistake, scene, harmless, harmful, worker):
-    def result(knobs):
-        return force(
-            first_match(Session(Stage(scene, knobs).model(), [MISTAKES[mistake]], worker=worker)), worker
-        ).result
+def test_a_faulty_rule_goes_wrong_exactly_where_its_assumption_fails(mistake, knobs, reason, worker):
+    result = force(match := mistaken(mistake, knobs), worker).result
+    assert match.reason == reason
+    assert isinstance(result, Witness) if reason else result.passed
 
-    assert isinstance(result(harmful), Witness)
-    assert harmless is None or result(harmless).passed
+
+@pytest.mark.parametrize("knobs", [{"conv_pad": 1}, {"kernel": 3, "conv_pad": 1}, {"inputs": 2}])
+def test_the_shortcut_tempts_only_where_one_tap_keeps_the_size(knobs):
+    assert mistaken("ignore-stride", knobs) is None
+
+
+def test_the_mistake_about_same_does_not_drop_what_else_is_in_the_pair():
+    assert first_match(Session(ranged_inside_a_pair()[0], [MISTAKES["assume-same"]], verify=False)) is None
 
 
 def test_the_mistake_about_height_and_width_has_no_match_in_one_dimension():
