@@ -104,8 +104,11 @@ def _window(knobs: SimpleNamespace) -> dict[str, list[int]]:
 def _padded(net: Net, knobs: SimpleNamespace, channels: int) -> str:
     x = net.input("x", [1, channels, knobs.size, knobs.size])
     mode = getattr(knobs, "mode", "constant")
-    if mode == "reflect" and max(knobs.pad_begin, knobs.pad_end) >= knobs.size:
-        raise UserError("These numbers make no model: a reflection must be shorter than the input.")
+    kept = knobs.size + min(knobs.pad_begin, 0) + min(knobs.pad_end, 0)  # a Pad crops before it copies
+    if mode != "constant" and kept < 1:
+        raise UserError("These numbers make no model: the crop leaves no cell to copy.")
+    if mode == "reflect" and max(knobs.pad_begin, knobs.pad_end) >= kept:
+        raise UserError("These numbers make no model: a reflection must be shorter than what it reflects.")
     if not (knobs.pad_begin or knobs.pad_end):
         return x
     return net.pad("pad", x, [(knobs.pad_begin, knobs.pad_end)] * 2, knobs.fill if mode == "constant" else 0, mode)

@@ -1,16 +1,20 @@
+import contextlib
+import itertools
 import re
 import shutil
 from pathlib import Path
 
 import pytest
+from oracle import random_feed, runner
 from shelf import TOUR
 
+from graphedit.graph.assemble import assemble
 from graphedit.graph.errors import UserError
 from graphedit.graph.facts import Facts
 from graphedit.graph.files import load
 from graphedit.session.session import Session
 from graphedit.teach.arithmetic import conv_notes
-from graphedit.teach.lesson import Question
+from graphedit.teach.lesson import Question, Stage
 from graphedit.teach.lesson_file import open_lesson
 
 DOCUMENTED = re.search(
@@ -80,3 +84,15 @@ def test_the_receptive_field_adds_up_over_strides_and_dilations():
     model = load(TOUR)
     notes = conv_notes(Facts(model), model.main.producers["block1/grouped"])
     assert notes[-1].text.startswith("15×15")  # 3, then 4 more at a jump of 2, then 2 more at a jump of 2
+
+
+@pytest.mark.parametrize("mode", ["reflect", "edge"])
+def test_a_pad_that_the_playground_accepts_can_be_run(mode):
+    accepted = 0
+    for size, begin, end in itertools.product((1, 2, 3), range(-2, 3), range(-2, 3)):
+        knobs = {"size": size, "pad_begin": begin, "pad_end": end, "mode": mode, "conv_pad": 1}
+        with contextlib.suppress(UserError):
+            model = assemble(Stage("fuse-pad", knobs).model())
+            runner(model)(random_feed(model, {}))
+            accepted += 1
+    assert accepted > 20
