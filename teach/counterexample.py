@@ -38,9 +38,9 @@ def force(match: Match, worker: Worker) -> Counterexample:
         trial = Setting(cut, distinct_calls(cut)[0], site.shown.facts).trial()
     except (Undecided, InvalidGraph, UserError):
         return Counterexample(None, match.failed)
-    # An input small enough to print whole. A sound rewrite could differ there only because it was made for its size.
+    # Where neither side was made for one size, both work on an input small enough to print whole.
     before = [node for node in cut.before.nodes if not site.is_constant(node.outputs[0])]
-    free = not match.is_sound and not any(map(_is_tied_to_sizes, [*before, *edit.new_nodes]))
+    free = not any(map(_is_tied_to_sizes, [*before, *edit.new_nodes]))
     small = [_shrunk(trial.feeds[0], sizes) for sizes in SMALL_SIZES if free and len(trial.feeds[0]) == 1]
     return Counterexample(edit, match.failed, worker.witness(replace(trial, feeds=small + trial.feeds)).result())
 

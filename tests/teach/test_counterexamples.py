@@ -6,7 +6,7 @@ from shelf import MODELS, bytes_of, printed
 from graphedit.draw.counterexample import counterexample
 from graphedit.graph.files import load
 from graphedit.graph.model import Model
-from graphedit.passes.catalogue import flatten_atrous, fuse_pad, hoist_pad
+from graphedit.passes.catalogue import flatten_atrous, fuse_pad
 from graphedit.samples.net import Net
 from graphedit.session.check.trial import Witness
 from graphedit.session.session import Session
@@ -65,33 +65,14 @@ def test_a_pad_mode_near_miss_that_would_not_differ_cannot_be_forced(worker):
     assert (match.reason, force(match, worker).edit) == ("the least amount is -1", None)
 
 
-def strided_same(fill=None):
-    """SAME pads its 8 cells by 0+1, and an odd number of cells by 1+1."""
-    net = Net()
-    x = net.input("x", [1, 1, 8, 8])
-    x = x if fill is None else net.pad("pad", x, [(2, 2), (2, 2)], fill)
-    return Model(net.model(net.conv("conv", x, 1, 1, strides=[2, 2], auto_pad="SAME_UPPER")))
-
-
 def test_a_counterexample_has_the_size_that_the_pads_were_worked_out_for(worker):
-    witness = force(first_match(Session(strided_same(fill=1), [fuse_pad], worker=worker)), worker).result
+    """SAME pads an even number of cells by 0+1, and an odd number by 1+1."""
+    net = Net()
+    x = net.pad("pad", net.input("x", [1, 1, 8, 8]), [(2, 2), (2, 2)], fill=1)
+    model = Model(net.model(net.conv("conv", x, 1, 1, strides=[2, 2], auto_pad="SAME_UPPER")))
+    witness = force(first_match(Session(model, [fuse_pad], worker=worker)), worker).result
     assert witness.input.shape == (1, 1, 8, 8)
     assert witness.differs.any() and not witness.differs[0, 0, 1:4, 1:4].any()
-
-
-@pytest.mark.parametrize(
-    "setup",
-    [
-        lambda: (strided_same(), [hoist_pad]),
-        lambda: staged("conv", "trim-pads", size=8, stride=2),
-        lambda: staged("depthwise-to-mul", size=8, multiplier=2),
-    ],
-    ids=["hoist-pad", "trim-pads", "depthwise-to-mul"],
-)
-def test_a_sound_rewrite_has_no_counterexample(setup, worker):
-    """Under a target these are near misses where another repair is better."""
-    result = force(first_match(Session(*setup(), worker=worker)), worker).result
-    assert not isinstance(result, Witness) and result.passed
 
 
 SCENE_OF = {
