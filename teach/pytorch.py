@@ -18,9 +18,10 @@ from ..graph.spelling import TO_THE_END
 from ..graph.views.conv import Conv
 
 _MODES = {"edge": "replicate", "wrap": "circular"}
-_INFIX = {"Add": "+", "Sub": "-", "Mul": "*", "Div": "/"}
+_INFIX = {"Add": "+", "Sub": "-", "Mul": "*", "Div": "/", "Pow": "**", "MatMul": "@", "Sum": "+"}
+_BIAS_AT = {"ConvInteger": None, "QLinearConv": 8}
 _WHOLE_AXIS = (0, TO_THE_END, 1)
-_ONLY_EVEN = "  # nn.Conv takes only even pads"
+_BOTH_ENDS = "  # nn.Conv pads both ends alike"
 
 
 def in_pytorch(nodes: Sequence[Node], facts: Facts) -> list[str]:
@@ -69,7 +70,7 @@ def _spelled(reader: Reader, node: Node, others: list[str]) -> list[str]:
     if node.op in PADDED_CONVS:
         return _padded_conv(operands) + _fused(node, others)
     if node.op in _INFIX:
-        return [f"{{}} {_INFIX[node.op]} {others[0]}"]
+        return [f" {_INFIX[node.op]} ".join(["{}", *others])]
     match node.op:
         case "Pad":
             fill = operands.cells("constant_value", operands.cells("value", [0]))[0]
@@ -88,23 +89,27 @@ def _spelled(reader: Reader, node: Node, others: list[str]) -> list[str]:
             return [f"torch.cat([{', '.join(['{}', *others])}], dim={node.attribute('axis')})"]
         case "Reshape" | "Squeeze" | "Unsqueeze" | "Flatten":
             return [f"{{}}.reshape({', '.join(map(str, reader.fact(node.outputs[0]).shape or ()))})"]
+        case "Softmax" if reader.opset >= 13:  # before that it flattens from its axis
+            return [f"{{}}.softmax(dim={node.attribute('axis', -1)})"]
         case _:
-            return [_called(node.proto.op_type)]
+            return [_called(node.proto.op_type, others)]
 
 
-def _called(op: str) -> str:
-    return f"torch.{op.lower()}({{}})" if op in ("Relu", "Sigmoid", "Tanh") else f"{op}({{}})  # as in ONNX"
+def _called(op: str, others: Sequence[str] = ()) -> str:
+    if op in ("Relu", "Sigmoid", "Tanh"):
+        return f"torch.{op.lower()}({{}})"
+    return f"{op}({', '.join(['{}', *others])})  # as in ONNX"
 
 
 def _conv(conv: Conv) -> list[str]:
     windows = conv.windows
     sides = [(0, 0), (0, 0), *((window.begin, window.end) for window in windows)]
     if all(begin == end for begin, end in sides):
-        return [_module(windows, conv.channels, conv.groups)]
-    unpadded = _module([replace(window, begin=0, end=0) for window in windows], conv.channels, conv.groups)
+        return [_module(conv.node, windows, conv.channels)]
+    unpadded = _module(conv.node, [replace(window, begin=0, end=0) for window in windows], conv.channels)
     if conv.transposed:
-        return [unpadded, _sliced([(begin, -end or TO_THE_END, 1) for begin, end in sides]) + "  # uneven pads"]
-    return [_pad(sides) + _ONLY_EVEN, unpadded]
+        return [unpadded, _sliced([(begin, -end or TO_THE_END, 1) for begin, end in sides]) + "  # unequal pads"]
+    return [_pad(sides) + _BOTH_ENDS, unpadded]
 
 
 def _padded_conv(operands: Operands) -> list[str]:
@@ -116,13 +121,14 @@ def _padded_conv(operands: Operands) -> list[str]:
     axes = zip(*map(node.attribute, ("kernel_shape", "strides", "dilations")), strict=True)
     windows = [Window(kernel, stride, dilation) for kernel, stride, dilation in axes]
     if any(begin != end for begin, end in sides):
-        return [_pad(sides, mode) + _ONLY_EVEN, _module(windows, channels, groups)]
+        return [_pad(sides, mode) + _BOTH_ENDS, _module(node, windows, channels)]
     windows = [replace(window, begin=begin, end=end) for window, (begin, end) in zip(windows, sides[2:], strict=True)]
-    return [_module(windows, channels, groups, mode)]
+    return [_module(node, windows, channels, mode)]
 
 
-def _module(windows: Sequence[Window], channels: tuple[Dim, Dim], groups: int, mode: str = "") -> str:
+def _module(node: Node, windows: Sequence[Window], channels: tuple[Dim, Dim], mode: str = "") -> str:
     """`channels` are those of one group, and the pads are the same at both ends."""
+    groups = node.attribute("group", 1)
     arguments = [str(count * groups) if isinstance(count, int) else "?" for count in channels]
     arguments.append(_ints([window.kernel for window in windows]))
     settings = {
@@ -133,6 +139,8 @@ def _module(windows: Sequence[Window], channels: tuple[Dim, Dim], groups: int, m
         "groups": ([groups], 1),
     }
     arguments += [f"{name}={_ints(values)}" for name, (values, default) in settings.items() if set(values) != {default}]
+    if not node.input(_BIAS_AT.get(node.proto.op_type.removeprefix("Padded"), 2)):
+        arguments.append("bias=False")
     if mode:
         arguments.append(f'padding_mode="{_MODES.get(mode, mode)}"')
     kind = "ConvTranspose" if windows[0].transposed else "Conv"
