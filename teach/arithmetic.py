@@ -50,9 +50,11 @@ def _show_work(site: Site, conv: Conv) -> None:
     inputs, outputs = conv.channels
     if not (isinstance(inputs, int) and isinstance(outputs, int)):
         return
-    weights = symbol("M", outputs * conv.groups) * (symbol("C", inputs * conv.groups) / symbol("g", conv.groups))
+    weights = symbol("M", outputs * conv.groups)
     for window in conv.written:
         weights *= symbol("k", window.kernel)
+    # The division comes last, or C/g·k·k would read as C/(g·k·k).
+    weights *= symbol("C", inputs * conv.groups) / symbol("g", conv.groups)
     macs = site.derive("work", "weights", "w", weights)
     # Every weight is used once for each output cell; in a ConvTranspose, once for each input cell.
     name, letter = (conv.data, "i") if conv.transposed else (conv.output, "o")
