@@ -117,8 +117,11 @@ def _sizes(axes: slice) -> Measure:
 
 
 def _tensor_rank(reader: Reader, node: Node) -> Found:
-    rank = max(map(len, _shapes(reader, node)))
-    return [rank], str(rank)
+    for name in (node.inputs[0], node.outputs[0]):
+        if reader.fact(name).rank is None:
+            raise Undecided(f"the rank of {name} is not known")
+    ranks = list(dict.fromkeys(map(len, _shapes(reader, node))))
+    return ranks, " → ".join(map(str, ranks))
 
 
 def _step(reader: Reader, node: Node) -> Found:

@@ -58,6 +58,28 @@ def test_what_cannot_be_known_is_not_let_through():
     assert "--shape" in breaches("tosa", net.model(net.conv("conv", x, 4, 4, strides=[2, 2])))["exact stride"]
 
 
+@pytest.mark.parametrize(
+    ("kernel", "stride", "wanted"), [(1, 2, {}), (2, 2, {}), (3, 1, {}), (2, 1, {"stride 2 when kernel 2": "1×1"})]
+)
+def test_the_pools_that_ti_has_validated(kernel, stride, wanted):
+    net, x = plain()
+    assert (
+        breaches("ti-tidl", net.model(net.add("MaxPool", x, kernel_shape=[kernel] * 2, strides=[stride] * 2))) == wanted
+    )
+
+
+def test_a_limit_on_the_rank_holds_for_the_input_and_the_output(tmp_path):
+    (path := tmp_path / "npu.toml").write_text(HEAD.replace("Conv", "Reshape") + "tensor_rank = 4")
+    net, x = plain()
+    assert breaches(str(path), net.model(net.add("Reshape", x, [4, 36]))) == {"tensor rank 4": "4 → 2"}
+
+
+def test_an_unknown_rank_is_not_let_through():
+    net, _ = plain()
+    model = net.model(net.add("Reshape", net.input("any", None), [4, 36]))
+    assert breaches("tosa", model) == {"tensor rank at most 6": "not known, since the rank of any is not known"}
+
+
 def test_a_slice_of_data_is_judged_and_one_of_a_shape_is_not():
     for of_shape, wanted in ((False, {"step 1": "2"}), (True, {})):
         net, x = plain()
