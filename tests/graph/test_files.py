@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import onnx
@@ -130,8 +131,9 @@ model.save(sys.argv[1])
 
 def test_a_large_external_weight_is_mapped_and_rewritten_right(external, tmp_path, monkeypatch):
     monkeypatch.setattr("graphedit.graph.external.CHUNK", 64)
+    monkeypatch.setattr(np, "memmap", mapped := Mock(wraps=np.memmap))
     with Session(load(external), verify=False) as session:
-        assert session.apply_all(split_grouped)
+        assert session.apply_all(split_grouped) and mapped.called
         session.save(tmp_path / "out.onnx")
     assert_equivalent(onnx.load(external), onnx.load(tmp_path / "out.onnx"))
 

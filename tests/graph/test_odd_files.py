@@ -115,7 +115,7 @@ def test_rare_types_new_opsets_and_repeated_names_survive_a_rewrite(opset, cli, 
     model = grouped()
     model.opset_import[0].version = opset
     graph = model.graph
-    for name in set(TensorProto.DataType.keys()) - {"UNDEFINED", "STRING"}:
+    for name in sorted(set(TensorProto.DataType.keys()) - {"UNDEFINED", "STRING"}):
         dtype = TensorProto.DataType.Value(name)
         cells = np.ones(5).astype(helper.tensor_dtype_to_np_dtype(dtype))
         graph.initializer.append(onnx.numpy_helper.from_array(cells, name))

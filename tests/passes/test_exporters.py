@@ -57,7 +57,7 @@ def sizes_for(model):
     ]
 
 
-@pytest.mark.parametrize("name", STEPS)
+@pytest.mark.parametrize("name", sorted(FILES))
 def test_all_passes_in_turn(name, rewrite):
     model, steps = onnx.load(FILES[name]), {}
     for rule in CORE:

@@ -362,30 +362,32 @@ def scaled_while_cut():
 
 
 ALIGNING = [(0, 2), (0, 2)]
-REFUSALS = {
-    "it holds tiles: n c (bh h) (bw w) → (bh bw n) c h w": tiled,
-    "the blocks are not undone before the graph's output": lambda: simple(peek=True),
-    "the blocks are not undone before softmax": lambda: simple(
-        lambda net, x: net.op("Softmax", "softmax", net.conv("conv", x, 2, 2), axis=3)
+AT_THE_OUTPUT = "the blocks are not undone before the graph's output"
+REFUSALS = [
+    ("it holds tiles: n c (bh h) (bw w) → (bh bw n) c h w", tiled),
+    (AT_THE_OUTPUT, lambda: simple(peek=True)),
+    (AT_THE_OUTPUT, lambda: simple(back={"order": [0, 1, 2]})),
+    (AT_THE_OUTPUT, lambda: simple(back={"blocks": [4, 1]})),
+    (
+        "the blocks are not undone before softmax",
+        lambda: simple(lambda net, x: net.op("Softmax", "softmax", net.conv("conv", x, 2, 2), axis=3)),
     ),
-    "the blocks are not undone before ": lambda: simple(back={"order": [0, 1, 2]}),
-    "the blocks are not undone ": lambda: simple(back={"blocks": [4, 1]}),
-    "the blocks are not undone before gain": scaled_while_cut,
-    "the stride is 2": lambda: simple(lambda net, x: net.conv("conv", x, 2, 2, strides=[2, 2]), inner=2),
-    "the fill reaches it as 0.5, not 0": lambda: simple(lambda net, x: net.conv("conv", net.add("Sigmoid", x), 2, 2)),
-    "the fill reaches it as not one known value, not 0": lambda: simple(
-        lambda net, x: net.conv("conv", net.add("Add", x, by_channel(net, 2, 2)), 2, 2)
+    ("the blocks are not undone before gain", scaled_while_cut),
+    ("the stride is 2", lambda: simple(lambda net, x: net.conv("conv", x, 2, 2, strides=[2, 2]), inner=2)),
+    ("the fill reaches it as 0.5, not 0", lambda: simple(lambda net, x: net.conv("conv", net.add("Sigmoid", x), 2, 2))),
+    (
+        "the fill reaches it as not one known value, not 0",
+        lambda: simple(lambda net, x: net.conv("conv", net.add("Add", x, by_channel(net, 2, 2)), 2, 2)),
     ),
-    "pad minus crop is not one number": lambda: open_sized(odd, lambda *_: 0),
-    "it is not the same pair at every size": growing_block,
-    "second has pads and reads cropped cells": lambda: simple(stacked, ALIGNING, ALIGNING, inner=5),
-    "they differ at sum": lambda: simple(residual, inner=6),
-    "range takes one": lambda: simple(ranged_shortcut, ALIGNING, ALIGNING, inner=5),
-    "dynamicquantizelinear": lambda: simple(quantized_twice, crops=ALIGNING, form="dynamic"),
-}
+    ("pad minus crop is not one number", lambda: open_sized(odd, lambda *_: 0)),
+    ("it is not the same pair at every size", growing_block),
+    ("second has pads and reads cropped cells", lambda: simple(stacked, ALIGNING, ALIGNING, inner=5)),
+    ("they differ at sum", lambda: simple(residual, inner=6)),
+    ("range takes one", lambda: simple(ranged_shortcut, ALIGNING, ALIGNING, inner=5)),
+    ("dynamicquantizelinear9 takes one", lambda: simple(quantized_twice, crops=ALIGNING, form="dynamic")),
+]
 
 
-@pytest.mark.parametrize("reason", REFUSALS)
-def test_refusal(reason):
-    """A reason may go on with the name of a node."""
-    assert refusal(flatten_atrous, REFUSALS[reason]()).startswith(reason)
+@pytest.mark.parametrize(("reason", "model"), REFUSALS, ids=[reason for reason, _ in REFUSALS])
+def test_refusal(reason, model):
+    assert refusal(flatten_atrous, model()) == reason

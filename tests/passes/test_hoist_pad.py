@@ -2,17 +2,25 @@ import pytest
 from oracle import attribute, census, nodes
 
 from graphedit.passes.catalogue import fuse_pad, fuse_pad_mode, hoist_pad
-from tests.passes.lowered import assert_still_quantized, largest, one_conv, plain
+from tests.passes.lowered import CONVS, assert_still_quantized, largest, one_conv, plain
 from tests.passes.sketch import Geometry, Sketch, refusal, seeds
+
+
+def is_padded(geometry):
+    settings = geometry.settings
+    if settings.get("auto_pad", "").startswith("SAME"):
+        return geometry.kernel != settings["strides"]
+    return any(settings.get("pads", []))
 
 
 @seeds(40)
 def test_no_conv_keeps_its_pads(seed, rewrite):
     net = Sketch(seed, least_opset=11 if seed % 4 else 7, form=None if seed % 4 else "float")
-    model = one_conv(net, net.geometry(net.between(1, 3), transposed=net.may_transpose()))
-    result = rewrite(hoist_pad, model, **net.runs())
+    while not is_padded(geometry := net.geometry(net.between(1, 3), transposed=net.may_transpose())):
+        pass
+    result = rewrite(hoist_pad, one_conv(net, geometry), **net.runs())
     assert largest(result.model, "pads") == 0
-    assert set(result.refusals) <= {"the largest is 0"}
+    assert {attribute(conv, "auto_pad") for conv in nodes(result.model, *CONVS)} == {None}
     assert_still_quantized(net, result.model)
 
 
@@ -33,6 +41,12 @@ def test_a_padding_mode_comes_out_and_its_function_goes(opset, rewrite):
     model = net.finish(x)
     back = rewrite(hoist_pad, rewrite(fuse_pad_mode, model).model).model
     assert (census(back), list(back.functions)) == (census(model), [])
+
+
+def test_same_that_adds_nothing_is_refused():
+    net, x = plain()
+    model = net.finish(net.conv("conv", x, 4, 4, (2, 2), strides=[2, 2], auto_pad="SAME_UPPER"))
+    assert refusal(hoist_pad, model) == "the largest is 0"
 
 
 def test_integers_cannot_be_padded_at_opset_10():

@@ -14,7 +14,9 @@ def test_it_undoes_split_grouped(seed, rewrite):
     x = net.data([net.symbolic("n", 1), 2 * groups, *net.several(rank, 7, 8)])
     geometry = net.geometry(rank, transposed=net.may_transpose())
     model = net.packaged(net.convolve(x, 2 * groups, 3 * groups, geometry, groups))
-    back = rewrite(merge_grouped, rewrite(split_grouped, model, **net.runs()).model, **net.runs()).model
+    split = rewrite(split_grouped, model, **net.runs())
+    back = rewrite(merge_grouped, split.model, **net.runs()).model
+    assert split.steps
     assert [attribute(conv, "group") for conv in nodes(back, *CONVS)] == [groups] * len(nodes(model, *CONVS))
     assert_still_quantized(net, back)
 

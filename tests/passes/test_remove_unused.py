@@ -35,7 +35,9 @@ def test_a_node_with_bodies_is_refused(rewrite):
     assert (census(result.model)["Conv"], result.refusals) == (2, ["this If has bodies"])
 
 
-def test_an_unknown_op_has_to_be_asked_for():
+def test_an_unknown_op_has_to_be_asked_for(rewrite):
     net, x = plain()
-    net.add("custom:Log", x)
-    assert refusal(remove_unused, net.model(net.add("Relu", x))) == "custom:Log is not one"
+    net.op("custom:Log", "log", x)
+    model = net.model(net.add("Relu", x))
+    assert refusal(remove_unused, model) == "custom:Log is not one"
+    assert census(rewrite(remove_unused, model, at="log", judge=lambda *_: None).model) == {"Relu": 1}

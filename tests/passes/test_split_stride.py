@@ -8,7 +8,9 @@ from tests.passes.sketch import Sketch, refusal, seeds
 @seeds(30)
 def test_any_stride_comes_down_to_1(seed, rewrite):
     net = Sketch(seed)
-    model = one_conv(net, net.geometry(net.between(1, 3)))
+    while max((geometry := net.geometry(net.between(1, 3))).settings["strides"]) == 1:
+        pass
+    model = one_conv(net, geometry)
     result = rewrite(split_stride, model, **net.runs()).model
     assert largest(result, "strides") == 1
     assert_still_quantized(net, result)

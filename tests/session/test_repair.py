@@ -1,22 +1,13 @@
-import pytest
 from oracle import assert_equivalent, attribute, census, nodes
 
 from graphedit.graph.assemble import assemble
 from graphedit.graph.model import Model
 from graphedit.passes.catalogue import RULES, rules_named
 from graphedit.passes.targets import load_target, shipped_targets
-from graphedit.session.check.worker import Worker
 from graphedit.session.repair import fix, rules_for, violations
 from graphedit.session.session import Session
 from tests.passes.lowered import one_conv, plain
 from tests.passes.sketch import Sketch, seeds
-
-
-@pytest.fixture(scope="module")
-def worker():
-    shared = Worker()
-    yield shared
-    shared.close()
 
 
 def chains(model, target, **options):

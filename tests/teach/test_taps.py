@@ -4,6 +4,7 @@ import itertools
 import random
 
 import numpy as np
+import onnx.inliner
 import pytest
 from oracle import runner
 from shelf import EVERY_FILE, MODELS, printed
@@ -16,6 +17,7 @@ from graphedit.graph.files import load
 from graphedit.graph.model import Model
 from graphedit.passes.flatten_atrous import flatten_atrous
 from graphedit.passes.kit.rule import Purpose
+from graphedit.samples.more_rewrites import BUILDERS
 from graphedit.samples.net import Net
 from graphedit.session.session import Session
 from graphedit.teach.lesson import Stage, first_match
@@ -24,15 +26,17 @@ from graphedit.teach.taps import Taps
 from graphedit.teach.tracer import Kind, Tracer
 
 
-def random_session(scene, seed):
+def random_session(scene, seed, with_match):
     choose = random.Random(seed)
     while True:
         knobs = {name: choose.choice(CHOICES[name][:6]) for name in SCENES[scene].defaults if choose.random() < 0.5}
         stage = Stage(scene, knobs | ({"between": "Add"} if scene == "infer-layout" else {}))
         try:
-            return Session(stage.model(), stage.rules(), verify=False)
+            session = Session(stage.model(), stage.rules(), verify=False)
         except UserError:
             continue
+        if not with_match or ((match := first_match(session)) and not match.failed):
+            return session
 
 
 def assert_taps_are_impulse_responses(model, choose):
@@ -53,21 +57,27 @@ def assert_taps_are_impulse_responses(model, choose):
         assert constant == pytest.approx(silence[index], abs=1e-5)
 
 
-@pytest.mark.parametrize(("scene", "seed"), itertools.product(SCENES, range(8)))
-def test_taps_agree_with_impulse_responses_before_and_after(scene, seed):
-    session = random_session(scene, seed)
+@pytest.mark.parametrize(("scene", "seed"), itertools.product(SCENES, range(4)))
+def test_taps_agree_with_impulse_responses(scene, seed):
+    assert_taps_are_impulse_responses(random_session(scene, seed, with_match=False).model, random.Random(seed))
+
+
+@pytest.mark.parametrize(("scene", "seed"), itertools.product(SCENES, range(4, 8)))
+def test_a_rewrite_keeps_the_taps(scene, seed):
+    session = random_session(scene, seed, with_match=True)
     assert_taps_are_impulse_responses(session.model, random.Random(seed))
-    if (match := first_match(session)) and not match.failed:
-        taps = Taps.of(session.facts, session.shown, match.site.nodes, match.edit())
-        for position in ((0, 0), tuple(size - 1 for size in taps.output.grid)):
-            before, after = (
-                {(t.cell, round(t.weight, 4)) for t in side.terms(taps.output.index(0, *position)) if t.cell}
-                for side in taps.sides
-            )
-            assert before == after
-        session.apply(match)
-        if match.rule.name != "fuse-pad-mode":
-            assert_taps_are_impulse_responses(session.model, random.Random(seed))
+    match = first_match(session)
+    taps = Taps.of(session.facts, session.shown, match.site.nodes, match.edit())
+    rows, columns = taps.output.grid
+    for position in ((0, 0), (rows // 2, columns // 2), (rows - 1, columns - 1)):
+        before, after = (
+            {(t.cell, round(t.weight, 4)) for t in side.terms(taps.output.index(0, *position)) if t.cell}
+            for side in taps.sides
+        )
+        assert before == after
+    session.apply(match)
+    inlined = Model(onnx.inliner.inline_local_functions(assemble(session.model)))
+    assert_taps_are_impulse_responses(inlined, random.Random(seed))
 
 
 def drawn(scene, **knobs):
@@ -95,17 +105,18 @@ def test_phases_and_groups_show():
     assert "· · ■ ■   · · ■ ■" in drawn("split-grouped")
 
 
-@pytest.mark.parametrize("path", EVERY_FILE[:-1], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [p for p in EVERY_FILE[:-1] if p.stem not in BUILDERS], ids=lambda path: path.stem)
 def test_every_core_match_has_taps_or_says_why_not(path):
     session = Session(load(path), verify=False)
-    for rule in (rule for rule in session.rules if rule.purpose == Purpose.CORE):
-        for match in session.matches(rule)[:2]:
-            try:
-                taps = Taps.of(session.facts, session.shown, match.site.nodes, match.edit() if match.is_sound else None)
-            except Undecided as reason:
-                assert rule.name == "infer-layout", reason
-            else:
-                assert "y[0," in printed(TapsPicture(taps, 0, (0, 0)))
+    found = [match for rule in session.rules if rule.purpose == Purpose.CORE for match in session.matches(rule)[:2]]
+    assert found
+    for match in found:
+        try:
+            taps = Taps.of(session.facts, session.shown, match.site.nodes, match.edit() if match.is_sound else None)
+        except Undecided as reason:
+            assert match.rule.name == "infer-layout", reason
+        else:
+            assert "y[0," in printed(TapsPicture(taps, 0, (0, 0)))
 
 
 def test_channels_last_data_is_drawn_along_its_length():
