@@ -21,6 +21,7 @@ from .terminal import Output, print_json, progress_bar
 
 SHOWN_PER_LIMIT = 5
 """After a fix, how many nodes are named for each limit that remains. `lint` and --json name them all."""
+GIVE_SIZES = "If the backend is told the sizes when it compiles, give them here too: --shape NAME=1,3,224,224."
 
 
 def lint(model: Path, target: str, as_json: bool, shapes: Iterable[str]) -> int:
@@ -115,6 +116,8 @@ def _print_violations(output: Output, found: Sequence[Violation], most: int | No
             )
         if most and len(listed) > most:
             output.print(Text(f"  and {len(listed) - most} more", palette.QUIET))
+    if any(each.limit.measure == "static" for each in found):
+        output.print(Text(GIVE_SIZES, palette.ACCENT), soft_wrap=True)
 
 
 def _violation_json(each: Violation) -> dict[str, Any]:

@@ -60,6 +60,9 @@ class _Grids:
         first = (0,) * witness.before.ndim
         if differs is not None and differs.any():
             first = tuple(np.argwhere(differs)[0].tolist())
+        elif differs is not None:  # the cells that both have agree, so show the first that only one has
+            sizes = zip(witness.before.shape, witness.after.shape, strict=True)
+            first = tuple(min(a, b) if a != b else 0 for a, b in sizes)
         width = options.max_width
         outputs = (("the model gives", witness.before), ("the rewrite gives", witness.after))
         yield Columns([_grid(title, values, first, differs, width) for title, values in outputs], padding=(0, 3))
@@ -73,6 +76,7 @@ def _grid(title: str, values: Array, at: tuple[int, ...], differs: Array | None,
     at = at if len(at) == values.ndim else (0,) * values.ndim
     if not values.size:
         return Text(f"{title} nothing: {shape_text(values.shape)}", palette.BAD)
+    at = tuple(min(place, size - 1) for place, size in zip(at, values.shape, strict=True))
     lead, plane = at[:-2], np.atleast_2d(values[at[:-2]]).astype(float)
     row, column = (0, 0, *at)[-2:]
     form = _number_format(plane)

@@ -74,7 +74,7 @@ class Document:
 
     def explain(self, pass_name: str, at: str) -> Explanation:
         session = self._session
-        match = session.match_at(rules_in(pass_name, session.rules)[0], at)
+        match = session.match_among(rules_in(pass_name, session.rules), at)
         check = session.preview(match).check
         return Explanation(
             tuple(Condition(c.claim, c.holds, c.found, c.why) for c in match.site.conditions),
@@ -88,7 +88,7 @@ class Document:
         [named, *others] = passes_named(pass_name, session.rules)
         if others:
             raise UserError("apply takes one pass at a time.")
-        step = session.apply_all(named) if at is None else session.apply(session.match_at(named.rules[0], at))
+        step = session.apply_all(named) if at is None else session.apply(session.match_among(named.rules, at))
         session.settle()
         verdicts = [(change, change.check.result()) for change in (step.changes if step else ())]
         return [Applied(change.rule, change.at, verdict.outcome.value, verdict.detail) for change, verdict in verdicts]

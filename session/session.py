@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Self
@@ -115,6 +116,14 @@ class Session:
             way_out = f"`graphedit matches MODEL -p {rule.name}` lists the places."
             raise UserError(f'{rule.name} has no match or near miss at "{name}"; {way_out}')
         return min(found, key=lambda match: match.status)
+
+    def match_among(self, rules: Sequence[Rule], name: str) -> Match:
+        """That of the first rule that applies there, or else the first near miss."""
+        found: list[Match] = []
+        for rule in rules:
+            with suppress(UserError):
+                found.append(self.match_at(rule, name))
+        return min(found, key=lambda match: not match.is_sound) if found else self.match_at(rules[0], name)
 
     def preview(self, match: Match, check_later: bool = False) -> Preview:
         """Its check starts now, or at `start_check`, so it has usually ended by the time the step is taken."""

@@ -164,7 +164,9 @@ class Tracer:
         if (mode := node.attribute("mode", "constant")) == "constant":
             fill = pad_fill(self.reader, node)
             return [replace(self._outside(data, place, Kind.FILL), fill=fill if isinstance(fill, float) else np.nan)]
-        copied = tuple(_copied(mode, at, size) for at, size in zip(place, shape, strict=True))
+        crops = [[max(-_number(amount), 0) for amount in sides] for sides in amounts]  # they come before the copying
+        kept = zip(place, shape, crops, strict=True)
+        copied = tuple(begin + _copied(mode, at - begin, size - begin - end) for at, size, (begin, end) in kept)
         outside = self._outside(data, place, Kind.COPY).place
         return [
             replace(t, kind=Kind.COPY, place=outside) if t.cell else t for t in self.terms(data, copied, channels, taps)

@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, cast
+from contextlib import suppress
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -20,8 +21,19 @@ MOST_STEPS = 2
 FEW_CELLS = 8
 MOST_TRIES = 4
 
+LEEWAY = 10
+"""A rewrite rounds otherwise in many layers, and a nudge to the input in one."""
+
 TOO_LARGE = Verdict(Outcome.UNCHECKED, "running it takes more memory than a check may use")
+UNSTEADY = Verdict(Outcome.UNCHECKED, "their outputs are apart, but rounding alone moves the original's as far")
 _THE_SAME = Verdict(Outcome.IDENTICAL, "the same outputs")
+
+
+class _Sample(NamedTuple):
+    """One run of the original."""
+
+    inputs: dict[str, Array]
+    outputs: list[Any]
 
 
 def judge(trial: Trial) -> Verdict:
@@ -36,7 +48,7 @@ def _judged(trial: Trial, seed: int) -> Verdict:
     reasons: list[str] = []
     for engine, start in ENGINES.items():
         try:
-            runs = list(_runs(start(trial.before), trial.feeds, seed))
+            runs = list(_runs(before := start(trial.before), trial.feeds, seed))
         except Exception as error:  # the engines raise whatever they like
             if _out_of_memory(error):
                 return TOO_LARGE
@@ -44,7 +56,7 @@ def _judged(trial: Trial, seed: int) -> Verdict:
             continue
         try:
             after = start(trial.after)
-            results = [after(inputs) for _, inputs, _ in runs]
+            results = [after(run.inputs) for run in runs]
         except Exception as error:
             if _out_of_memory(error):
                 return TOO_LARGE
@@ -52,7 +64,12 @@ def _judged(trial: Trial, seed: int) -> Verdict:
             outcome = Outcome.UNCHECKED if reasons else Outcome.DIFFERS
             return Verdict(outcome, f"{engine} runs the original but not the result ({_brief(error)})")
         try:
-            return _verdict(trial, runs, results, f" in {engine}" if reasons else "")
+            tried = list(zip(runs, results, strict=True))
+            steady = [each for each in tried if not (trial.last_bit and _is_only_rounding(trial, before, *each))]
+            where = f" in {engine}" if reasons else ""
+            if len(steady) < len(tried):
+                where += f"; on {len(tried) - len(steady)} more, rounding alone moves the original as far"
+            return _verdict(trial, steady, where) if steady else UNSTEADY
         except MemoryError:
             return TOO_LARGE
     return Verdict(Outcome.UNCHECKED, reasons[0])
@@ -63,7 +80,7 @@ def _out_of_memory(error: Exception) -> bool:
     return isinstance(error, MemoryError) or bool(re.search("bad_alloc|Failed to allocate memory", str(error)))
 
 
-def _runs(before: Run, feeds: list[Feed], seed: int) -> Iterator[tuple[int, dict[str, Array], list[Any]]]:
+def _runs(before: Run, feeds: list[Feed], seed: int) -> Iterator[_Sample]:
     """The original's results on one input per magnitude, at as many different sizes as it takes."""
     random = np.random.default_rng(seed)
     waiting, failures = list(enumerate(feeds)), list[Exception]()
@@ -89,7 +106,7 @@ def _runs(before: Run, feeds: list[Feed], seed: int) -> Iterator[tuple[int, dict
                     continue
             else:
                 waiting.append((index, feed))
-            yield index, inputs, outputs
+            yield _Sample(inputs, outputs)
             break
 
 
@@ -104,11 +121,33 @@ def _drawn(random: np.random.Generator, noise: Noise, magnitude: float) -> Array
     return np.asarray(random.standard_normal(noise.shape, np.float32) * magnitude).astype(dtype)
 
 
-def _verdict(
-    trial: Trial, runs: list[tuple[int, dict[str, Array], list[Any]]], results: list[list[Any]], where: str
-) -> Verdict:
+def _is_only_rounding(trial: Trial, before: Run, run: _Sample, result: list[Any]) -> bool:
+    """Whether a difference is no more than the original shows when its inputs change in their last bit."""
+
+    def compared(outputs: list[Any]) -> list[Verdict]:
+        pairs = zip(_tensors(run.outputs), _tensors(outputs), strict=True)
+        return [_compared("", wanted, got, trial.tolerance) for wanted, got in pairs]
+
+    def nudged(seed: int) -> list[Any]:
+        random, inputs = np.random.default_rng(seed), dict(run.inputs)
+        for name, cells in run.inputs.items():
+            if cells.dtype.kind == "f":
+                inputs[name] = np.asarray(
+                    cells * (1 + trial.last_bit * random.choice([-1, 1], cells.shape)), cells.dtype
+                )
+        return before(inputs)
+
+    with suppress(Exception):  # results of other lengths, or an input on which the original fails
+        if (found := compared(result)) and worst(found).outcome == Outcome.DIFFERS:
+            own = zip(found, compared(nudged(0)), compared(nudged(1)), strict=True)
+            return all(it.passed or it.error <= LEEWAY * max(a.error, b.error) < np.inf for it, a, b in own)
+    return False
+
+
+def _verdict(trial: Trial, tried: list[tuple[_Sample, list[Any]]], where: str) -> Verdict:
+    runs = [run for run, _ in tried]
     pairs: list[tuple[str, Array, Array]] = []
-    for (_, _, outputs), result in zip(runs, results, strict=True):
+    for (_, outputs), result in tried:
         for name, before, after in zip(trial.outputs, map(_tensors, outputs), map(_tensors, result), strict=True):
             if len(before) != len(after):
                 return Verdict(Outcome.DIFFERS, f"{name} had the length {len(before)} and has {len(after)}", np.inf)
@@ -118,13 +157,13 @@ def _verdict(
     found = worst(_compared(name, wanted, got, trial.tolerance) for name, wanted, got in pairs)
     if found.outcome == Outcome.DIFFERS:
         return Verdict(found.outcome, found.detail + trial.remark, found.error)
-    if trial.must_vary and runs[0][1] and not _vary(wanted for _, wanted, _ in pairs):
+    if trial.must_vary and runs[0].inputs and not _vary(wanted for _, wanted, _ in pairs):
         return NOTHING_TO_TELL
-    sizes = len({tuple(array.shape for array in inputs.values()) for _, inputs, _ in runs})
-    tried = f"on {len(runs)} random inputs" if runs[0][1] else "as constants"
+    sizes = len({tuple(array.shape for array in inputs.values()) for inputs, _ in runs})
+    how = f"on {len(runs)} random input{'s' * (len(runs) > 1)}" if runs[0].inputs else "as constants"
     if sizes > 1:
-        tried += f" of {sizes} sizes"
-    return Verdict(found.outcome, f"{found.detail} {tried}{where}{trial.remark}", found.error)
+        how += f" of {sizes} sizes"
+    return Verdict(found.outcome, f"{found.detail} {how}{where}{trial.remark}", found.error)
 
 
 def _vary(outputs: Iterable[Array]) -> bool:

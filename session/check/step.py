@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -50,7 +50,7 @@ def trials_for(match: Match, edit: Edit) -> list[Trial]:
         raise Undecided("nothing reads what it computes")
     calls = distinct_calls(cut)
     trials = [Setting(cut, facts, site.shown.facts).trial() for facts in calls]
-    if not (weights := _random_weights(cut)):
+    if not (weights := _random_weights(cut, site.nodes)):
         return trials
     again = match.rule.examine(Site(site.facts, site.shown.facts, site.root, weights))
     if again is None or not again.is_sound:
@@ -179,10 +179,12 @@ def distinct_calls(cut: Cut) -> list[Facts]:
     return [CallFacts(facts, call) for call in calls.values()] or [facts]
 
 
-def _random_weights(cut: Cut) -> dict[Tensor, Array]:
+def _random_weights(cut: Cut, involved: Sequence[Node]) -> dict[Tensor, Array]:
     """Stand-ins for weights with repeated rows. With those, mixing up two channels changes nothing."""
     uniform: dict[Tensor, Array] = {}
     for tensor in _weights(cut):
+        if (writer := cut.facts.definition(tensor)) in involved and isinstance(writer, Node) and writer.inputs:
+            continue  # the rule is about how that is computed, so no other value can stand in for it
         check_affordable(cut.facts, tensor)
         if _is_uniform((values := cut.facts.constant(tensor)).squeeze()):
             uniform[tensor] = values

@@ -44,6 +44,8 @@ class Trial:
     remark: str = ""
     must_vary: bool = True
     """Whether outputs that are one value throughout prove too little."""
+    last_bit: float = 0
+    """Of its coarsest float type, as a share of the value. Only for a whole model, which may blow it up."""
 
     @property
     def size(self) -> int:

@@ -14,11 +14,20 @@ from ...graph.model import Model, all_nodes
 from ...graph.ops import RANDOM
 from ...graph.parts import Tensor
 from .sizing import assignments, conv_needs
-from .step import tolerance
+from .step import RELATIVE_ERROR, tolerance
 from .trial import Feed, Noise, Trial
 
 LEAST_SIZE = 32
 """Whole networks halve their input several times."""
+
+_MANTISSA = {
+    onnx.TensorProto.DOUBLE: 52,
+    onnx.TensorProto.FLOAT: 23,
+    onnx.TensorProto.FLOAT16: 10,
+    onnx.TensorProto.BFLOAT16: 7,
+}
+LAST_BIT = {RELATIVE_ERROR[dtype]: 2.0**-bits for dtype, bits in _MANTISSA.items()}
+"""By the tolerance of a float type."""
 
 
 def interface(model: Model) -> tuple[list[str], list[str]]:
@@ -44,7 +53,9 @@ def trial_between(first: Facts, second: Model) -> Trial:
     # Rounding errors add up over the layers, and one moved tie early on moves many cells by the end.
     each = tolerance(first, nodes)
     allowed = replace(each, relative=min(10 * each.relative, 5e-2), share=1.0)
-    return Trial(_runnable(model), _runnable(second), interface(model)[1], feeds, allowed)
+    return Trial(
+        _runnable(model), _runnable(second), interface(model)[1], feeds, allowed, last_bit=LAST_BIT[each.relative]
+    )
 
 
 def _runnable(model: Model) -> bytes:

@@ -4,6 +4,7 @@ import sys
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import numpy as np
 import onnx
 import pytest
 from markdown_it import MarkdownIt
@@ -11,6 +12,7 @@ from oracle import assert_equivalent
 from shelf import HOSTILE, SHUFFLENET, TOUR, hostile, saved
 
 from graphedit.samples.catalogue import FOLDER
+from graphedit.samples.net import Net
 
 
 def test_help_and_version_import_nothing_heavy():
@@ -89,6 +91,27 @@ def test_apply_verify_and_diff(cli, tmp_path):
     model.graph.node[2].op_type = "Tanh"
     code, said, _ = cli("verify", TOUR, saved(model, tmp_path))
     assert (code, said.startswith("✗ differs")) == (1, True)
+
+
+def test_verify_tells_a_difference_from_rounding_that_the_model_blows_up(cli, tmp_path):
+    def verified(gain, *factors):
+        """sin(3x · gain), against the same with other factors for the 3."""
+        paths = []
+        for name, each in (("first", [3]), ("second", factors)):
+            net = Net()
+            x = net.input("x", [10, 10])
+            for index, factor in enumerate([*each, gain]):
+                x = net.op("Mul", f"times{index}", x, net.constant(f"factor{index}", np.float32(factor)))
+            onnx.save(net.model(net.op("Sin", "y", x)), path := tmp_path / f"{name}.onnx")
+            paths.append(path)
+        code, *said = cli("verify", *paths)
+        return code, " ".join(said)
+
+    code, said = verified(400, 0.3, 10)
+    assert (code, "on 2 random inputs; on 1 more, rounding alone" in said) == (0, True)
+    code, said = verified(1e7, 0.3, 10)
+    assert (code, "Cannot compare" in said) == (2, True)
+    assert verified(400, 0.3, 10.001)[0] == 1
 
 
 def test_apply_writes_even_if_nothing_matched_but_not_on_a_refusal(cli, tmp_path):

@@ -64,3 +64,11 @@ def test_a_step_that_differs_stops_the_fix(model, tmp_path, capsys, monkeypatch)
     out = tmp_path / "out.onnx"
     assert fix(model, "ti-tidl", out, False, ()) == 1
     assert "Nothing was written" in capsys.readouterr().err and not out.exists()
+
+
+def test_run_time_sizes_come_with_the_way_out_which_works(cli, tmp_path):
+    net = Net()
+    path = saved(net.model(net.conv("conv", net.input("x", ["n", 4, 8, 8]), 4, 4)), tmp_path)
+    code, said, _ = cli("lint", path, "--target", "tensorrt-dla")
+    assert (code, "--shape NAME=" in said) == (1, True)
+    assert cli("lint", path, "--target", "tensorrt-dla", "--shape", "x=1,4,8,8")[0] == 0

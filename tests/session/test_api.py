@@ -37,6 +37,14 @@ def test_a_near_miss_is_explained_and_not_applied():
         assert not model.undo()
 
 
+def test_tidy_at_one_node_takes_whichever_of_its_passes_applies_there():
+    with session.open(TOUR) as model:
+        assert model.explain("tidy", "stem/conv") == model.explain("fuse-pad", "stem/conv")
+        assert [(step.pass_name, step.at) for step in model.apply("tidy", "stem/conv")] == [("fuse-pad", "stem/conv")]
+        with pytest.raises(session.UserError, match="no match or near miss"):
+            model.apply("tidy", "nowhere")
+
+
 def clips(folder):
     net = Net()
     x = net.input("x", [2, 8])

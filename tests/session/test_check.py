@@ -167,3 +167,13 @@ def test_one_integer_is_drawn_until_it_has_varied(dtype, worker):
     same = net.op("Cast", "same", net.input("count", [], dtype), to=dtype)
     model = net.model(net.op("Cast", "number", same, to=onnx.TensorProto.FLOAT))
     assert verdict(model, fold_constants, worker).outcome == Outcome.IDENTICAL
+
+
+@pytest.mark.parametrize("op", ["Div", "Expand"])
+def test_no_random_weight_stands_in_for_the_result_of_an_op_that_does_nothing(op, worker):
+    net, ones = Net(), onnx.numpy_helper.from_array(np.ones(1, "f"))
+    shape = net.constant("shape", np.array([50, 50]))
+    other = shape if op == "Expand" else net.constant("one", np.float32(1))
+    same = net.op(op, "same", full := net.op("ConstantOfShape", "full", shape, value=ones), other)
+    model = net.model(net.op("Sum", "y", net.input("x", [50, 50]), same, full))
+    assert verdict(model, fold_constants, worker).outcome == Outcome.IDENTICAL

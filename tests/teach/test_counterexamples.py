@@ -10,7 +10,7 @@ from graphedit.passes.catalogue import flatten_atrous, fuse_pad
 from graphedit.samples.net import Net
 from graphedit.session.check.trial import Witness
 from graphedit.session.session import Session
-from graphedit.teach.counterexample import force
+from graphedit.teach.counterexample import Counterexample, force
 from graphedit.teach.lesson import Stage, first_match
 from graphedit.teach.mistakes import MISTAKES
 
@@ -123,3 +123,11 @@ def test_the_mistake_about_height_and_width_has_no_match_in_one_dimension():
     x = net.op("Transpose", "last", net.deconv("up", net.input("x", [1, 2, 4]), 2, 3, [3]), perm=[0, 2, 1])
     model = Model(net.model(net.op("Transpose", "first", net.op("Relu", "relu", x), perm=[0, 2, 1])))
     assert first_match(Session(model, [MISTAKES["copy-output-padding"]], verify=False)) is None
+
+
+def test_where_only_the_size_is_wrong_the_extra_row_is_in_view():
+    model, rules = staged("fuse-pad", fill=0.5)
+    match = first_match(Session(model, rules, verify=False))
+    cells = np.ones((1, 1, 12, 3))
+    witness = Witness(cells, cells[:, :, :11], 7 * cells - 6 * (np.arange(12) < 11)[:, None], None)
+    assert "7* 7* 7*" in printed(counterexample(match, Counterexample(match.edit(), match.failed, witness)))

@@ -143,3 +143,10 @@ def test_a_fused_activation_is_named_as_not_shown():
     model = Model(net.model(net.op("com.microsoft:FusedConv", "conv", x, weight, activation="Relu")))
     taps = Taps.of(Facts(model), Facts(model), model.main.sorted_nodes(), None)
     assert "(not shown: Relu)" in printed(TapsPicture(taps, 0, (0, 0)))
+
+
+@pytest.mark.parametrize("mode", ["wrap", "reflect", "edge"])
+def test_a_pad_crops_before_it_copies(mode):
+    net = Net(opset=19)
+    padded = net.pad("pad", net.input("x", [1, 1, 5, 5]), [(1, -2), (-1, 2)], mode=mode)
+    assert_taps_are_impulse_responses(Model(net.model(net.conv("y", padded, 1, 1))), random.Random(0))
