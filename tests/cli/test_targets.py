@@ -3,6 +3,7 @@ import json
 import onnx
 import pytest
 from oracle import assert_equivalent
+from shelf import saved
 
 from graphedit.cli.targets import fix, lint
 from graphedit.passes import catalogue
