@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from screen import BOX, PREVIEW, Screen, frame_milliseconds, key_milliseconds
+from screen import BOX, PREVIEW, Screen, burst_milliseconds, frame_milliseconds, key_milliseconds
 
 HERE = Path(__file__).parent
 GRAPHEDIT = Path(sys.executable).with_name("graphedit")
@@ -72,8 +72,9 @@ def screen_row(path: Path) -> list[str]:
     has_match = '"status": "match"' in ours("matches", path, "-p", "tidy", "--json").output
     with Screen(GRAPHEDIT, path) as screen:
         row.append(f"{screen.seconds_until(PREVIEW):.1f} s" if has_match else "–")
-        keys = [f"{each:.0f} ms" for each in key_milliseconds(screen)] if has_match else ["–"] * 3
-        return [*row, f"{frame_milliseconds(screen):.0f} ms", *keys]
+        keys = [*key_milliseconds(screen), burst_milliseconds(screen)] if has_match else []
+        times = [f"{each:.0f} ms" for each in (frame_milliseconds(screen), *keys)]
+    return [*row, *times] + ["–"] * (5 - len(times))
 
 
 def tidy_row(path: Path, out: Path) -> list[str]:
@@ -142,7 +143,8 @@ def main(models: Sequence[Path], parts: Sequence[str]) -> None:
         out = folder / "out.onnx"
         paths = [*models, *(built(folder, f"chain of {nodes:,}", nodes) for nodes in CHAINS)]
         if "screen" in parts:
-            table(["floor", "graph ÷ floor", "first preview", "frame", "next", "apply", "undo"], paths, screen_row)
+            headings = ["floor", "graph ÷ floor", "first preview", "frame", "next", "apply", "undo", "in a burst"]
+            table(headings, paths, screen_row)
         if "tidy" in parts:
             headings = ["graphedit", *(f"÷ {peer}" for peer in PEERS), "checking adds"]
             table(headings, paths, lambda path: tidy_row(path, out))

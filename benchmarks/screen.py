@@ -19,6 +19,8 @@ PATIENCE = 60
 """Seconds."""
 FRAME_GAP = 0.005
 """Seconds of silence that end a frame."""
+BURST_GAP = 0.1
+"""Seconds between a repaint and the next key."""
 
 # Patterns that only one pane writes, to tell that it has been painted.
 BOX = "▼"
@@ -66,6 +68,11 @@ class Screen:
             if not self._read(0.4) and self.cpu_seconds() - used < 0.025:
                 return
 
+    def watch(self, seconds: float) -> None:
+        end = time.perf_counter() + seconds
+        while (left := end - time.perf_counter()) > 0:
+            self._read(left)
+
     def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
@@ -104,3 +111,14 @@ def key_milliseconds(screen: Screen, repeats: int = 7) -> list[float]:
             screen.press(key)
             found.append(1000 * screen.seconds_until(SHEET))
     return [statistics.median(found) for found in times.values()]
+
+
+def burst_milliseconds(screen: Screen, repeats: int = 10) -> float:
+    """The median for apply and undo in turn, each while the last one's check and search still run."""
+    screen.settle()
+    times: list[float] = []
+    for key in "au" * repeats:
+        screen.watch(BURST_GAP)
+        screen.press(key)
+        times.append(1000 * screen.seconds_until(SHEET))
+    return statistics.median(times)

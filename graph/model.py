@@ -12,7 +12,19 @@ import onnx
 
 from .edit import Edit
 from .errors import InvalidGraph
-from .parts import Entry, Field, Key, Node, Part, Readers, Tensor, function_name, may_hold_graphs, plain_domain
+from .parts import (
+    Entry,
+    Field,
+    Key,
+    Node,
+    Part,
+    Readers,
+    Tensor,
+    UnreadWeights,
+    function_name,
+    may_hold_graphs,
+    plain_domain,
+)
 from .scope import DEFINING, Scope
 
 
@@ -69,7 +81,9 @@ class Model:
             for name in _names(edit.removed):
                 self._names[name] -= 1
         self._add(edit.added)
-        return touched | self._keys(edit.added)
+        touched |= self._keys(edit.added)
+        read_otherwise = (key.of for key in touched if isinstance(key, Readers))
+        return touched | {UnreadWeights(scope) for scope, name in read_otherwise if scope.is_unread_weight(name)}
 
     def _add(self, parts: Sequence[Part]) -> None:
         for part in parts:

@@ -36,7 +36,13 @@ class Readers(NamedTuple):
     of: Tensor
 
 
-Key = Tensor | Readers
+class UnreadWeights(NamedTuple):
+    """The key for "a weight has come to have no reader", which saves a watch on every weight of a graph."""
+
+    of: Scope
+
+
+Key = Tensor | Readers | UnreadWeights
 
 
 class Node:

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from . import ops
 from .budget import check_affordable
 from .errors import Undecided
 from .facts import Facts, Probe
 from .operands import Operands
-from .parts import Key, Node, Readers, Tensor
+from .parts import Entry, Key, Node, Readers, Tensor, UnreadWeights
 from .scope import IN_FILE_ORDER, Scope
 from .sizes import NOTHING, Array, Assignment, Fact, Source
 
 MANY = 4
 """Readers."""
+
+
+def carry_on() -> None:
+    pass
 
 
 class Reader:
@@ -28,6 +32,8 @@ class Reader:
         self.scope = scope
         self.replaced = replaced
         self.reads: set[Key] = set() if reads is None else reads
+        self.give_way: Callable[[], object] = carry_on
+        """For long searches to call often. It raises when something more urgent waits."""
 
     @property
     def opset(self) -> int:
@@ -90,6 +96,10 @@ class Reader:
             return True
         self.reads.add(Readers(tensor := self.scope.find(name)))
         return name in tensor.scope.readers or self.is_output(name)
+
+    def unread_weights(self) -> list[Entry]:
+        self.reads.add(UnreadWeights(self.scope))
+        return [weight for weight in self.scope.unread_weights() if not self.is_read(weight.name)]
 
     def _is_shared(self, name: str) -> bool:
         """Whether many nodes read the cells. Two of them prove that it has no single reader, so only they are watched.

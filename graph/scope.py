@@ -89,6 +89,15 @@ class Scope:
     def is_output(self, name: str) -> bool:
         return name in self._entries["output"]
 
+    def is_unread_weight(self, name: str) -> bool:
+        return name in self._entries["initializer"] and name not in self.readers
+
+    def unread_weights(self) -> list[Entry]:
+        """Those that no node reads, in the order of the file."""
+        weights = self._entries["initializer"]
+        unread = (weight for name in weights.keys() - self.readers.keys() for weight in weights[name])
+        return sorted(unread, key=attrgetter("order"))
+
     def find(self, name: str) -> Tensor:
         """The tensor that `name` means here. A name that nothing defines yet belongs to this scope."""
         if self.parent is None:

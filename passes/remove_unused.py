@@ -33,9 +33,9 @@ def _unused_weights(site: Site) -> Build | None:
     if next(filter(None, writers)) is not site.root:
         return None
     unused: list[Entry] = []
-    for weight in scope.entries("initializer"):
+    for weight in site.unread_weights():
         # From IR 4, a weight that is also an input is part of the model's interface.
-        if not site.is_read(weight.name) and site.is_constant(weight.name):
+        if site.is_constant(weight.name):
             unused += [weight, *scope.named("input", weight.name), *scope.named("value_info", weight.name)]
     if not unused:
         return None

@@ -3,12 +3,14 @@
 import bisect
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from ..graph.edit import Edit
 from ..graph.facts import Facts
 from ..graph.ops import OUR_DOMAIN
 from ..graph.parts import Key, Node
+from ..graph.reader import carry_on
 from ..graph.scope import IN_FILE_ORDER, Scope
 from ..passes.kit.rule import Match, Rule
 from ..passes.kit.site import Site
@@ -84,10 +86,11 @@ class _Search:
         woken = sorted(self._woken, key=IN_FILE_ORDER)
         total = len(woken) + min(len(self._unvisited), len(self._unvisited) if more is None else more)
         for done in range(total):
+            give_way = partial(progress, done, total)
             if done < len(woken):
-                self.at(woken[done])
+                self.at(woken[done], give_way)
             else:
-                self.at(self._unvisited[-1])
+                self.at(self._unvisited[-1], give_way)
                 self._unvisited.pop()
             progress(done + 1, total)
         complete = not self._unvisited
@@ -95,10 +98,12 @@ class _Search:
             self._found = Found(self._matches[:], self._places[:], self._near_misses, complete)
         return self._found
 
-    def at(self, root: Node) -> Match | None:
+    def at(self, root: Node, give_way: Callable[[], object] = carry_on) -> Match | None:
         if root not in self._examined and root in root.scope.nodes and root.op in self._rule.roots:
             site = Site(self._facts, self._shown, root)
+            site.give_way = give_way
             match = self._examined[root] = self._rule.examine(site)
+            site.give_way = carry_on  # the match outlives this search
             for key in site.reads:
                 self._watchers.setdefault(key, []).append(root)
             if match:

@@ -28,8 +28,8 @@ Orders = Mapping[Node, Layout]
 User = tuple[Node | None, Layout]
 """A carrier that makes or reads a value, or None for something fixed; and the layout that it has now."""
 
-# A Transpose copies every cell; a Reshape is free but still a node; and no op should switch for nothing.
-TRANSPOSE, RESHAPE, SWITCH = 1 << 40, 1 << 20, 1
+# A Transpose copies every cell; a Reshape is free but still a node.
+TRANSPOSE, RESHAPE = 1 << 20, 1
 
 
 @dataclass(frozen=True)
@@ -183,6 +183,7 @@ def _read_sizes_elsewhere(draft: Draft, node: Node, data: str, axes: list[int]) 
 def _users(region: Region) -> dict[str, list[User]]:
     users: dict[str, list[User]] = defaultdict(list)
     for name, layout in region.layouts.items():
+        region.reader.give_way()
         origin, producer = region.origin(name), region.reader.producer(name)
         if name == origin:
             users[origin].append((producer if producer in region.carriers else None, layout))
@@ -207,8 +208,8 @@ def _expand(region: Region, users: Mapping[str, list[User]], orders: Orders, can
 
     cut: nx.DiGraph[Hashable] = nx.DiGraph()
     cut.add_nodes_from(("stay", "switch"))
-    cut.add_edges_from((("stay", node) for node in offers), capacity=SWITCH)
     for origin, each in users.items():
+        region.reader.give_way()
         stays = [(node, _restricted(orders[node], now) if node else now) for node, now in each]
         choices = [(node, stay, _restricted(offers[node], stay) if node in offers else stay) for node, stay in stays]
         if units := _units(region, origin):
@@ -216,6 +217,7 @@ def _expand(region: Region, users: Mapping[str, list[User]], orders: Orders, can
             _charge(cut, (origin, TRANSPOSE), choices, units)
         else:
             _charge(cut, (origin, TRANSPOSE + RESHAPE), choices, units)
+    # Of equal cuts this is the one with the least on the far side, so no op switches for nothing.
     _, (_, switching) = nx.minimum_cut(cut, "stay", "switch", flow_func=cast(Any, nx.flow).boykov_kolmogorov)
     return {node: offers[node] if node in switching else order for node, order in orders.items()}
 

@@ -67,6 +67,7 @@ class Region:
         tensors = list(_tensors(first))
         seen = set(tensors)
         for name in tensors:
+            reader.give_way()
             for node in (reader.producer(name), *reader.readers(name)):
                 if node and node not in members and (member := _member(reader, node)) and name in _tensors(member):
                     if node.op == "Transpose" and node < transpose:

@@ -80,6 +80,16 @@ def test_a_softmax_before_13_is_carried_where_its_axes_stay_the_last(rewrite):
     assert census(rewrite(infer_layout, model).model)["Transpose"] == 0
 
 
+def test_an_op_that_gains_nothing_keeps_its_layout(rewrite):
+    net = Sketch(form="float")
+    there = net.add("Transpose", net.data([1, 4, 5, 3]), perm=TO_FIRST)
+    back = net.add("Transpose", net.add("Relu", there), perm=TO_LAST)
+    pooled = net.add("GlobalMaxPool", net.add("Sigmoid", there))
+    result = rewrite(infer_layout, net.finish(back, pooled)).model
+    (transpose,), (sigmoid,) = nodes(result, "Transpose"), nodes(result, "Sigmoid")
+    assert sigmoid.input == transpose.output
+
+
 def sized_at_run_time(net, x):
     return net.add("Resize", x, "", "", net.add("Mul", net.add("Shape", x), [1, 2, 3, 1]), mode="linear")
 

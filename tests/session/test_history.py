@@ -2,9 +2,11 @@ import contextlib
 import random
 
 import numpy as np
+import onnx
 import pytest
 from shelf import MODELS, TOUR, bytes_of
 
+from graphedit.graph.edit import Edit
 from graphedit.graph.errors import UserError
 from graphedit.graph.facts import Facts
 from graphedit.graph.files import load
@@ -14,11 +16,13 @@ from graphedit.graph.hand.interface import AddOutput, CutDown, Freeze, RemoveOut
 from graphedit.graph.hand.nodes import Bypass, Delete, Reconnect, RenameNode, SetAttribute
 from graphedit.graph.hand.tensors import RenameTensor
 from graphedit.graph.model import Model
-from graphedit.graph.parts import Tensor
+from graphedit.graph.parts import Node, Tensor
 from graphedit.graph.sizes import shape_text
 from graphedit.passes import rewrite
 from graphedit.passes.fold_constants import fold_constants
 from graphedit.passes.fuse_pad import fuse_pad
+from graphedit.passes.infer_layout import infer_layout
+from graphedit.passes.remove_unused import remove_unused
 from graphedit.samples.net import Net
 from graphedit.session.index import MatchIndex
 from graphedit.session.recipe import read_recipe, recipe_text, replay
@@ -158,6 +162,43 @@ def test_the_last_reader_of_a_shared_constant_learns_that_it_is_alone(seed):
     assert freed() == {while_shared - 8}
     session.undo()
     assert freed() == {while_shared}
+
+
+def test_the_search_for_unused_weights_wakes_only_when_one_loses_its_reader():
+    examined = []
+    counting = rewrite("counting", ["Add"])(lambda site: examined.append(site.root.label) or remove_unused.body(site))
+    session = Session(sharing_one_constant(6), [counting, fold_constants], verify=False)
+    assert session.matches(counting) == []
+    examined.clear()
+    session.apply(session.matches(fold_constants)[0])
+    assert session.matches(counting) == [] and "add5" not in examined
+
+    reader = session.model.main.readers["w2"].copy().pop()
+    other = onnx.helper.make_node("Unsqueeze", ["w3", "axes"], reader.outputs)
+    session._perform(edit := Edit((reader,), (Node(reader.scope, reader.order, other),)))
+    assert [match.site.conditions[0].found for match in session.matches(counting)] == ["w2"]
+    session._perform(edit.reversed())
+    assert session.matches(counting) == []
+
+
+def test_the_search_of_a_region_can_be_stopped_midway_and_begun_again():
+    net = Net()
+    x = net.op("Transpose", "there", net.input("x", [1, 4, 5, 3]), perm=[0, 3, 1, 2])
+    for index in range(20):
+        x = net.op("Relu", f"relu{index}", x)
+    session = Session(Model(net.model(net.op("Transpose", "back", x, perm=[0, 2, 3, 1]))), verify=False)
+    reports = []
+
+    def stop_at_the_tenth(done, total):
+        reports.append(done)
+        if len(reports) == 10:
+            raise UserError("Stopped.")
+
+    with pytest.raises(UserError, match="Stopped"):
+        session.matches(infer_layout, stop_at_the_tenth)
+    assert reports == [0] * 10
+    session.apply(*session.matches(infer_layout))
+    assert {node.op for node in session.model.main.nodes} == {"Relu"}
 
 
 def test_a_stale_match_is_refused():
