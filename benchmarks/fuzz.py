@@ -22,21 +22,21 @@ from typing import Any
 import onnx
 from google.protobuf.message import Message
 
+from graphedit import targets
 from graphedit.cli.main import run
 from graphedit.draw.graph.outline import outline_scope
 from graphedit.draw.graph.picture import Picture
+from graphedit.graph.analysis.facts import Facts
 from graphedit.graph.errors import UserError
-from graphedit.graph.excerpt import excerpt
-from graphedit.graph.facts import Facts
-from graphedit.graph.files import load, read
-from graphedit.passes import targets
+from graphedit.graph.io.excerpt import excerpt
+from graphedit.graph.io.files import load, read
 from graphedit.samples.catalogue import FOLDER
 from graphedit.session.check.trial import Trial
 from graphedit.session.check.verdict import Verdict
 from graphedit.session.check.worker import Worker
 from graphedit.session.session import Session
 from graphedit.teach.lesson_file import open_lesson, shipped_lessons
-from graphedit.tui.desk import Desk
+from graphedit.tui.state.editor_state import EditorState
 
 EXPORTED = Path(__file__).parents[1] / "tests/models"
 MODELS = sorted(FOLDER.glob("*.onnx")) + sorted(p for p in EXPORTED.glob("*.onnx") if p.stat().st_size < 12_000)
@@ -144,7 +144,7 @@ def attempt(seed: int, folder: Path) -> set[int]:
             if top := excerpt(read(path), folder):
                 Picture(outline_scope(top.main, Facts(top)))
             with Session(load(path), worker=IdleWorker()) as session:
-                desk = Desk(session)
+                desk = EditorState(session)
                 for rule in [rule for rule in session.rules if session.matches(rule)]:
                     desk.select(rule)
                     desk.tab = dice.choice(["preview", "taps", "node"])

@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from graphedit.graph.external import byte_count
-from graphedit.graph.files import load
-from graphedit.graph.parts import Entry
+from graphedit.graph.io.external import byte_count
+from graphedit.graph.io.files import load
+from graphedit.graph.ir.parts import Entry
 from graphedit.passes.catalogue import RULES, TIDY
 from graphedit.session.session import Session
 

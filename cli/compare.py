@@ -10,10 +10,10 @@ from ..draw.graph.changes import picture_of_changes
 from ..draw.graph.outline import View
 from ..draw.preview import verdict_line
 from ..draw.text import plain
+from ..graph.analysis.facts import Facts
 from ..graph.diff.report import Diff
 from ..graph.errors import Undecided, UserError
-from ..graph.facts import Facts
-from ..graph.files import load
+from ..graph.io.files import load
 from ..session.check.verdict import NOTHING_TO_TELL, Outcome, Verdict
 from ..session.check.whole import interface, trial_between
 from ..session.check.worker import Worker

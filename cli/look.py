@@ -12,8 +12,8 @@ from ..draw.graph.outline import outline_scope
 from ..draw.graph.picture import Picture
 from ..draw.summary import summary
 from ..draw.text import counted, plain
-from ..graph.external import missing_data
-from ..graph.files import load
+from ..graph.io.external import missing_data
+from ..graph.io.files import load
 from ..passes.catalogue import TIDY
 from ..passes.kit.rule import Match, Rule
 from ..session.check.worker import Worker

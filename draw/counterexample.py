@@ -7,8 +7,8 @@ from rich.columns import Columns
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.text import Text
 
-from ..graph.facts import Foreseen
-from ..graph.sizes import Array, shape_text
+from ..graph.analysis.facts import FactsAfterEdit
+from ..graph.analysis.sizes import Array, shape_text
 from ..passes.kit.rule import Match
 from ..session.check.trial import Witness
 from ..session.check.verdict import Verdict
@@ -29,7 +29,7 @@ def counterexample(match: Match, forced: Counterexample) -> RenderableType:
     heading = Text("What would have prevented it", palette.STRONG)
     shown = [_Grids(forced.result), Text()] if isinstance(forced.result, Witness) else []
     facts = site.shown.facts
-    graphs = Subgraphs.of(site.nodes, facts, forced.edit, Foreseen(facts, forced.edit, afresh=True))
+    graphs = Subgraphs.of(site.nodes, facts, forced.edit, FactsAfterEdit(facts, forced.edit, afresh=True))
     return Group(*shown, heading, blame, Text(), graphs)
 
 

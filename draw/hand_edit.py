@@ -3,12 +3,12 @@
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from ..graph import ops
-from ..graph.facts import Facts, Foreseen
-from ..graph.hand.base import Effect, HandEdit
-from ..graph.hand.vet import effect_of, made, vetted
-from ..graph.parts import Entry
-from ..graph.sizes import declared
+from ..graph.analysis.facts import Facts, FactsAfterEdit
+from ..graph.analysis.sizes import declared
+from ..graph.ir import ops
+from ..graph.ir.parts import Entry
+from ..graph.manual_edits.base import Effect, HandEdit
+from ..graph.manual_edits.vet import effect_of, made, vetted
 from ..teach.arithmetic import conv_notes
 from . import palette
 from .graph.labels import wire_label
@@ -43,7 +43,9 @@ def hand_edit_preview(facts: Facts, wish: HandEdit) -> RenderableType:
     scopes = {node.scope for node in (*edit.old_nodes, *edit.new_nodes)}
     drawable = len(scopes) == 1 and edit.old_nodes
     pictures = (
-        [Subgraphs.of(edit.old_nodes, facts, edit, Foreseen(facts, edit, afresh=True)), Text()] if drawable else []
+        [Subgraphs.of(edit.old_nodes, facts, edit, FactsAfterEdit(facts, edit, afresh=True)), Text()]
+        if drawable
+        else []
     )
     return Group(heading, *listed, Text(), *maths, *pictures)
 

@@ -8,7 +8,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from ..graph.sizes import Size
+from ..graph.analysis.sizes import Size
 from ..passes.kit.notes import Derivation, Note, Remark, Strip
 from . import palette
 from .flow import Flow, Hanging

@@ -9,13 +9,13 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from ..graph import ops
+from ..graph.analysis.facts import Facts
+from ..graph.analysis.sizes import Array, Source, shape_text
 from ..graph.errors import Undecided, UserError
-from ..graph.external import to_array
-from ..graph.facts import Facts
-from ..graph.hand.attributes import attribute_text, is_typable
-from ..graph.parts import Node, Tensor
-from ..graph.sizes import Array, Source, shape_text
+from ..graph.io.external import to_array
+from ..graph.ir import ops
+from ..graph.ir.parts import Node, Tensor
+from ..graph.manual_edits.attributes import attribute_text, is_typable
 from ..teach.arithmetic import conv_notes
 from . import palette
 from .graph.labels import type_text, value_text

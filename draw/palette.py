@@ -1,6 +1,6 @@
 """Colours by meaning. They are ANSI names, so that they suit a light terminal as well as a dark one."""
 
-from ..graph.hand.base import Effect
+from ..graph.manual_edits.base import Effect
 from ..session.check.verdict import Outcome
 
 GOOD = "green"

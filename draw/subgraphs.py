@@ -12,10 +12,10 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.style import Style
 
-from ..graph.edit import Edit
-from ..graph.facts import Facts, Foreseen
-from ..graph.parts import Entry, Node
-from ..graph.sizes import Fact
+from ..graph.analysis.facts import Facts, FactsAfterEdit
+from ..graph.analysis.sizes import Fact
+from ..graph.ir.edit import Edit
+from ..graph.ir.parts import Entry, Node
 from . import palette
 from .graph.box import Box, Frame, Look
 from .graph.labels import WIDEST, wire_label
@@ -44,7 +44,7 @@ class Subgraphs:
         """`after` is for an edit that changes the shapes of tensors that keep their names."""
         sides = [(_producers_first(nodes), facts)]
         if edit:
-            sides.append((_producers_first(edit.new_nodes), after or Foreseen(facts, edit)))
+            sides.append((_producers_first(edit.new_nodes), after or FactsAfterEdit(facts, edit)))
 
         def drawn(outlines: Iterable[list[Box]]) -> Sides:
             return [Picture(boxes or _nothing(edit)) for boxes in outlines]

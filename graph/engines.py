@@ -8,8 +8,8 @@ import onnx
 import onnx.inliner
 import onnxruntime
 
-from .model import all_nodes
-from .sizes import Array
+from .analysis.sizes import Array
+from .ir.model import all_nodes
 
 Run = Callable[[Mapping[str, Array]], list[Any]]
 

@@ -1,6 +1,6 @@
 """One file per rewrite, and the small kit that rules are written with. The names here are public, for plugins."""
 
-from ..graph.draft import Draft
+from ..graph.build.draft import Draft
 from .kit.formula import symbol
 from .kit.rule import Build, rewrite
 from .kit.site import Site

@@ -4,29 +4,29 @@ import difflib
 from collections.abc import Sequence
 
 from ..graph.errors import UserError
-from .conv1d_to_conv2d import conv1d_to_conv2d
-from .deconv_to_conv import deconv_to_conv
-from .deconv_to_subpixel import deconv_to_subpixel
-from .depthwise_to_mul import depthwise_to_mul
-from .dilation_to_batch import dilation_to_batch
-from .dilation_to_kernel import dilation_to_kernel
-from .explicit_pads import explicit_pads
-from .flatten_atrous import flatten_atrous
-from .focus_to_conv import focus_to_conv
-from .fold_batchnorm import fold_batchnorm
-from .fold_constants import fold_constants
-from .fold_scale import fold_scale
-from .fuse_pad import fuse_pad
-from .fuse_pad_mode import fuse_pad_mode
-from .hoist_pad import hoist_pad
-from .infer_layout import infer_layout
+from .core.depthwise_to_mul import depthwise_to_mul
+from .core.flatten_atrous.rule import flatten_atrous
+from .core.fuse_pad import fuse_pad
+from .core.fuse_pad_mode import fuse_pad_mode
+from .core.infer_layout.rule import infer_layout
+from .core.split_grouped import split_grouped
+from .inverse.dilation_to_batch import dilation_to_batch
+from .inverse.hoist_pad import hoist_pad
+from .inverse.merge_grouped.rule import merge_grouped
 from .kit.rule import Rule
-from .merge_branches import merge_branches
-from .merge_grouped import merge_grouped
-from .remove_unused import remove_unused
-from .split_grouped import split_grouped
-from .split_stride import split_stride
-from .trim_pads import trim_pads
+from .lowering.conv1d_to_conv2d import conv1d_to_conv2d
+from .lowering.deconv_to_conv import deconv_to_conv
+from .lowering.deconv_to_subpixel import deconv_to_subpixel
+from .lowering.dilation_to_kernel import dilation_to_kernel
+from .lowering.split_stride import split_stride
+from .lowering.trim_pads import trim_pads
+from .reparam.focus_to_conv.rule import focus_to_conv
+from .reparam.merge_branches.rule import merge_branches
+from .tidy.explicit_pads import explicit_pads
+from .tidy.fold_batchnorm import fold_batchnorm
+from .tidy.fold_constants import fold_constants
+from .tidy.fold_scale import fold_scale
+from .tidy.remove_unused import remove_unused
 
 RULES = (
     *(fuse_pad, fuse_pad_mode, flatten_atrous, split_grouped, depthwise_to_mul, infer_layout),

@@ -8,8 +8,8 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from ..graph.parts import input_positions
-from ..graph.sizes import Array
+from ..graph.analysis.sizes import Array
+from ..graph.ir.parts import input_positions
 
 Pairs = Sequence[tuple[int, int]]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from ..graph.errors import UserError
-from ..graph.files import load
+from ..graph.io.files import load
 from ..passes.kit.notes import Derivation, Remark
 from .passes import passes_named, rules_in
 from .plugins import with_plugins

@@ -5,8 +5,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ..graph.edit import Edit
-from ..graph.hand.base import Effect
+from ..graph.ir.edit import Edit
+from ..graph.manual_edits.base import Effect
 from .check.verdict import Verdict, worst
 
 

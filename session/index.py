@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from ..graph.edit import Edit
-from ..graph.facts import Facts
-from ..graph.ops import OUR_DOMAIN
-from ..graph.parts import Key, Node
-from ..graph.reader import carry_on
-from ..graph.scope import IN_FILE_ORDER, Scope
+from ..graph.analysis.facts import Facts
+from ..graph.analysis.tracked_graph import carry_on
+from ..graph.ir.edit import Edit
+from ..graph.ir.ops import OUR_DOMAIN
+from ..graph.ir.parts import Key, Node
+from ..graph.ir.scope import IN_FILE_ORDER, Scope
 from ..passes.kit.rule import Match, Rule
 from ..passes.kit.site import Site
 

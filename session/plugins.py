@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from ..graph.draft import Draft
+from ..graph.build.draft import Draft
 from ..graph.errors import InvalidGraph, Undecided, UserError
 from ..passes.catalogue import RULES
 from ..passes.kit.rule import Build, Rule

@@ -6,15 +6,15 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..graph.cut import Cut
-from ..graph.edit import Edit
+from ..graph.analysis.cost import Cost
+from ..graph.analysis.facts import FactsAfterEdit, Probe
+from ..graph.analysis.sizes import Source, shape_text
+from ..graph.build.cut import Cut
 from ..graph.errors import Undecided
-from ..graph.facts import Foreseen, Probe
-from ..graph.sizes import Source, shape_text
+from ..graph.ir.edit import Edit
 from ..passes.kit.rule import Match
 from .check.step import Setting
 from .check.verdict import Verdict
-from .cost import Cost
 
 HEAVY = 1 << 23
 """Weights. A check holds several copies of them."""
@@ -57,5 +57,5 @@ class Preview:
             pass
         rewired = {node for pair in edit.rewired for node in pair}
         before = Cost.of((part for part in edit.removed if part not in rewired), facts)
-        after = Cost.of((part for part in edit.added if part not in rewired), Foreseen(facts, edit))
+        after = Cost.of((part for part in edit.added if part not in rewired), FactsAfterEdit(facts, edit))
         return Costs(before, after, example)

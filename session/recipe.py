@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, cast
 
 from ..graph.errors import Refusal, UserError
-from ..graph.hand.kinds import HAND_EDITS
-from .aim import aim
+from ..graph.manual_edits.kinds import HAND_EDITS
 from .history import Step
 from .index import Progress, no_progress
 from .passes import passes_named
 from .session import Session
+from .set_target import set_target
 
 VERSION = 1
 Action = Mapping[str, str]
@@ -70,7 +70,7 @@ def _take(session: Session, action: Action) -> None:
     if "edit" in action:
         session.edit_by_hand(HAND_EDITS[action["edit"]](**{k: v for k, v in action.items() if k != "edit"}))
         return
-    aim(session, action.get("target", ""))
+    set_target(session, action.get("target", ""))
     [named, *others] = passes_named(action["pass"], session.rules)
     rule, *more = named.rules
     if others or ("at" in action and more):

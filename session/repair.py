@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import wraps
 
-from ..graph.hand.base import scope_name
-from ..graph.parts import Node
-from ..graph.reader import Reader
+from ..graph.analysis.tracked_graph import TrackedGraph
+from ..graph.ir.parts import Node
+from ..graph.manual_edits.base import scope_name
 from ..passes.catalogue import REPAIRS, RULES
 from ..passes.kit.rule import Build, Rule
 from ..passes.kit.site import Site
-from ..passes.targets import Limit, Target
-from .chains import Plan, Planner
+from ..targets import Limit, Target
+from ..targets.chains import Plan, Planner
 from .history import Change
 from .index import Progress, is_ours, no_progress
 from .session import Session
@@ -81,7 +81,7 @@ def fix(session: Session, target: Target, progress: Progress = no_progress) -> F
         Violation(node, limit, found)
         for node in added
         if node in node.scope.nodes
-        for limit, found in target.unlisted(Reader(session.shown, node.scope), node).items()
+        for limit, found in target.unlisted(TrackedGraph(session.shown, node.scope), node).items()
     ]
     return Fixed(repairs, _violations(session, planner, no_progress) + unlisted)
 
@@ -95,7 +95,7 @@ def _violations(session: Session, planner: Planner, progress: Progress) -> list[
     nodes = [node for scope in scopes for node in sorted(scope.nodes)]
     found: list[Violation] = []
     for done, node in enumerate(nodes, 1):
-        if broken := planner.target.breaches(Reader(session.shown, node.scope), node):
+        if broken := planner.target.breaches(TrackedGraph(session.shown, node.scope), node):
             best = _plan(session, planner, node).best
             for limit, value in broken.items():
                 found.append(Violation(node, limit, value, () if limit.measure in best.remaining else best.passes))

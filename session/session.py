@@ -10,24 +10,24 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Self
 
-from ..graph import files
-from ..graph.assemble import assemble
-from ..graph.edit import Edit
+from ..graph.analysis.cost import count_weights
+from ..graph.analysis.facts import Facts
 from ..graph.errors import InvalidGraph, Refusal, Undecided, UserError
-from ..graph.facts import Facts
-from ..graph.hand.base import HandEdit, scope_name
-from ..graph.hand.vet import effect_of, vetted
-from ..graph.model import Model
-from ..graph.parts import Key
+from ..graph.io import files
+from ..graph.ir.assemble import assemble
+from ..graph.ir.edit import Edit
+from ..graph.ir.model import Model
+from ..graph.ir.parts import Key
+from ..graph.manual_edits.base import HandEdit, scope_name
+from ..graph.manual_edits.vet import effect_of, vetted
 from ..passes.catalogue import RULES
 from ..passes.kit.rule import Match, Rule
-from .allowance import Allowance
 from .check.step import trials_for
 from .check.verdict import Outcome, Verdict
 from .check.worker import Worker, settled
-from .cost import count_weights
 from .history import Change, History, Step
 from .index import Found, MatchIndex, Progress, no_progress
+from .pass_budget import PassBudget
 from .passes import Pass
 from .preview import Preview
 from .shapes import Shapes, with_shapes
@@ -160,7 +160,7 @@ class Session:
         """Until no match is left, as one step. None if there was none."""
         name, members = (rules.name, (rules,)) if isinstance(rules, Rule) else rules
         changes: list[Change] = []
-        allowance = Allowance(self.model, len(members))
+        allowance = PassBudget(self.model, len(members))
         try:
             before = -1
             while before < len(changes):
@@ -239,7 +239,7 @@ class Session:
             self._preview.check.cancel()
         self._preview = self._unsent = None
 
-    def _sweep(self, rule: Rule, changes: list[Change], allowance: Allowance, progress: Progress) -> None:
+    def _sweep(self, rule: Rule, changes: list[Change], allowance: PassBudget, progress: Progress) -> None:
         """Apply the matches that there are now, as far as they survive each other."""
         roots = [match.root for match in self.matches(rule) if not match.failed]
         total = len(changes) + len(roots)

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from ..graph.analysis.facts import Facts
+from ..graph.analysis.sizes import Fact, declared, shape_text
 from ..graph.errors import UserError
-from ..graph.facts import Facts
-from ..graph.parts import Tensor
-from ..graph.sizes import Fact, declared, shape_text
+from ..graph.ir.parts import Tensor
 
 Shapes = Mapping[str, Sequence[int]]
 

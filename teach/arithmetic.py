@@ -3,14 +3,14 @@
 import math
 from fractions import Fraction
 
-from ..graph import ops
+from ..graph.analysis.facts import Facts
+from ..graph.analysis.geometry import Window
+from ..graph.analysis.operands import permutation
+from ..graph.analysis.sizes import Source
+from ..graph.analysis.tracked_graph import TrackedGraph
 from ..graph.errors import Undecided
-from ..graph.facts import Facts
-from ..graph.geometry import Window
-from ..graph.operands import permutation
-from ..graph.parts import Node
-from ..graph.reader import Reader
-from ..graph.sizes import Source
+from ..graph.ir import ops
+from ..graph.ir.parts import Node
 from ..graph.views.conv import Conv
 from ..passes.kit.formula import symbol
 from ..passes.kit.maths import show_axes
@@ -63,7 +63,7 @@ def _show_work(site: Site, conv: Conv) -> None:
     site.derive("work", "MACs", "n", macs, "per image")
 
 
-def _receptive_field(reader: Reader, name: str) -> Field:
+def _receptive_field(reader: TrackedGraph, name: str) -> Field:
     if reader.scope is not reader.facts.model.main:
         raise Undecided("it is inside a body or function")
     fields: dict[str, Field] = {}
@@ -85,13 +85,13 @@ def _receptive_field(reader: Reader, name: str) -> Field:
     return fields[name]
 
 
-def _data_inputs(reader: Reader, node: Node) -> list[str]:
+def _data_inputs(reader: TrackedGraph, node: Node) -> list[str]:
     """Without a conv's run-time weights, and without scalars: neither has a place."""
     inputs = [name for name in node.inputs if name and reader.fact(name).source == Source.DATA]
     return inputs[:1] if node.op in ops.CONVS else [name for name in inputs if reader.fact(name).rank != 0]
 
 
-def _after(reader: Reader, node: Node, fields: list[Field]) -> Field:
+def _after(reader: TrackedGraph, node: Node, fields: list[Field]) -> Field:
     if node.op == "Transpose":
         return [fields[0][axis] for axis in permutation(node, len(fields[0]))]
     if node.op in _IN_PLACE and len({len(field) for field in fields}) == 1:

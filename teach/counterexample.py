@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from ..graph import ops
-from ..graph.cut import Cut
-from ..graph.edit import Edit
+from ..graph.build.cut import Cut
 from ..graph.errors import InvalidGraph, Undecided, UserError
-from ..graph.parts import Node
+from ..graph.ir import ops
+from ..graph.ir.edit import Edit
+from ..graph.ir.parts import Node
 from ..passes.kit.notes import Condition
 from ..passes.kit.rule import Match
 from ..session.check.step import Setting, distinct_calls

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..graph import ops
 from ..graph.errors import UserError
-from ..graph.files import load
-from ..graph.model import Model
+from ..graph.io.files import load
+from ..graph.ir import ops
+from ..graph.ir.model import Model
 from ..passes.catalogue import rules_named
 from ..passes.kit.notes import Derivation, Note
 from ..passes.kit.rule import Match, Rule

@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import onnx
 
-from ..graph import spelling
-from ..graph.draft import Draft
-from ..graph.ops import CONVS
-from ..graph.parts import Node
-from ..graph.views.atrous import Atrous
+from ..graph.build import emit
+from ..graph.build.draft import Draft
+from ..graph.ir.ops import CONVS
+from ..graph.ir.parts import Node
 from ..graph.views.conv import Conv
-from ..passes.depthwise_to_mul import depthwise_to_mul
-from ..passes.flatten_atrous import flatten_atrous
-from ..passes.infer_layout import infer_layout
+from ..passes.core.depthwise_to_mul import depthwise_to_mul
+from ..passes.core.flatten_atrous.atrous import Atrous
+from ..passes.core.flatten_atrous.rule import flatten_atrous
+from ..passes.core.infer_layout.rule import infer_layout
+from ..passes.core.split_grouped import split_grouped
 from ..passes.kit.rule import Build, Rule, rewrite
 from ..passes.kit.site import Site
-from ..passes.split_grouped import split_grouped
 
 
 @rewrite("assume-same", roots=CONVS)
@@ -42,11 +42,9 @@ def assume_same(site: Site) -> Build | None:
 
     def build(draft: Draft) -> None:
         rank = conv.rank + 2
-        source = spelling.rearrange(
-            draft, "enter", atrous.source, site.fact(atrous.source).rank or 0, pair.blocks.source
-        )
+        source = emit.rearrange(draft, "enter", atrous.source, site.fact(atrous.source).rank or 0, pair.blocks.source)
         [result] = draft.copy(conv.node, {0: source}, **conv.settings(same))
-        draft.replace(pair.exits[0].tensor, spelling.rearrange(draft, "leave", result, rank, pair.exits[0].axes))
+        draft.replace(pair.exits[0].tensor, emit.rearrange(draft, "leave", result, rank, pair.exits[0].axes))
 
     return build
 

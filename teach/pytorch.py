@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..graph import ops
+from ..graph.analysis.facts import Facts
+from ..graph.analysis.geometry import Window, weight_position
+from ..graph.analysis.operands import Operands, pad_amounts, permutation, slice_bounds
+from ..graph.analysis.shapes import NO_END
+from ..graph.analysis.sizes import Dim, Source
+from ..graph.analysis.tracked_graph import TrackedGraph
+from ..graph.build.emit import TO_THE_END
 from ..graph.errors import Undecided
-from ..graph.facts import Facts
-from ..graph.geometry import Window, weight_position
-from ..graph.operands import Operands, pad_amounts, permutation, slice_bounds
-from ..graph.padded_conv import PADDED_CONVS, padding_of
-from ..graph.parts import Node
-from ..graph.reader import Reader
-from ..graph.shapes import NO_END
-from ..graph.sizes import Dim, Source
-from ..graph.spelling import TO_THE_END
+from ..graph.ir import ops
+from ..graph.ir.padded_conv import PADDED_CONVS, padding_of
+from ..graph.ir.parts import Node
 from ..graph.views.conv import Conv
 
 _MODES = {"edge": "replicate", "wrap": "circular"}
@@ -30,7 +30,7 @@ def in_pytorch(nodes: Sequence[Node], facts: Facts) -> list[str]:
     lines: list[str] = []
     reads = Counter(name for node in nodes for name in node.inputs)
     for node in nodes:
-        reader = Reader(facts, node.scope)
+        reader = TrackedGraph(facts, node.scope)
         if reader.fact(node.outputs[0]).source != Source.DATA:
             continue
         first, *others = [_operand(reader, names, name) for name in node.inputs if name] or [""]
@@ -53,7 +53,7 @@ def _next_variable(names: dict[str, str]) -> str:
     return f"x{taken}" if taken else "x"
 
 
-def _operand(reader: Reader, names: dict[str, str], name: str) -> str:
+def _operand(reader: TrackedGraph, names: dict[str, str], name: str) -> str:
     fact = reader.fact(name)
     if fact.source == Source.DATA:
         return names.setdefault(name, _next_variable(names))
@@ -62,7 +62,7 @@ def _operand(reader: Reader, names: dict[str, str], name: str) -> str:
     return f"w[{', '.join(map(str, fact.shape or ()))}]"
 
 
-def _spelled(reader: Reader, node: Node, others: list[str]) -> list[str]:
+def _spelled(reader: TrackedGraph, node: Node, others: list[str]) -> list[str]:
     """Expressions to apply in turn, with {} for what came before. `others` are the inputs after the first."""
     operands = reader.operands(node)
     if node.op in ops.CONVS:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
 
+from ..graph.analysis.facts import Facts
+from ..graph.analysis.validity import fault
 from ..graph.errors import UserError
-from ..graph.facts import Facts
-from ..graph.model import Model
-from ..graph.validity import fault
+from ..graph.ir.model import Model
 from ..samples.net import Net
 
 Value = int | float | str

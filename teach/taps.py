@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 import onnx
 import onnx.inliner
 
-from ..graph import ops
-from ..graph.cut import Cut, side_for
-from ..graph.edit import Edit
+from ..graph.analysis.facts import Facts
+from ..graph.analysis.sizes import Array, Fact, Source, valued
+from ..graph.build.cut import Cut, side_for
 from ..graph.errors import Undecided
-from ..graph.facts import Facts
-from ..graph.model import Model
-from ..graph.parts import Entry, Node, Part, Tensor
-from ..graph.sizes import Array, Fact, Source, valued
+from ..graph.ir import ops
+from ..graph.ir.edit import Edit
+from ..graph.ir.model import Model
+from ..graph.ir.parts import Entry, Node, Part, Tensor
 from ..graph.views.conv import Conv
-from ..graph.views.letters import layout_letters
+from ..graph.views.layout_names import layout_letters
 from ..session.check.step import Setting, distinct_calls
 from ..session.check.trial import Feed, Noise
 from .tracer import UNSEEN, Index, Kind, Term, Tracer

@@ -14,13 +14,13 @@ from functools import cache
 
 import numpy as np
 
-from ..graph import ops
+from ..graph.analysis.facts import Facts
+from ..graph.analysis.operands import pad_amounts, permutation, slice_bounds, sliced
+from ..graph.analysis.sizes import Array, Source
+from ..graph.analysis.tracked_graph import TrackedGraph
 from ..graph.errors import Undecided
-from ..graph.facts import Facts
-from ..graph.operands import pad_amounts, permutation, slice_bounds, sliced
-from ..graph.parts import Node
-from ..graph.reader import Reader
-from ..graph.sizes import Array, Source
+from ..graph.ir import ops
+from ..graph.ir.parts import Node
 from ..graph.views.conv import Conv
 from ..graph.views.fill import pad_fill
 from ..graph.views.regroup import regrouped, ungrouped
@@ -61,7 +61,7 @@ class Tracer:
     """`facts` must have numbers for all sizes."""
 
     def __init__(self, facts: Facts) -> None:
-        self.reader = Reader(facts, facts.model.main)
+        self.reader = TrackedGraph(facts, facts.model.main)
         self._constant = cache(self.reader.constant)
 
     def shape(self, name: str) -> Index:

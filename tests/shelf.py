@@ -6,7 +6,7 @@ from pathlib import Path
 import onnx
 from rich.console import Console
 
-from graphedit.graph.assemble import assemble
+from graphedit.graph.ir.assemble import assemble
 from graphedit.samples.catalogue import FOLDER
 from graphedit.samples.net import Net
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Hashable
 
+from ...graph.analysis.facts import Facts
 from ...graph.diff.report import Diff
-from ...graph.facts import Facts
-from ...graph.scope import Scope
+from ...graph.ir.scope import Scope
 from .box import Box
 from .outline import View, boxes_for, folded_into, is_folded, outline_scope
 from .picture import Mark, Picture

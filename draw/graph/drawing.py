@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from ...graph import ops
-from ...graph.edit import Edit
-from ...graph.facts import Facts
-from ...graph.parts import Key, Node, Tensor
-from ...graph.scope import Scope
+from ...graph.analysis.facts import Facts
+from ...graph.ir import ops
+from ...graph.ir.edit import Edit
+from ...graph.ir.parts import Key, Node, Tensor
+from ...graph.ir.scope import Scope
 from .box import Box
 from .outline import Contents, View, is_folded, outline, outline_scope, unfolded
 from .picture import Picture

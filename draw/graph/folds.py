@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Hashable
 
-from ...graph import ops
-from ...graph.parts import Node
+from ...graph.ir import ops
+from ...graph.ir.parts import Node
 from .box import FOLDED, Box
 
 

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import onnx
 
-from ...graph import ops
+from ...graph.analysis.geometry import weight_position, written_windows
+from ...graph.analysis.operands import Operands, pad_amounts
+from ...graph.analysis.shapes import NO_END
+from ...graph.analysis.sizes import Fact, Source, shape_text
 from ...graph.errors import Undecided
-from ...graph.geometry import weight_position, written_windows
-from ...graph.operands import Operands, pad_amounts
-from ...graph.parts import Node
-from ...graph.shapes import NO_END
-from ...graph.sizes import Fact, Source, shape_text
+from ...graph.ir import ops
+from ...graph.ir.parts import Node
 from ...graph.views.conv import axis_names, conv_roles
 from ..text import clipped, counted, tail
 from .box import FOLDED, Look

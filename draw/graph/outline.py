@@ -8,17 +8,17 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
-from ...graph.facts import Facts
-from ...graph.operands import Operands
-from ...graph.parts import Node, Tensor
-from ...graph.scope import Scope
-from ...graph.sizes import NOTHING, Fact, Source
-from ...graph.views.letters import is_channels_first, layout_letters
+from ...graph.analysis.facts import Facts
+from ...graph.analysis.operands import Operands
+from ...graph.analysis.sizes import NOTHING, Fact, Source
+from ...graph.ir.parts import Node, Tensor
+from ...graph.ir.scope import Scope
+from ...graph.views.layout_names import is_channels_first, layout_letters
 from ..text import clipped, tail
 from .box import Box, Frame, Look
 from .folds import fold_fans, fold_quantizer_pairs
 from .labels import WIDEST, look_of, wire_label
-from .stretch import Stretch
+from .node_window import NodeWindow
 
 WIDE_FAN = 8
 """More parallel branches than this, all alike, are drawn as one."""
@@ -39,7 +39,7 @@ class View:
     opened: frozenset[Hashable] = frozenset()
     """The nodes whose folds are open."""
     shapes: bool = True
-    stretch: Stretch | None = None
+    stretch: NodeWindow | None = None
 
 
 class Contents(NamedTuple):

@@ -52,7 +52,7 @@ class Net(NamedTuple):
 
 
 @dataclass
-class Sheet:
+class TabContent:
     """A segment with every row and column decided. Characters are only made when it comes into view."""
 
     segment: Segment
@@ -97,7 +97,7 @@ class Sheet:
 
 
 @lru_cache(maxsize=1 << 14)
-def sheet_for(segment: Segment) -> Sheet:
+def sheet_for(segment: Segment) -> TabContent:
     layers = lay_out(segment)
     tops, channels = [0], list[tuple[int, list[Net]]]()
     for layer, following in itertools.pairwise(layers):
@@ -107,7 +107,9 @@ def sheet_for(segment: Segment) -> Sheet:
         channels.append((tops[-1] + height, nets))
         tops.append(tops[-1] + height + max((net.track + 1 for net in nets if net.track is not None), default=0))
     cells = [cell for layer in layers for cell in layer]
-    return Sheet(segment, layers, tops, channels, min(c.x - c.half for c in cells), max(c.x + c.right for c in cells))
+    return TabContent(
+        segment, layers, tops, channels, min(c.x - c.half for c in cells), max(c.x + c.right for c in cells)
+    )
 
 
 def _height(piece: Piece) -> int:

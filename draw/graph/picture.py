@@ -15,7 +15,7 @@ from rich.style import Style
 from .. import palette
 from .box import Box, Frame
 from .edges import within
-from .paint import Ink, Rectangle, Run, Sheet, sheet_for
+from .paint import Ink, Rectangle, Run, TabContent, sheet_for
 from .segments import Cutting, segmented
 
 
@@ -66,7 +66,7 @@ class Picture:
     def segment_of(self, key: Hashable) -> int | None:
         return self._places[key][0] if key in self._places else None
 
-    def _stack(self, parts: Sequence[tuple[Cutting, Sheet]]) -> None:
+    def _stack(self, parts: Sequence[tuple[Cutting, TabContent]]) -> None:
         self.cuttings = [cutting for cutting, _ in parts]
         self._sheets = [sheet for _, sheet in parts]
         self._boxes = [cutting.boxes for cutting in self.cuttings]

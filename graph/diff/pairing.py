@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 
-from ..parts import Node
+from ..ir.parts import Node
 from .wiring import Origin, Wiring, node_of
 
 Clue = Callable[[Wiring, Node], Hashable]

@@ -10,10 +10,10 @@ from functools import cached_property
 import numpy as np
 import onnx
 
-from ..model import Model
-from ..parts import Entry, Node
-from ..scope import Scope
-from ..sizes import Array, declared, shape_text
+from ..analysis.sizes import Array, declared, shape_text
+from ..ir.model import Model
+from ..ir.parts import Entry, Node
+from ..ir.scope import Scope
 from .pairing import paired
 from .wiring import Origin, Weight, Wiring, node_of, setting_text, settings
 

@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 
 import onnx
 
+from ..analysis.facts import stored
+from ..analysis.sizes import Array
 from ..errors import Undecided
-from ..external import to_array
-from ..facts import stored
-from ..hand.attributes import attribute_text, is_typable
-from ..model import Model
-from ..parts import Node
-from ..scope import Scope
-from ..sizes import Array
+from ..io.external import to_array
+from ..ir.model import Model
+from ..ir.parts import Node
+from ..ir.scope import Scope
+from ..manual_edits.attributes import attribute_text, is_typable
 
 
 @dataclass(frozen=True)

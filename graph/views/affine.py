@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..analysis.sizes import Array, Source, shape_text
+from ..analysis.tracked_graph import TrackedGraph
+from ..ir.parts import Node
 from ..limits import check_size
-from ..parts import Node
-from ..reader import Reader
-from ..sizes import Array, Source, shape_text
 from .weights import float_obstacle
 
 BATCH_NORM = "BatchNormalization"
@@ -18,13 +18,13 @@ ARITHMETIC = frozenset({"Mul", "Div", "Add", "Sub", "Neg"})
 
 @dataclass(frozen=True)
 class Affine:
-    reader: Reader
+    reader: TrackedGraph
     node: Node
     data: str
     operands: tuple[str, ...]
 
     @staticmethod
-    def of(reader: Reader, node: Node | None) -> Affine | None:
+    def of(reader: TrackedGraph, node: Node | None) -> Affine | None:
         if node and node.op == BATCH_NORM:
             return Affine(reader, node, node.inputs[0], node.inputs[1:])
         if node is None or node.op not in ARITHMETIC or node.attribute("broadcast"):

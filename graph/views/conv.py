@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from .. import ops
+from ..analysis.geometry import Window, resolved_window, written_windows
+from ..analysis.sizes import UNKNOWN, Dim, Shape, numpy_type
+from ..analysis.tracked_graph import TrackedGraph
 from ..errors import Undecided
-from ..geometry import Window, resolved_window, written_windows
-from ..parts import Node
-from ..reader import Reader
-from ..sizes import UNKNOWN, Dim, Shape, numpy_type
+from ..ir import ops
+from ..ir.parts import Node
 from .fill import Fill, fill_in
 
 _ROLES = {
@@ -41,7 +41,7 @@ def axis_names(spatial_rank: int) -> list[str]:
 
 @dataclass(frozen=True)
 class Conv:
-    reader: Reader
+    reader: TrackedGraph
     node: Node
 
     def position(self, role: str) -> int:

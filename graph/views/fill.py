@@ -4,32 +4,32 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from .. import ops
+from ..analysis.kernels import evaluate
+from ..analysis.sizes import Array, numpy_type
+from ..analysis.tracked_graph import TrackedGraph
 from ..errors import Undecided
-from ..kernels import evaluate
+from ..ir import ops
+from ..ir.parts import Node
 from ..limits import check_size
-from ..parts import Node
-from ..reader import Reader
-from ..sizes import Array, numpy_type
 
 Fill = float | str | None
 """A number; the name of a tensor that holds it at run time; or None where it is not one known value."""
 
 
-def fill_in(reader: Reader, name: str) -> Fill:
+def fill_in(reader: TrackedGraph, name: str) -> Fill:
     """The value of an optional operand such as a zero point, which is 0 when left out."""
     if not name:
         return 0.0
     return _uniform(reader.constant(name)) if reader.is_constant(name) else name
 
 
-def pad_fill(reader: Reader, pad: Node) -> Fill:
+def pad_fill(reader: TrackedGraph, pad: Node) -> Fill:
     if (position := pad.position("constant_value")) is None:
         return pad.attribute("value", 0.0)
     return fill_in(reader, pad.input(position))
 
 
-def fill_after(reader: Reader, node: Node, fills: Mapping[str, Fill], axes: Collection[int] = ()) -> Fill:
+def fill_after(reader: TrackedGraph, node: Node, fills: Mapping[str, Fill], axes: Collection[int] = ()) -> Fill:
     """What `node` makes of the cells that hold `fills`. It may treat `axes` specially, and no others."""
     fill = fills.get(node.inputs[0])
     if node.op in ops.REGROUPING or node.op == "Identity":

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..draft import Draft
+from ..analysis.sizes import Array, numpy_type
+from ..build.draft import Draft
 from ..limits import check_size
-from ..sizes import Array, numpy_type
 from .conv import Conv
 from .weights import as_conv
 

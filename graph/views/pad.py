@@ -7,17 +7,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from .. import ops, spelling
-from ..draft import Draft
+from ..analysis.operands import pad_amounts, permutation
+from ..analysis.sizes import UNKNOWN, Dim, Shape
+from ..analysis.tracked_graph import TrackedGraph
+from ..build import emit
+from ..build.draft import Draft
 from ..errors import Undecided
-from ..operands import pad_amounts, permutation
-from ..parts import Node
-from ..reader import Reader
-from ..sizes import UNKNOWN, Dim, Shape
+from ..ir import ops
+from ..ir.parts import Node
 from . import sampling
-from .carry import Carrier, hand_over_range
 from .conv import Conv
 from .fill import Fill, fill_after, pad_fill
+from .layout_ops import Carrier, hand_over_range
 from .regroup import kept_axes
 
 _SAME_PLACES = ops.QDQ | {"DynamicQuantizeLinear", "Cast", "Identity"}
@@ -92,7 +93,7 @@ class Padding:
     def sizes(self) -> Shape:
         return self.sizes_in(self.conv.reader)
 
-    def sizes_in(self, reader: Reader) -> Shape:
+    def sizes_in(self, reader: TrackedGraph) -> Shape:
         """Of the conv's spatial axes, before padding."""
         shape = reader.fact(self.node.inputs[0]).shape or (UNKNOWN,) * self.rank
         places = zip(self.places[self.node.outputs[0]][2:], self.conv.sizes, strict=True)
@@ -115,7 +116,7 @@ class Padding:
 
     def can_be_left_out(self) -> bool:
         """Whether each reshape on the way can be spelled for the unpadded sizes."""
-        return all(spelling.can_reshape(*self._unpadded(node)) for node in self.between if self._names_sizes(node))
+        return all(emit.can_reshape(*self._unpadded(node)) for node in self.between if self._names_sizes(node))
 
     def left_out(self, draft: Draft) -> dict[int, str]:
         """Redo the way to the conv without the Pad, and return the conv's new inputs."""
@@ -124,7 +125,7 @@ class Padding:
         renamed: dict[str, str] = {}
         for index, node in enumerate(self.between):
             if self._names_sizes(node):
-                data = spelling.reshape(draft, node.label, data, *self._unpadded(node))
+                data = emit.reshape(draft, node.label, data, *self._unpadded(node))
                 continue
             outputs = draft.copy(node, {0: data} | {p: renamed[n] for p, n in enumerate(node.inputs) if n in renamed})
             renamed.update(zip(node.outputs, outputs, strict=True))
@@ -135,7 +136,7 @@ class Padding:
             data = outputs[0]
         return {p: renamed[name] for p, name in enumerate(self.conv.node.inputs) if name in renamed} | {0: data}
 
-    def _amounts(self, reader: Reader) -> Amounts | None:
+    def _amounts(self, reader: TrackedGraph) -> Amounts | None:
         try:
             listed = pad_amounts(reader.operands(self.node), self.rank)
         except Undecided:
@@ -167,7 +168,7 @@ class Padding:
         return shape(node.inputs[0]), shape(node.outputs[0])
 
 
-def _origins(reader: Reader, node: Node, rank: int) -> tuple[int, dict[int, int]]:
+def _origins(reader: TrackedGraph, node: Node, rank: int) -> tuple[int, dict[int, int]]:
     """The rank of the node's input, and for each axis of its output that padding can cross, which input axis it is."""
     if node.op == "Transpose":
         return rank, dict(enumerate(permutation(node, rank)))

@@ -7,10 +7,10 @@ compute nothing. They only deal the digits of the original axes out to new axes.
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ..operands import permutation
-from ..parts import Node
-from ..shapes import factors
-from ..sizes import Shape
+from ..analysis.operands import permutation
+from ..analysis.shapes import factors
+from ..analysis.sizes import Shape
+from ..ir.parts import Node
 
 
 class Digit(NamedTuple):

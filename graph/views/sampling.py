@@ -7,8 +7,8 @@ that period. Sizes that cover every remainder twice show the whole pattern; tiny
 import random
 from collections.abc import Hashable, Iterator, Sequence
 
+from ..analysis.sizes import Assignment, Dim, Size
 from ..errors import Undecided
-from ..sizes import Assignment, Dim, Size
 
 LONGEST_PERIOD = 2048
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import ops
-from ..draft import Draft
-from ..operands import permutation
-from ..parts import Node
-from ..reader import Reader
-from ..sizes import Array
+from ..analysis.operands import permutation
+from ..analysis.sizes import Array
+from ..analysis.tracked_graph import TrackedGraph
+from ..build.draft import Draft
+from ..ir import ops
+from ..ir.parts import Node
 
 _ROLES = {1: "scale", 2: "zero_point"}
 
@@ -30,7 +30,7 @@ class Scales(NamedTuple):
 class Stored:
     """Numbers, the Transposes that they pass through, and the Q, DQ and Cast nodes that stay around them."""
 
-    reader: Reader
+    reader: TrackedGraph
     leaf: str
     shape: tuple[int, ...]
     order: tuple[int, ...]
@@ -40,7 +40,7 @@ class Stored:
     nodes: tuple[Node, ...]
 
     @staticmethod
-    def of(reader: Reader, name: str) -> Stored | None:
+    def of(reader: TrackedGraph, name: str) -> Stored | None:
         """None for what is not constant, or could only be had by dequantizing."""
         if not reader.is_constant(name) or (shape := reader.fact(name).static) is None:
             return None
@@ -110,7 +110,7 @@ class Stored:
         return self.written(draft, name, values, [scales(*layer) for layer in self.layers])
 
 
-def dequantizes(reader: Reader, name: str) -> bool:
+def dequantizes(reader: TrackedGraph, name: str) -> bool:
     waiting, seen = [name], {name}
     while waiting:
         if (node := reader.producer(waiting.pop())) is None or node.op in ops.SIZE_READERS:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import ops
-from ..draft import Draft
+from ..analysis.sizes import Array
+from ..analysis.tracked_graph import TrackedGraph
+from ..build.draft import Draft
+from ..ir import ops
+from ..ir.parts import Node
 from ..limits import check_size
-from ..parts import Node
-from ..reader import Reader
-from ..sizes import Array
 from .conv import Conv
 from .stored import Scales, Stored
 
@@ -118,7 +118,7 @@ def per_row(values: Sequence[Array], rows: int) -> Array:
     return np.concatenate([np.broadcast_to(each.ravel(), rows) for each in values])
 
 
-def float_obstacle(reader: Reader, name: str) -> str:
+def float_obstacle(reader: TrackedGraph, name: str) -> str:
     """Why a tensor cannot be computed with in the file, or "" if it can or is left out."""
     if not name:
         return ""

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ...graph.sizes import UNKNOWN, Dim, Size
+from ...graph.analysis.sizes import UNKNOWN, Dim, Size
 
 SUM, PRODUCT, ATOM = range(3)
 

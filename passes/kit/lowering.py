@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from ...graph.build.emit import INTEGER_PAD_FROM
 from ...graph.errors import Undecided
-from ...graph.spelling import INTEGER_PAD_FROM
 from ...graph.views.conv import Conv
-from ...graph.views.unit import Unit
+from ...graph.views.qdq_conv import QdqConv
 from ...graph.views.weights import Weights
 from .site import Site
 
@@ -14,8 +14,8 @@ INTEGER_PAD = "The border holds the zero point, and a Pad takes integers only fr
 SUMMAND = "A FusedConv adds that tensor cell by cell, and the new conv's cells are laid out differently."
 
 
-def involve_unit(site: Site, conv: Conv) -> Unit:
-    unit = Unit.around(conv)
+def involve_unit(site: Site, conv: Conv) -> QdqConv:
+    unit = QdqConv.around(conv)
     site.involve(*unit.nodes)
     return unit
 

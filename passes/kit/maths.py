@@ -2,9 +2,9 @@
 
 from functools import lru_cache
 
+from ...graph.analysis.geometry import Window
+from ...graph.analysis.sizes import UNKNOWN, Dim
 from ...graph.errors import Undecided
-from ...graph.geometry import Window
-from ...graph.sizes import UNKNOWN, Dim
 from ...graph.views.conv import Conv
 from .formula import symbol
 from .notes import Derivation, Strip

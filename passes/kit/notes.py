@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ...graph.geometry import Window
-from ...graph.sizes import Dim
+from ...graph.analysis.geometry import Window
+from ...graph.analysis.sizes import Dim
 from .formula import Term
 
 

@@ -9,11 +9,11 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Literal
 
-from ...graph.draft import Draft
-from ...graph.edit import Edit
+from ...graph.analysis.verify_node import any_flaw, first_flaw
+from ...graph.build.draft import Draft
 from ...graph.errors import Undecided, UnreadableWeight
-from ...graph.parts import Node, Tensor
-from ...graph.views.flaws import any_flaw, first_flaw
+from ...graph.ir.edit import Edit
+from ...graph.ir.parts import Node, Tensor
 from .notes import Condition
 from .site import Site, Unmet
 

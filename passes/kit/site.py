@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ...graph.facts import Facts
-from ...graph.parts import Node, Tensor
-from ...graph.reader import Reader
-from ...graph.sizes import Array, Size
+from ...graph.analysis.facts import Facts
+from ...graph.analysis.sizes import Array, Size
+from ...graph.analysis.tracked_graph import TrackedGraph
+from ...graph.ir.parts import Node, Tensor
 from ...graph.views.conv import Conv
 from .formula import Real, Term, real, symbol
 from .notes import Condition, Derivation, Note, Remark
@@ -16,7 +16,7 @@ class Unmet(Exception):
     """A condition failed without which the rule cannot even go on."""
 
 
-class Site(Reader):
+class Site(TrackedGraph):
     def __init__(self, facts: Facts, shown: Facts, root: Node, replaced: Mapping[Tensor, Array] | None = None) -> None:
         super().__init__(facts, root.scope, replaced)
         self.root = root
@@ -26,9 +26,9 @@ class Site(Reader):
         self.notes: list[Note] = []
 
     @property
-    def shown(self) -> Reader:
+    def shown(self) -> TrackedGraph:
         """With the sizes that the user gave for display. For explaining only: no rewrite may depend on them."""
-        return Reader(self._shown, self.scope, reads=self.reads)
+        return TrackedGraph(self._shown, self.scope, reads=self.reads)
 
     def conv(self) -> Conv:
         return Conv(self, self.root)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from ...graph.analysis.sizes import Array, numpy_type, shape_text
 from ...graph.engines import ENGINES, Run
-from ...graph.sizes import Array, numpy_type, shape_text
 from .trial import Feed, Noise, Tolerance, Trial
 from .verdict import NOTHING_TO_TELL, Outcome, Verdict, worst
 

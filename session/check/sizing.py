@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
+from ...graph.analysis.facts import Facts
+from ...graph.analysis.sizes import Assignment, Fact, Size
+from ...graph.analysis.tracked_graph import TrackedGraph
 from ...graph.errors import Undecided
-from ...graph.facts import Facts
-from ...graph.ops import CONVS
-from ...graph.parts import Node
-from ...graph.reader import Reader
-from ...graph.sizes import Assignment, Fact, Size
+from ...graph.ir.ops import CONVS
+from ...graph.ir.parts import Node
 from ...graph.views.conv import Conv
 
 
@@ -42,7 +42,7 @@ def conv_needs(facts: Facts, nodes: Sequence[Node]) -> tuple[int, dict[Hashable,
 def convs_among(facts: Facts, nodes: Sequence[Node]) -> Iterator[Conv]:
     for node in nodes:
         if node.op in CONVS:
-            conv = Conv(Reader(facts, node.scope), node)
+            conv = Conv(TrackedGraph(facts, node.scope), node)
             try:
                 if conv.written and conv.channels:
                     yield conv

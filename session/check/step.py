@@ -11,16 +11,16 @@ from functools import cached_property
 import numpy as np
 import onnx
 
-from ...graph import ops
-from ...graph.budget import check_affordable
-from ...graph.cut import Cut
-from ...graph.edit import Edit
+from ...graph.analysis.budget import check_affordable
+from ...graph.analysis.facts import CallFacts, Facts, FactsAfterEdit, Probe
+from ...graph.analysis.sizes import UNKNOWN, Array, Assignment, Fact, Source, with_origins
+from ...graph.build.cut import Cut
 from ...graph.errors import Undecided
-from ...graph.external import byte_count, to_array
-from ...graph.facts import CallFacts, Facts, Foreseen, Probe
+from ...graph.io.external import byte_count, to_array
+from ...graph.ir import ops
+from ...graph.ir.edit import Edit
+from ...graph.ir.parts import Node, Tensor
 from ...graph.limits import LARGEST_FILE
-from ...graph.parts import Node, Tensor
-from ...graph.sizes import UNKNOWN, Array, Assignment, Fact, Source, with_origins
 from ...graph.views.conv import conv_roles
 from ...passes.kit.rule import Match
 from ...passes.kit.site import Site
@@ -113,7 +113,7 @@ class Setting:
             yield {}
             return
         least, pinned = conv_needs(self.facts, cut.before.nodes)
-        least_after, pinned_after = conv_needs(Foreseen(self.facts, cut.edit), cut.edit.new_nodes)
+        least_after, pinned_after = conv_needs(FactsAfterEdit(self.facts, cut.edit), cut.edit.new_nodes)
         least, pinned = max(least, least_after), pinned | pinned_after
         local = list(assignments(inputs.values(), least, pinned))
         if given := self._known_to(self.shown):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # so that the process can be started before onnx is imported
-    from ...graph.sizes import Array
+    from ...graph.analysis.sizes import Array
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ from dataclasses import replace
 import onnx
 from google.protobuf.message import EncodeError
 
-from ...graph import external
-from ...graph.assemble import assemble
+from ...graph.analysis.facts import Facts
 from ...graph.errors import Undecided
-from ...graph.facts import Facts
+from ...graph.io import external
+from ...graph.ir.assemble import assemble
+from ...graph.ir.model import Model, all_nodes
+from ...graph.ir.ops import RANDOM
+from ...graph.ir.parts import Tensor
 from ...graph.limits import LARGEST_FILE
-from ...graph.model import Model, all_nodes
-from ...graph.ops import RANDOM
-from ...graph.parts import Tensor
 from .sizing import assignments, conv_needs
 from .step import RELATIVE_ERROR, tolerance
 from .trial import Feed, Noise, Trial

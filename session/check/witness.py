@@ -4,8 +4,8 @@ import contextlib
 
 import numpy as np
 
+from ...graph.analysis.sizes import Array, numpy_type
 from ...graph.engines import ENGINES
-from ...graph.sizes import Array, numpy_type
 from .trial import Noise, Trial, Witness
 
 

@@ -12,14 +12,14 @@ from graphedit.draw.graph.drawing import Drawing
 from graphedit.draw.graph.outline import Detail, View, outline_scope
 from graphedit.draw.graph.picture import Picture
 from graphedit.draw.text import tail
-from graphedit.graph.excerpt import excerpt
-from graphedit.graph.facts import Facts
-from graphedit.graph.files import load
-from graphedit.graph.model import Model
-from graphedit.graph.parts import Node
-from graphedit.graph.sizes import Source
+from graphedit.graph.analysis.facts import Facts
+from graphedit.graph.analysis.sizes import Source
+from graphedit.graph.io.excerpt import excerpt
+from graphedit.graph.io.files import load
+from graphedit.graph.ir.model import Model
+from graphedit.graph.ir.parts import Node
 from graphedit.passes.catalogue import RULES
-from graphedit.passes.split_grouped import split_grouped
+from graphedit.passes.core.split_grouped import split_grouped
 from graphedit.samples.net import Net
 from graphedit.session.session import Session
 

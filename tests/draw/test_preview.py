@@ -1,8 +1,8 @@
 from shelf import printed
 
 from graphedit.draw.preview import cost_line, explanation
-from graphedit.graph.model import Model
-from graphedit.passes.fuse_pad import fuse_pad
+from graphedit.graph.ir.model import Model
+from graphedit.passes.core.fuse_pad import fuse_pad
 from graphedit.samples.net import Net
 from graphedit.session.session import Session
 

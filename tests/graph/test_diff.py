@@ -7,12 +7,12 @@ from onnx import helper, numpy_helper
 from shelf import EVERY_FILE, TOUR
 
 from graphedit.graph.diff.report import Diff
-from graphedit.graph.files import load
-from graphedit.graph.hand.insert import Insert
-from graphedit.graph.hand.interface import AddOutput, SetInputShape
-from graphedit.graph.hand.nodes import Bypass, Reconnect, SetAttribute
-from graphedit.graph.model import Model, subgraphs
-from graphedit.passes.fuse_pad import fuse_pad
+from graphedit.graph.io.files import load
+from graphedit.graph.ir.model import Model, subgraphs
+from graphedit.graph.manual_edits.insert import Insert
+from graphedit.graph.manual_edits.interface import AddOutput, SetInputShape
+from graphedit.graph.manual_edits.nodes import Bypass, Reconnect, SetAttribute
+from graphedit.passes.core.fuse_pad import fuse_pad
 from graphedit.samples.net import Net
 from graphedit.session.session import Session
 

@@ -4,11 +4,11 @@ import pytest
 from oracle import random_feed, runner
 from shelf import MODELS
 
+from graphedit.graph.analysis.facts import Facts, Probe
+from graphedit.graph.analysis.sizes import Source
 from graphedit.graph.errors import Undecided
-from graphedit.graph.facts import Facts, Probe
-from graphedit.graph.model import Model
-from graphedit.graph.parts import Tensor
-from graphedit.graph.sizes import Source
+from graphedit.graph.ir.model import Model
+from graphedit.graph.ir.parts import Tensor
 from graphedit.samples.net import Net
 
 

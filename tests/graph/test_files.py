@@ -12,8 +12,8 @@ from oracle import assert_equivalent
 from shelf import EVERY_FILE, MODELS, TOUR, saved
 
 from graphedit.graph.errors import UserError
-from graphedit.graph.files import load, save
-from graphedit.passes.split_grouped import split_grouped
+from graphedit.graph.io.files import load, save
+from graphedit.passes.core.split_grouped import split_grouped
 from graphedit.samples.net import Net
 from graphedit.session.session import Session
 
@@ -130,7 +130,7 @@ model.save(sys.argv[1])
 
 
 def test_a_large_external_weight_is_mapped_and_rewritten_right(external, tmp_path, monkeypatch):
-    monkeypatch.setattr("graphedit.graph.external.CHUNK", 64)
+    monkeypatch.setattr("graphedit.graph.io.external.CHUNK", 64)
     monkeypatch.setattr(np, "memmap", mapped := Mock(wraps=np.memmap))
     with Session(load(external), verify=False) as session:
         assert session.apply_all(split_grouped) and mapped.called

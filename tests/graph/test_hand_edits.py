@@ -4,16 +4,16 @@ import pytest
 from oracle import assert_equivalent, runner
 from shelf import MODELS, bytes_of
 
-from graphedit.graph.assemble import assemble
 from graphedit.graph.errors import UserError
-from graphedit.graph.files import load
-from graphedit.graph.hand.base import Effect
-from graphedit.graph.hand.insert import Insert
-from graphedit.graph.hand.interface import AddOutput, CutDown, Freeze, RemoveOutput, SetInputShape
-from graphedit.graph.hand.nodes import Bypass, Delete, Reconnect, RenameNode, SetAttribute
-from graphedit.graph.hand.tensors import RenameTensor, ReplaceWeight
-from graphedit.graph.model import Model
-from graphedit.passes.fuse_pad import fuse_pad
+from graphedit.graph.io.files import load
+from graphedit.graph.ir.assemble import assemble
+from graphedit.graph.ir.model import Model
+from graphedit.graph.manual_edits.base import Effect
+from graphedit.graph.manual_edits.insert import Insert
+from graphedit.graph.manual_edits.interface import AddOutput, CutDown, Freeze, RemoveOutput, SetInputShape
+from graphedit.graph.manual_edits.nodes import Bypass, Delete, Reconnect, RenameNode, SetAttribute
+from graphedit.graph.manual_edits.tensors import RenameTensor, ReplaceWeight
+from graphedit.passes.core.fuse_pad import fuse_pad
 from graphedit.samples.net import Net
 from graphedit.session.session import Session
 

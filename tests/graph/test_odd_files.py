@@ -6,10 +6,10 @@ import pytest
 from onnx import TensorProto, helper
 from shelf import MODELS, TOUR, saved
 
-from graphedit.graph import files, screening
 from graphedit.graph.errors import UserError
-from graphedit.graph.external import missing_data
-from graphedit.graph.files import load, save
+from graphedit.graph.io import files, validate_file
+from graphedit.graph.io.external import missing_data
+from graphedit.graph.io.files import load, save
 from graphedit.samples.net import Net
 
 EXTERNAL = MODELS / "torchdynamo_resnext_external_data.onnx"
@@ -76,7 +76,7 @@ def test_a_file_is_refused_with_its_cause(content, cause, tmp_path):
 
 
 def test_too_many_nodes_are_refused(monkeypatch):
-    monkeypatch.setattr(screening, "MOST_NODES", 5)
+    monkeypatch.setattr(validate_file, "MOST_NODES", 5)
     with pytest.raises(UserError, match="more than 5 nodes"):
         load(TOUR)
 

@@ -4,8 +4,8 @@ import onnx
 import pytest
 from oracle import assert_equivalent
 
-from graphedit.graph.assemble import assemble
-from graphedit.graph.model import Model
+from graphedit.graph.ir.assemble import assemble
+from graphedit.graph.ir.model import Model
 from graphedit.session.session import Session
 
 

@@ -10,7 +10,7 @@ import pytest
 from onnx import TensorProto, helper
 from oracle import inputs, random_feed, runner
 
-from graphedit.graph.model import Model
+from graphedit.graph.ir.model import Model
 from graphedit.samples.net import Net
 from graphedit.session.session import Session
 

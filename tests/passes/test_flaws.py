@@ -2,13 +2,13 @@ import numpy as np
 import onnx
 import pytest
 
-from graphedit.graph.model import Model
+from graphedit.graph.ir.model import Model
 from graphedit.passes.catalogue import RULES, focus_to_conv, fold_scale, hoist_pad
 from graphedit.passes.kit.rule import Rule
-from graphedit.passes.targets import load_target
 from graphedit.samples.more_rewrites import BUILDERS
 from graphedit.session.repair import violations
 from graphedit.session.session import Session
+from graphedit.targets import load_target
 from tests.passes.lowered import plain
 from tests.passes.sketch import matches, refusal
 

@@ -1,6 +1,6 @@
 import pytest
 
-from graphedit.graph.sizes import UNKNOWN, Size
+from graphedit.graph.analysis.sizes import UNKNOWN, Size
 from graphedit.passes.kit.formula import symbol
 
 a, b, c = symbol("a", 7), symbol("b", 3), symbol("c", 2)

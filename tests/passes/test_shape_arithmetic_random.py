@@ -7,11 +7,11 @@ import onnx
 import pytest
 from oracle import runner
 
-from graphedit.graph.assemble import assemble
-from graphedit.graph.facts import Facts
-from graphedit.graph.model import Model
-from graphedit.graph.parts import Tensor
-from graphedit.graph.sizes import Size
+from graphedit.graph.analysis.facts import Facts
+from graphedit.graph.analysis.sizes import Size
+from graphedit.graph.ir.assemble import assemble
+from graphedit.graph.ir.model import Model
+from graphedit.graph.ir.parts import Tensor
 from graphedit.passes.catalogue import TIDY
 from graphedit.samples.net import Net
 from graphedit.session.session import Session

@@ -1,10 +1,10 @@
 import pytest
 
+from graphedit.graph.analysis.facts import Facts
+from graphedit.graph.analysis.tracked_graph import TrackedGraph
 from graphedit.graph.errors import UserError
-from graphedit.graph.facts import Facts
-from graphedit.graph.model import Model
-from graphedit.graph.reader import Reader
-from graphedit.passes.targets import load_target, shipped_targets
+from graphedit.graph.ir.model import Model
+from graphedit.targets import load_target, shipped_targets
 from tests.passes.lowered import plain
 
 HEAD = 'version = 1\n[[limit]]\nops = ["Conv"]\nsource = "the data sheet"\n'
@@ -13,7 +13,7 @@ HEAD = 'version = 1\n[[limit]]\nops = ["Conv"]\nsource = "the data sheet"\n'
 def breaches(target, model):
     """Of the last node."""
     indexed = Model(model)
-    found = load_target(target).breaches(Reader(Facts(indexed), indexed.main), max(indexed.main.nodes))
+    found = load_target(target).breaches(TrackedGraph(Facts(indexed), indexed.main), max(indexed.main.nodes))
     return {str(limit): value for limit, value in found.items()}
 
 

@@ -2,8 +2,8 @@ import onnx
 import pytest
 
 from graphedit.graph.diff.report import Diff
-from graphedit.graph.files import load
-from graphedit.graph.model import Model
+from graphedit.graph.io.files import load
+from graphedit.graph.ir.model import Model
 from graphedit.passes.catalogue import RULES
 from graphedit.passes.kit.rule import Purpose
 from graphedit.samples.catalogue import BUILDERS, FOLDER, samples

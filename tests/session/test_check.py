@@ -7,14 +7,14 @@ import onnx
 import pytest
 from shelf import MODELS, SHUFFLENET, TOUR, bytes_of
 
-from graphedit.graph.files import load
-from graphedit.graph.hand.nodes import RenameNode
-from graphedit.graph.model import Model
+from graphedit.graph.io.files import load
+from graphedit.graph.ir.model import Model
+from graphedit.graph.manual_edits.nodes import RenameNode
 from graphedit.graph.views.stored import Stored
 from graphedit.passes import rewrite
-from graphedit.passes.fold_constants import fold_constants
-from graphedit.passes.fuse_pad import fuse_pad
-from graphedit.passes.split_grouped import split_grouped
+from graphedit.passes.core.fuse_pad import fuse_pad
+from graphedit.passes.core.split_grouped import split_grouped
+from graphedit.passes.tidy.fold_constants import fold_constants
 from graphedit.samples.net import Net
 from graphedit.session.check.trial import Noise, Tolerance, Trial
 from graphedit.session.check.verdict import Outcome

@@ -6,23 +6,23 @@ import onnx
 import pytest
 from shelf import MODELS, TOUR, bytes_of
 
-from graphedit.graph.edit import Edit
+from graphedit.graph.analysis.facts import Facts
+from graphedit.graph.analysis.sizes import shape_text
 from graphedit.graph.errors import UserError
-from graphedit.graph.facts import Facts
-from graphedit.graph.files import load
-from graphedit.graph.hand.base import scope_name, unique_name
-from graphedit.graph.hand.insert import Insert
-from graphedit.graph.hand.interface import AddOutput, CutDown, Freeze, RemoveOutput, SetInputShape
-from graphedit.graph.hand.nodes import Bypass, Delete, Reconnect, RenameNode, SetAttribute
-from graphedit.graph.hand.tensors import RenameTensor
-from graphedit.graph.model import Model
-from graphedit.graph.parts import Node, Tensor
-from graphedit.graph.sizes import shape_text
+from graphedit.graph.io.files import load
+from graphedit.graph.ir.edit import Edit
+from graphedit.graph.ir.model import Model
+from graphedit.graph.ir.parts import Node, Tensor
+from graphedit.graph.manual_edits.base import scope_name, unique_name
+from graphedit.graph.manual_edits.insert import Insert
+from graphedit.graph.manual_edits.interface import AddOutput, CutDown, Freeze, RemoveOutput, SetInputShape
+from graphedit.graph.manual_edits.nodes import Bypass, Delete, Reconnect, RenameNode, SetAttribute
+from graphedit.graph.manual_edits.tensors import RenameTensor
 from graphedit.passes import rewrite
-from graphedit.passes.fold_constants import fold_constants
-from graphedit.passes.fuse_pad import fuse_pad
-from graphedit.passes.infer_layout import infer_layout
-from graphedit.passes.remove_unused import remove_unused
+from graphedit.passes.core.fuse_pad import fuse_pad
+from graphedit.passes.core.infer_layout.rule import infer_layout
+from graphedit.passes.tidy.fold_constants import fold_constants
+from graphedit.passes.tidy.remove_unused import remove_unused
 from graphedit.samples.net import Net
 from graphedit.session.index import MatchIndex
 from graphedit.session.recipe import read_recipe, recipe_text, replay

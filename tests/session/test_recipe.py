@@ -9,10 +9,10 @@ from oracle import assert_equivalent
 from shelf import HOSTILE, TOUR, bytes_of, hostile, saved
 
 from graphedit.graph.errors import UserError
-from graphedit.graph.files import load
-from graphedit.graph.hand.tensors import ReplaceWeight
-from graphedit.graph.model import Model
-from graphedit.passes.fuse_pad import fuse_pad
+from graphedit.graph.io.files import load
+from graphedit.graph.ir.model import Model
+from graphedit.graph.manual_edits.tensors import ReplaceWeight
+from graphedit.passes.core.fuse_pad import fuse_pad
 from graphedit.session.journal import Journal
 from graphedit.session.recipe import read_recipe, recipe_text, replay
 from graphedit.session.session import Session

@@ -1,11 +1,11 @@
 from oracle import assert_equivalent, attribute, census, nodes
 
-from graphedit.graph.assemble import assemble
-from graphedit.graph.model import Model
+from graphedit.graph.ir.assemble import assemble
+from graphedit.graph.ir.model import Model
 from graphedit.passes.catalogue import RULES, rules_named
-from graphedit.passes.targets import load_target, shipped_targets
 from graphedit.session.repair import fix, rules_for, violations
 from graphedit.session.session import Session
+from graphedit.targets import load_target, shipped_targets
 from tests.passes.lowered import one_conv, plain
 from tests.passes.sketch import Sketch, seeds
 

@@ -4,8 +4,8 @@ import pytest
 from shelf import MODELS, bytes_of, printed
 
 from graphedit.draw.counterexample import counterexample
-from graphedit.graph.files import load
-from graphedit.graph.model import Model
+from graphedit.graph.io.files import load
+from graphedit.graph.ir.model import Model
 from graphedit.passes.catalogue import flatten_atrous, fuse_pad
 from graphedit.samples.net import Net
 from graphedit.session.check.trial import Witness

@@ -8,10 +8,10 @@ import pytest
 from oracle import random_feed, runner
 from shelf import TOUR
 
-from graphedit.graph.assemble import assemble
+from graphedit.graph.analysis.facts import Facts
 from graphedit.graph.errors import UserError
-from graphedit.graph.facts import Facts
-from graphedit.graph.files import load
+from graphedit.graph.io.files import load
+from graphedit.graph.ir.assemble import assemble
 from graphedit.session.session import Session
 from graphedit.teach.arithmetic import conv_notes
 from graphedit.teach.lesson import Question, Stage

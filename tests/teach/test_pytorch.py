@@ -1,8 +1,8 @@
 import pytest
 
-from graphedit.graph.facts import Facts
-from graphedit.graph.model import Model
-from graphedit.passes.fuse_pad_mode import fuse_pad_mode
+from graphedit.graph.analysis.facts import Facts
+from graphedit.graph.ir.model import Model
+from graphedit.passes.core.fuse_pad_mode import fuse_pad_mode
 from graphedit.samples.net import Net
 from graphedit.session.session import Session
 from graphedit.teach.lesson import Stage

@@ -10,12 +10,12 @@ from oracle import runner
 from shelf import EVERY_FILE, MODELS, printed
 
 from graphedit.draw.taps import TapsPicture
-from graphedit.graph.assemble import assemble
+from graphedit.graph.analysis.facts import Facts
 from graphedit.graph.errors import Undecided, UserError
-from graphedit.graph.facts import Facts
-from graphedit.graph.files import load
-from graphedit.graph.model import Model
-from graphedit.passes.flatten_atrous import flatten_atrous
+from graphedit.graph.io.files import load
+from graphedit.graph.ir.assemble import assemble
+from graphedit.graph.ir.model import Model
+from graphedit.passes.core.flatten_atrous.rule import flatten_atrous
 from graphedit.passes.kit.rule import Purpose
 from graphedit.samples.more_rewrites import BUILDERS
 from graphedit.samples.net import Net

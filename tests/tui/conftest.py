@@ -55,7 +55,7 @@ def using(worker, monkeypatch):
         def close(self):
             pass
 
-    monkeypatch.setattr("graphedit.tui.driver.Worker", Shared)
+    monkeypatch.setattr("graphedit.tui.state.driver.Worker", Shared)
 
     @contextlib.asynccontextmanager
     async def using(screen, size=(140, 40)):

@@ -1,25 +1,25 @@
 import pytest
 from shelf import MODELS, TOUR, printed
 
-from graphedit.graph.files import load
-from graphedit.graph.hand.base import scope_name, unique_name
-from graphedit.graph.hand.nodes import RenameNode
-from graphedit.graph.model import Model
-from graphedit.passes.targets import load_target
+from graphedit.graph.io.files import load
+from graphedit.graph.ir.model import Model
+from graphedit.graph.manual_edits.base import scope_name, unique_name
+from graphedit.graph.manual_edits.nodes import RenameNode
 from graphedit.samples.catalogue import samples
 from graphedit.samples.net import Net
-from graphedit.session.aim import aim
 from graphedit.session.check.verdict import Outcome, Verdict
 from graphedit.session.index import no_progress
 from graphedit.session.repair import violations
 from graphedit.session.session import Rejected, Session
-from graphedit.tui.desk import Desk
+from graphedit.session.set_target import set_target
+from graphedit.targets import load_target
 from graphedit.tui.screens.workspace import SHEETS
+from graphedit.tui.state.editor_state import EditorState
 
 
 @pytest.mark.parametrize("path", [path for _, path, _ in samples()], ids=lambda path: path.stem)
 def test_every_tab_draws_for_every_pass(path, worker):
-    desk = Desk(Session(load(path), worker=worker))
+    desk = EditorState(Session(load(path), worker=worker))
     found = [match for rule in desk.session.rules for match in desk.session.matches(rule)]
     for match in {(match.rule, match.status): match for match in found}.values():
         desk.select(match.rule, match.root)
@@ -33,7 +33,7 @@ def test_every_tab_draws_for_every_pass(path, worker):
 
 def test_a_match_with_large_weights_is_checked_only_once_applied(worker, monkeypatch):
     monkeypatch.setattr("graphedit.session.preview.HEAVY", 10)
-    desk = Desk(session := Session(load(TOUR), worker=worker))
+    desk = EditorState(session := Session(load(TOUR), worker=worker))
     desk.selection.current(search=True)
     assert "checked once applied" in desk.snapshot().sheet.closing[-1].plain
     while desk.search_more(no_progress):
@@ -44,16 +44,16 @@ def test_a_match_with_large_weights_is_checked_only_once_applied(worker, monkeyp
 
 
 def test_a_match_still_applies_after_the_target_has_changed(worker):
-    desk = Desk(session := Session(load(TOUR), worker=worker))
+    desk = EditorState(session := Session(load(TOUR), worker=worker))
     desk.selection.current(search=True)
-    aim(session, "tosa")
+    set_target(session, "tosa")
     desk.apply(whole_pass=False)
     assert session.history.latest.title == "fuse-pad stem/conv"
 
 
 def test_a_huge_model_has_its_first_match_before_it_is_searched_through(monkeypatch):
-    monkeypatch.setattr("graphedit.tui.selection.SLICE", 1)
-    desk = Desk(Session(load(TOUR), verify=False))
+    monkeypatch.setattr("graphedit.tui.state.selection.SLICE", 1)
+    desk = EditorState(Session(load(TOUR), verify=False))
     seen = [desk.selection.current(search=True)]
     assert not desk.selection.listing[seen[0].rule].complete
     everything = [m for rule in desk.selection.rules for m in Session(load(TOUR)).matches(rule) if not m.failed]
@@ -65,7 +65,7 @@ def test_a_huge_model_has_its_first_match_before_it_is_searched_through(monkeypa
 
 
 def test_a_match_in_a_body_stays_selected_when_its_holder_is_replaced():
-    desk = Desk(session := Session(load(MODELS / "torchjit_if_loop.onnx"), verify=False))
+    desk = EditorState(session := Session(load(MODELS / "torchjit_if_loop.onnx"), verify=False))
     inside = [match for rule in session.rules for match in session.matches(rule) if match.root.scope.holder]
     for holder in {match.root.scope.holder for match in inside}:
         session.edit_by_hand(RenameNode(unique_name(holder), f"{holder.label}+", inside=scope_name(holder.scope)))
@@ -82,7 +82,7 @@ def test_a_step_that_saving_takes_back_leaves_the_journal(tmp_path):
         def submit(self, trials, answer):
             return answer
 
-    desk = Desk(session := Session(load(TOUR), worker=Late()), TOUR)
+    desk = EditorState(session := Session(load(TOUR), worker=Late()), TOUR)
     desk.apply(whole_pass=False)
     assert desk.journal.path.exists()
     session.history.latest.changes[0].check.set_result(Verdict(Outcome.DIFFERS, "it is off"))
@@ -92,7 +92,7 @@ def test_a_step_that_saving_takes_back_leaves_the_journal(tmp_path):
 
 
 def test_a_comparison_ends_when_its_step_is_gone():
-    desk = Desk(Session(load(TOUR), verify=False))
+    desk = EditorState(Session(load(TOUR), verify=False))
     desk.apply(whole_pass=False)
     desk.apply(whole_pass=False)
     desk.compare(2)
@@ -103,20 +103,20 @@ def test_a_comparison_ends_when_its_step_is_gone():
 
 
 def test_a_large_graph_that_begins_with_its_constants_opens_on_a_box(monkeypatch):
-    monkeypatch.setattr("graphedit.draw.graph.stretch.DRAWN_WHOLE", 50)
-    monkeypatch.setattr("graphedit.draw.graph.stretch.LENGTH", 20)
+    monkeypatch.setattr("graphedit.draw.graph.node_window.DRAWN_WHOLE", 50)
+    monkeypatch.setattr("graphedit.draw.graph.node_window.LENGTH", 20)
     net = Net()
     x = net.input("x", [2])
     for index, constant in enumerate([net.op("Constant", f"c{n}", value_float=1.0) for n in range(40)]):
         x = net.op("Add", f"add{index}", x, constant)
-    desk = Desk(Session(Model(net.model(x)), verify=False))
+    desk = EditorState(Session(Model(net.model(x)), verify=False))
     assert desk.snapshot().graph.picture.find(desk.scope.producers["add0"])
 
 
 def test_violations_have_no_count_until_they_have_been_looked_for():
-    desk = Desk(session := Session(load(TOUR), verify=False))
+    desk = EditorState(session := Session(load(TOUR), verify=False))
     for target in ("tosa", "ti-tidl"):
-        aim(session, target)
+        set_target(session, target)
         assert desk.snapshot().violations is None
         while desk.search_more(no_progress):
             pass

@@ -11,10 +11,10 @@ from textual.widgets import Input
 from graphedit.graph.errors import UserError
 from graphedit.samples.catalogue import FOLDER
 from graphedit.samples.net import Net
-from graphedit.tui.panes.rows import fixed
-from graphedit.tui.screens.dialogs import Choose
+from graphedit.tui.dialogs.questions import Choose
 from graphedit.tui.screens.editor import Editor, Options
 from graphedit.tui.screens.start import Start
+from graphedit.tui.widgets.rows import fixed
 
 
 def editor(path=TOUR, **options):
@@ -236,8 +236,8 @@ async def test_the_start_screen_opens_a_sample_and_comes_back(using, tmp_path, m
 
 
 async def test_a_large_graph_is_drawn_a_stretch_at_a_time(using, tmp_path, monkeypatch):
-    monkeypatch.setattr("graphedit.draw.graph.stretch.DRAWN_WHOLE", 100)
-    monkeypatch.setattr("graphedit.draw.graph.stretch.LENGTH", 60)
+    monkeypatch.setattr("graphedit.draw.graph.node_window.DRAWN_WHOLE", 100)
+    monkeypatch.setattr("graphedit.draw.graph.node_window.LENGTH", 60)
     net = Net()
     x = net.input("x", [1, 1, 4, 4])
     for index in range(100):
@@ -299,7 +299,7 @@ async def test_a_fault_while_saving_keeps_the_steps_on_screen(using, tmp_path, m
     def no_room(*_):
         raise MemoryError("no room")
 
-    monkeypatch.setattr("graphedit.graph.files.save", no_room)
+    monkeypatch.setattr("graphedit.graph.io.files.save", no_room)
     async with using(editor(output=tmp_path / "out.onnx")) as user:
         await user.press("a", "q")
         await user.pilot.press("s")
@@ -327,7 +327,7 @@ async def test_a_bad_file_leads_back_to_the_start_from_under_a_dialog(using, tmp
 
     release = threading.Event()
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("graphedit.graph.files.read", slow_to_fail)
+    monkeypatch.setattr("graphedit.graph.io.files.read", slow_to_fail)
     async with using(lambda: Start(Options())) as user:
         await user.pilot.press("enter", "question_mark")
         assert "Keys and symbols" in user.text

@@ -8,9 +8,9 @@ from textual import events
 from textual.color import Color
 
 from graphedit.samples.net import Net
-from graphedit.tui.panes.keys import KeyBar
-from graphedit.tui.panes.lines import Lines
 from graphedit.tui.screens.editor import Editor, Options
+from graphedit.tui.widgets.keys import KeyBar
+from graphedit.tui.widgets.lines import Lines
 
 
 def painted(user):

@@ -19,9 +19,9 @@ from ...draw import palette
 from ...draw.graph import moves
 from ...draw.graph.paint import Rectangle
 from ...draw.graph.picture import FRAMES, Mark, Marks, Picture
-from ...graph.parts import Node
-from ..snapshot import Sight
-from .lines import WHEEL, Line, Lines
+from ...graph.ir.parts import Node
+from ..state.snapshot import Sight
+from ..widgets.lines import WHEEL, Line, Lines
 
 STRIP = 2
 """Columns of the overview: the marks, and the viewport."""

@@ -12,8 +12,8 @@ from textual.message import Message
 
 from ...draw import palette
 from ...draw.text import printable, tail
-from ..snapshot import Snapshot
-from .rows import Row, Rows, fixed
+from ..state.snapshot import Snapshot
+from ..widgets.rows import Row, Rows, fixed
 
 if TYPE_CHECKING:
     from ...session.history import Step

@@ -14,9 +14,9 @@ from textual.message import Message
 
 from ...draw import palette
 from ...draw.text import plain, printable, tail
-from ...graph.parts import Node
-from ..snapshot import Snapshot
-from .rows import Row, Rows, fixed
+from ...graph.ir.parts import Node
+from ..state.snapshot import Snapshot
+from ..widgets.rows import Row, Rows, fixed
 
 if TYPE_CHECKING:
     from ...passes.kit.rule import Match, Rule

@@ -21,21 +21,21 @@ from ...draw import palette
 from ...draw.graph.outline import outline_scope
 from ...draw.graph.picture import Picture
 from ...draw.text import printable
-from ...graph import files
-from ...graph.excerpt import excerpt
-from ...graph.external import missing_data
-from ...graph.facts import Facts
+from ...graph.analysis.facts import Facts
+from ...graph.io import files
+from ...graph.io.excerpt import excerpt
+from ...graph.io.external import missing_data
 from ...session.check.worker import Worker
 from ...session.shapes import Shapes
-from ..driver import Refused
 from ..panes.history import HistoryPane
 from ..panes.rewrites import Rewrites
-from ..snapshot import Sight, Snapshot
+from ..state.driver import Refused
+from ..state.snapshot import Sight, Snapshot
 from .workspace import Workspace
 
 if TYPE_CHECKING:
-    from ..desk import Desk
-    from .errands import Errands
+    from ..state.editor_state import EditorState
+    from .editor_commands import EditorCommands
 
 HEAD_START = 0.4
 """Seconds."""
@@ -152,10 +152,10 @@ class Editor(Workspace):
         self.run_worker(self._errands.offer_journal(event.path), group="journal", exit_on_error=False)
 
     @cached_property
-    def _errands(self) -> Errands:
-        from .errands import Errands
+    def _errands(self) -> EditorCommands:
+        from .editor_commands import EditorCommands
 
-        return Errands(self)
+        return EditorCommands(self)
 
     def _run(self, errand: Callable[[], Awaitable[object]]) -> None:
         self.run_worker(errand(), group="dialog", exclusive=True, exit_on_error=False)
@@ -164,22 +164,22 @@ class Editor(Workspace):
         self.driver.send(lambda desk: desk.compare(position))
         self.open_tab("preview")
 
-    def _load(self, worker: Worker) -> Desk:
+    def _load(self, worker: Worker) -> EditorState:
         """On the session's thread."""
         proto, options = files.read(self.path), self.options
         if top := excerpt(proto, self.path.parent):
             self.driver.glimpse(Sight(Picture(outline_scope(top.main, Facts(top))), {}))
         model = files.indexed(proto, self.path)
-        from ...session.aim import aim
         from ...session.plugins import with_plugins
         from ...session.session import Session
-        from ..desk import Desk
+        from ...session.set_target import set_target
+        from ..state.editor_state import EditorState
 
         session = Session(model, with_plugins(options.plugins), options.shapes, worker=worker)
-        aim(session, options.target)
+        set_target(session, options.target)
         if missing := missing_data(model):
             self.driver.post(Refused(missing))
-        desk = Desk(session, self.path)
+        desk = EditorState(session, self.path)
         if left_over := desk.journal and desk.journal.left_over():
             self.driver.post(self.FoundJournal(left_over))
         return desk

@@ -20,9 +20,9 @@ from ...session.check.worker import Worker
 from ...session.session import Session
 from ...teach.lesson import Lesson, Question, Step
 from ...teach.lesson_file import next_lesson, open_lesson
-from ..desk import Desk
-from ..panes.sheet import Scroller
-from ..snapshot import Snapshot
+from ..panes.tab import Scroller
+from ..state.editor_state import EditorState
+from ..state.snapshot import Snapshot
 from .workspace import SHEETS, Workspace
 
 _DOING = {"apply": ("a", "applies the rewrite"), "force": ("f", "forces the rewrite")}
@@ -93,8 +93,8 @@ class LessonScreen(Workspace):
             tab = "node" if step.show == "graph" else step.show
         self.open_tab(tab, focus=tab == "taps" and not step.ask)
 
-        def make(worker: Worker) -> Desk:
-            desk = Desk(Session(step.stage.model(), step.rules(), worker=worker))
+        def make(worker: Worker) -> EditorState:
+            desk = EditorState(Session(step.stage.model(), step.rules(), worker=worker))
             desk.tab, desk.concealed = self.tab if self.tab in SHEETS else "preview", bool(step.ask)
             desk.selection.current(search=True)
             return desk
@@ -135,7 +135,7 @@ class LessonScreen(Workspace):
     async def _answer(self) -> None:
         step = self.step
 
-        def reveal(desk: Desk) -> Question:
+        def reveal(desk: EditorState) -> Question:
             desk.concealed = False
             return Question.of(step, desk.session)
 

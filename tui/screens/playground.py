@@ -16,9 +16,9 @@ from ...session.check.worker import Worker
 from ...session.session import Session
 from ...teach.lesson import Stage
 from ...teach.scenes import CHOICES, MEANINGS, SCENES, Value
-from ..desk import Desk
-from ..driver import Refused
-from ..panes.rows import Row, Rows
+from ..state.driver import Refused
+from ..state.editor_state import EditorState
+from ..widgets.rows import Row, Rows
 from .workspace import SHEETS, Workspace
 
 
@@ -92,8 +92,8 @@ class Playground(Workspace):
         stage, tab = Stage(self.scene.name, dict(self.values)), self.tab
         self.problem = ""
 
-        def make(worker: Worker) -> Desk:
-            desk = Desk(Session(stage.model(), stage.rules(), worker=worker))
+        def make(worker: Worker) -> EditorState:
+            desk = EditorState(Session(stage.model(), stage.rules(), worker=worker))
             desk.tab = tab if tab in SHEETS else "preview"
             desk.selection.current(search=True)
             return desk

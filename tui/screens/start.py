@@ -18,8 +18,8 @@ from ...draw.text import printable, scaled, tail
 from ...samples.catalogue import samples
 from ...teach.lesson_file import lesson_titles, open_lesson
 from ...teach.scenes import SCENES
-from ..panes.keys import KeyBar
-from ..panes.rows import Row, Rows, fixed
+from ..widgets.keys import KeyBar
+from ..widgets.rows import Row, Rows, fixed
 from .editor import Editor, Options
 from .lesson import LessonScreen
 from .playground import Playground

@@ -21,16 +21,16 @@ from textual.worker import Worker, WorkerState
 
 from ...draw import palette
 from ...draw.text import plain, printable
-from ...graph.parts import Node
-from ..driver import Drawn, Driver, Glimpsed, Refused, Working, as_refusal
+from ...graph.ir.parts import Node
 from ..panes.graph import GraphPane
-from ..panes.keys import KeyBar
-from ..panes.lines import Titled
-from ..panes.rows import Row, fixed
-from ..panes.sheet import SheetPane
-from ..panes.tabs import TabBar
+from ..panes.tab import ContentPane
 from ..panes.taps import TapsPane
-from ..snapshot import Snapshot
+from ..state.driver import Drawn, Driver, Glimpsed, Refused, Working, as_refusal
+from ..state.snapshot import Snapshot
+from ..widgets.keys import KeyBar
+from ..widgets.lines import Titled
+from ..widgets.rows import Row, fixed
+from ..widgets.tabs import TabBar
 
 WIDE = 120
 """Columns. Below this, side panes become tabs."""
@@ -88,7 +88,7 @@ class Workspace(Screen[str | None]):
 
     def compose(self) -> ComposeResult:
         self.set_class(self.narrow, "narrow")
-        self.graph, self.sheet, self.taps, self._header = GraphPane(), SheetPane(), TapsPane(), Static(id="header")
+        self.graph, self.sheet, self.taps, self._header = GraphPane(), ContentPane(), TapsPane(), Static(id="header")
         own = self.own_panes()
         self._tabbed = {
             pane.id or "": pane for pane in (*own, self.graph) if self.narrow and pane.id in self.FOLDS_INTO_TABS
@@ -202,7 +202,7 @@ class Workspace(Screen[str | None]):
             self.driver.send(lambda desk: desk.leave())
 
     def action_help(self) -> None:
-        from .help import Help
+        from ..dialogs.help import Help
 
         self.app.push_screen(Help(symbols_first=self.tab != "graph" and not self.graph.has_focus))
 
@@ -249,7 +249,7 @@ class Workspace(Screen[str | None]):
             self._header.update(text, layout=False)
 
     async def _choose(self, title: str, rows: list[Row]) -> Any:
-        from .dialogs import Choose
+        from ..dialogs.questions import Choose
 
         return await self.app.push_screen_wait(Choose(title, rows))
 

@@ -1,0 +1,1 @@
+"""What can be known without running the model: types, shapes, constants, validity and cost."""

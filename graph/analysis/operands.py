@@ -1,0 +1,88 @@
+"""A node together with what is known of its inputs."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import Undecided
+from ..ir.parts import Node
+from .sizes import UNKNOWN, Dim, Fact, Shape
+
+
+class Operands(NamedTuple):
+    """Reads a setting by its name in the schema, whether this opset makes it an attribute or an input."""
+
+    node: Node
+    facts: Sequence[Fact]
+
+    def shape(self, position: int = 0) -> Shape:
+        if (shape := self.facts[position].shape) is None:
+            raise Undecided(f"the rank of {self.node.inputs[position]} is not known")
+        return shape
+
+    def has(self, name: str) -> bool:
+        return bool(self.node.input(self.node.position(name))) or self.node.attribute(name) is not None
+
+    def cells(self, name: str, default: Sequence[Any] = ()) -> list[Any]:
+        """The setting as a flat list, with a `Size` wherever there is no number yet."""
+        position = self.node.position(name)
+        if position is None or not self.node.input(position):
+            setting = self.node.attribute(name)
+            return list(default) if setting is None else np.ravel(setting).tolist()
+        fact = self.facts[position]
+        if fact.value is not None:
+            return fact.value.ravel().tolist()
+        if fact.count is None or fact.count > LONGEST_SETTING:
+            raise self._undecided(name)
+        return [UNKNOWN] * fact.count
+
+    def ints(self, name: str, default: Sequence[int] = ()) -> list[int]:
+        cells: list[Dim] = self.cells(name, default)
+        numbers = [cell for cell in cells if isinstance(cell, int)]
+        if len(numbers) < len(cells):
+            raise self._undecided(name)
+        return numbers
+
+    def axes(self, rank: int, default: Sequence[int] = ()) -> list[int]:
+        axes = self.ints("axes", default)
+        if not all(-rank <= axis < rank for axis in axes):
+            raise Undecided(f"{self.node.label} is malformed: it names an axis that its input lacks")
+        return [axis % rank for axis in axes]
+
+    def _undecided(self, name: str) -> Undecided:
+        return Undecided(f"the {self.node.proto.op_type}'s {name} are only known at run time")
+
+
+LONGEST_SETTING = 1024
+_LARGEST = (2**31 - 1, 2**63 - 1)
+
+
+def pad_amounts(operands: Operands, rank: int) -> list[tuple[Dim, Dim]]:
+    """A Pad's (begin, end) for every axis. ONNX lists all beginnings, then all ends, for its `axes` only."""
+    pads = operands.cells("pads")
+    axes = operands.axes(rank, range(rank))
+    listed = dict(zip(axes, zip(pads[: len(axes)], pads[len(axes) :], strict=True), strict=True))
+    return [listed.get(axis, (0, 0)) for axis in range(rank)]
+
+
+def slice_bounds(operands: Operands, rank: int) -> dict[int, tuple[Dim, Dim, Dim]]:
+    """A Slice's (start, end, step) for each axis that it names."""
+    starts, ends = operands.cells("starts"), operands.cells("ends")
+    steps = operands.cells("steps", [1] * len(starts))
+    if any(end in _LARGEST and isinstance(step, int) and step < 0 for end, step in zip(ends, steps, strict=False)):
+        raise Undecided("backwards to the largest integer is no cell by the spec, and every cell in onnxruntime")
+    return dict(zip(operands.axes(rank, range(len(starts))), zip(starts, ends, steps, strict=True), strict=True))
+
+
+def sliced(size: int, start: int, end: int, step: int) -> range:
+    """The cells that a Slice keeps. Unlike Python, ONNX clamps a backward start to the first cell."""
+    return range(size)[slice(max(start, -size), end, step)]
+
+
+def permutation(node: Node, rank: int) -> tuple[int, ...]:
+    """A Transpose with no `perm` reverses the axes."""
+    perm = tuple(axis + rank if axis < 0 else axis for axis in node.attribute("perm", range(rank - 1, -1, -1)))
+    if sorted(perm) != [*range(rank)]:
+        raise Undecided(f"{node.label} is malformed: its perm does not name each of {rank} axes once")
+    return perm

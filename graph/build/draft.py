@@ -1,0 +1,221 @@
+"""Writing an edit: add nodes, say which old tensors they now compute, and finish."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+
+from ..ir.edit import Edit
+from ..errors import InvalidGraph
+from ..ir.model import Model, function_entry
+from ..ir.parts import Entry, Node, Order, Part, Tensor, function_name, input_positions
+from ..ir.scope import Scope
+from ..analysis.sizes import Array
+from .unused import left_unused
+
+_serial = itertools.count()
+_AT_THE_END = 1 << 40
+
+
+class Draft:
+    """Spells new nodes for the model's opset and IR version, under fresh names. The model is not touched."""
+
+    def __init__(self, model: Model, place: Node) -> None:
+        self.model = model
+        self.scope = place.scope
+        self.place = place
+        """New nodes go right after this one in the file."""
+        self._nodes: list[tuple[Order, onnx.NodeProto]] = []
+        self._weights: list[onnx.TensorProto] = []
+        self._imports: list[Entry] = []
+        self._taken: set[str] = set()
+        self._successors: dict[str, str] = {}
+        self._discarded: list[Part] = []
+        self._copied: dict[Node, onnx.NodeProto] = {}
+
+    @property
+    def opset(self) -> int:
+        return self.scope.opset()
+
+    def fresh(self, name: str) -> str:
+        names = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
+        self._taken.add(found := next(n for n in names if n not in self._taken and self.model.names[n] <= 0))
+        return found
+
+    def constant(self, name: str, value: Array) -> str:
+        tensor = onnx.numpy_helper.from_array(value, self.fresh(name))
+        # A function has no initializers, and under IR 3 a body's would have to be among its inputs.
+        if self.scope.top.is_function or (self.scope.parent and self.model.proto.ir_version < 4):
+            self._append(onnx.helper.make_node("Constant", [], [tensor.name], value=tensor))
+        else:
+            self._weights.append(tensor)
+        return tensor.name
+
+    def add(self, op: str, name: str, inputs: Sequence[str], **settings: Any) -> str:
+        return self.add_many(op, name, inputs, 1, **settings)[0]
+
+    def add_many(self, op: str, name: str, inputs: Sequence[str], outputs: int, **settings: Any) -> list[str]:
+        """Each setting becomes an attribute or an input, whichever this opset wants. A `str` input is a tensor."""
+        domain, _, op_type = op.rpartition(":")
+        proto = onnx.NodeProto(op_type=op_type, name=self.fresh(name), input=inputs, domain=domain or None)
+        return self._complete(proto, outputs, settings)
+
+    def copy(self, node: Node, inputs: Mapping[int, str], name: str | None = None, **settings: Any) -> list[str]:
+        """A node like `node` with some inputs and settings changed. A setting of None is dropped."""
+        proto = onnx.NodeProto()
+        proto.CopyFrom(node.proto)
+        proto.name = self.fresh(name or node.label)
+        for position, tensor in inputs.items():
+            _set_input(proto, position, tensor)
+        if name is None:
+            self._copied[node] = proto
+        return self._complete(proto, len(node.outputs), settings)
+
+    def define(self, function: onnx.FunctionProto, version: int) -> None:
+        """Give the model a function, unless it has it already, and import its domain where it will be called."""
+        main = self.model.main
+        if not main.entry("functions", function_name(function.domain, function.name)):
+            self._imports.append(function_entry(main, _last(), function))
+        for scope in {main, self.scope.top}:
+            if not scope.opset(function.domain):
+                opset = onnx.helper.make_opsetid(function.domain, version)
+                self._imports.append(Entry(scope, "opset_import", _last(), function.domain, opset))
+
+    def replace(self, old: str, new: str) -> None:
+        """State that `new` has the value of `old`. The node that wrote `old` goes."""
+        self._successors[old] = new
+
+    def discard(self, *parts: Part) -> None:
+        """These go with nothing in their place."""
+        self._discarded += parts
+
+    def finish(self) -> Edit:
+        aliases = self._hand_over_names()
+        rewired = self._rewire(aliases)
+        replaced = [self.scope.producers[old] for old in self._successors]
+        replaced += [part for part in self._discarded if isinstance(part, Node)]
+        needed = {*self._successors, *aliases.values()}
+        new = self._new_parts(needed)
+        removed = left_unused(self.model, [*replaced, *rewired], [*new, *rewired.values()])
+        removed |= dict.fromkeys(self._discarded)
+        for node, proto in self._copied.items():
+            if node in removed:
+                proto.name = node.proto.name
+        kept = {old: copy for old, copy in rewired.items() if copy not in removed}
+        added = [part for part in (*new, *rewired.values()) if part not in removed]
+        fresh = {*new, *rewired.values()}
+        edit = Edit(tuple(p for p in removed if p not in fresh), (*self._imports, *added), tuple(kept.items()))
+        _validate(edit)
+        return edit
+
+    def parts_for(self, name: str) -> list[Part]:
+        """The drafted nodes and weights that compute a tensor, for a caller that makes the edit itself."""
+        return self._new_parts({name})
+
+    def _complete(self, proto: onnx.NodeProto, outputs: int, settings: Mapping[str, Any]) -> list[str]:
+        positions = input_positions(proto.op_type, proto.domain, self.scope.opset(proto.domain))
+        for key, value in settings.items():
+            if key in positions:
+                if value is not None and not isinstance(value, str):
+                    array: Array = np.array(value, getattr(value, "dtype", np.int64))
+                    value = self.constant(f"{proto.name}_{key}", array)
+                _set_input(proto, positions[key], value or "")
+                continue
+            for index, attribute in reversed(list(enumerate(proto.attribute[:]))):
+                if attribute.name == key:
+                    del proto.attribute[index]
+            if value is not None:
+                proto.attribute.append(onnx.helper.make_attribute(key, value))
+        proto.output[:] = [self.fresh(f"{proto.name}_out{index if outputs > 1 else ''}") for index in range(outputs)]
+        self._append(proto)
+        return list(proto.output)
+
+    def _append(self, proto: onnx.NodeProto) -> None:
+        self._nodes.append(((*self.place.order, len(self._nodes)), proto))
+
+    def _hand_over_names(self) -> dict[str, str]:
+        """Give new tensors the names of those they replace. Return those that cannot be: old name → its stand-in."""
+        ours = {name for _, proto in self._nodes for name in proto.output} | {w.name for w in self._weights}
+        renamed: dict[str, str] = {}
+        aliases: dict[str, str] = {}
+        for old, new in sorted(self._successors.items(), key=lambda pair: not self.scope.is_output(pair[0])):
+            if new in ours and new not in renamed:
+                renamed[new] = old
+            elif self.scope.is_output(old):
+                renamed[self.add("Identity", f"{old}_identity", [new])] = old
+            else:
+                aliases[old] = renamed.get(new, new)
+        for _, proto in self._nodes:
+            proto.input[:] = [renamed.get(name) or aliases.get(name, name) for name in proto.input]
+            proto.output[:] = [renamed.get(name, name) for name in proto.output]
+        for weight in self._weights:
+            weight.name = renamed.get(weight.name, weight.name)
+        return aliases
+
+    def _rewire(self, aliases: Mapping[str, str]) -> dict[Node, Node]:
+        copies: dict[Node, Node] = {}
+        for node in sorted({node for old in aliases for node in self.scope.readers.get(old, ())}):
+            if node.scope is self.scope and any(name in self._successors for name in node.outputs):
+                continue
+            proto = onnx.NodeProto()
+            proto.CopyFrom(node.proto)
+            proto.input[:] = [aliases.get(n, n) if node.scope.find(n).scope is self.scope else n for n in node.inputs]
+            copies[node] = Node(node.scope, (*node.order, 0), proto, node.bodies)
+        return copies
+
+    def _new_parts(self, needed: set[str]) -> list[Part]:
+        """Only what the replaced tensors need, so that a rule may draft more than it uses."""
+        parts: list[Part] = []
+        for order, proto in reversed(self._nodes):
+            if needed.intersection(proto.output):
+                needed.update(proto.input)
+                parts.append(Node(self.scope, order, proto))
+        parts.reverse()
+        for weight in self._weights:
+            if weight.name in needed:
+                parts.append(Entry(self.scope, "initializer", _last(), weight.name, weight))
+                if self.model.proto.ir_version < 4:
+                    declared = onnx.helper.make_tensor_value_info(weight.name, weight.data_type, weight.dims)
+                    parts.append(Entry(self.scope, "input", _last(), weight.name, declared))
+        return parts
+
+
+def _last() -> Order:
+    return (_AT_THE_END, next(_serial))
+
+
+def _set_input(proto: onnx.NodeProto, position: int, name: str) -> None:
+    inputs = [*proto.input, *[""] * (position + 1 - len(proto.input))]
+    inputs[position] = name
+    while inputs and not inputs[-1]:
+        inputs.pop()
+    proto.input[:] = inputs
+
+
+def _written(parts: Sequence[Part]) -> set[Tensor]:
+    written = {Tensor(part.scope, name) for part in parts if isinstance(part, Node) for name in part.outputs if name}
+    return written | {Tensor(p.scope, p.name) for p in parts if isinstance(p, Entry) and p.field == "initializer"}
+
+
+def _validate(edit: Edit) -> None:
+    """No edit may leave an input dangling."""
+    removed, arriving = set(edit.removed), _written(edit.added)
+    gone = _written(edit.removed) - arriving
+    for scope, name in gone:
+        if scope.is_output(name) or not scope.readers.get(name, set()) <= removed:
+            raise InvalidGraph(f"the tensor {name} is still needed")
+
+    def exists(scope: Scope | None, name: str) -> bool:
+        if scope is None:
+            return False
+        tensor = Tensor(scope, name)
+        return tensor in arriving or (scope.defines(name) and tensor not in gone) or exists(scope.parent, name)
+
+    for part in edit.added:
+        for name in part.inputs if isinstance(part, Node) else ():
+            if name and not exists(part.scope, name):
+                raise InvalidGraph(f"nothing writes the tensor {name}")

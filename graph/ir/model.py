@@ -1,0 +1,197 @@
+"""A loaded model: an index over a protobuf that is never changed."""
+
+from __future__ import annotations
+
+import graphlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import onnx
+
+from ..errors import InvalidGraph
+from .edit import Edit
+from .parts import (
+    Entry,
+    Field,
+    Key,
+    Node,
+    Part,
+    Readers,
+    Tensor,
+    UnreadWeights,
+    function_name,
+    may_hold_graphs,
+    plain_domain,
+)
+from .scope import DEFINING, Scope
+
+
+class Model:
+    def __init__(self, proto: onnx.ModelProto, folder: Path | None = None) -> None:
+        self.proto = proto
+        self.folder = folder or Path()
+        """Where the external data is."""
+        self._names: Counter[str] | None = None
+        self.calls: dict[str, set[Node]] = {}
+        self.main = Scope(proto.graph, "main")
+        parts = _entries(self.main, "opset_import", proto.opset_import)
+        parts += [function_entry(self.main, (index,), function) for index, function in enumerate(proto.functions)]
+        self._add(parts + _contents(self.main))
+        self._validate()
+
+    @property
+    def names(self) -> Counter[str]:
+        """Every name of a node or tensor, in any scope, so that new ones can avoid them. Counted when first needed."""
+        if self._names is None:
+            self._names = Counter(_names(part for scope in self.scopes() for part in scope.parts()))
+        return self._names
+
+    def scopes(self) -> Iterator[Scope]:
+        """Every graph of the model, each before its own bodies."""
+        waiting = [entry.body for entry in reversed(self.main.entries("functions")) if entry.body] + [self.main]
+        while waiting:
+            yield (scope := waiting.pop())
+            holders = sorted(scope.holders, reverse=True)
+            waiting += [body for node in holders for body in reversed(node.bodies)]
+
+    def inputs(self) -> list[Entry]:
+        """The inputs that a caller has to feed."""
+        return [entry for entry in self.main.entries("input") if not self.main.entry("initializer", entry.name)]
+
+    def callee(self, node: Node) -> Scope | None:
+        """The body of the model's own function that `node` calls."""
+        entry = self.main.entry("functions", _called(node)) if node.domain else None
+        return entry.body if entry else None
+
+    def callers(self, function: Scope) -> list[Node]:
+        proto = function.proto
+        assert isinstance(proto, onnx.FunctionProto)
+        return sorted(self.calls.get(function_name(proto.domain, proto.name, proto.overload), ()))
+
+    def apply(self, edit: Edit) -> set[Key]:
+        """Make the edit, and return the keys of everything that now reads differently."""
+        touched = self._keys(edit.removed)
+        for part in edit.removed:
+            part.scope.remove(part)
+            if isinstance(part, Node) and part.domain:
+                self.calls[_called(part)].remove(part)
+        if self._names is not None:
+            for name in _names(edit.removed):
+                self._names[name] -= 1
+        self._add(edit.added)
+        touched |= self._keys(edit.added)
+        read_otherwise = (key.of for key in touched if isinstance(key, Readers))
+        return touched | {UnreadWeights(scope) for scope, name in read_otherwise if scope.is_unread_weight(name)}
+
+    def _add(self, parts: Sequence[Part]) -> None:
+        for part in parts:
+            part.scope.add(part)
+        if self._names is not None:
+            self._names.update(_names(parts))
+        bodies: list[Scope] = []
+        for part in parts:
+            if isinstance(part, Node):
+                part.scope.link(part)
+                bodies += part.bodies
+                if part.domain:
+                    self.calls.setdefault(_called(part), set()).add(part)
+            elif part.body:
+                bodies.append(part.body)
+        for body in bodies:
+            if not body.nodes and not body.entries("output"):
+                self._add(_contents(body))
+
+    def _keys(self, parts: Iterable[Part]) -> set[Key]:
+        keys: set[Key] = set()
+        for part in parts:
+            scope = part.scope
+            if scope.top.is_function:
+                keys.add(whole(scope.top))
+            if isinstance(part, Entry):
+                keys |= {Tensor(scope, part.name), Readers(Tensor(scope, part.name))}
+                continue
+            keys.update([Tensor(scope, name) for name in part.outputs if name])
+            keys.update([Readers(scope.find(name)) for name in part.inputs if name])
+            if function := self.callee(part):
+                keys.add(whole(function))
+        return keys
+
+    def _validate(self) -> None:
+        calls: dict[Scope, set[Scope]] = {}
+        for scope in self.scopes():
+            if dangling := scope.undefined([*scope.readers, *(entry.name for entry in scope.entries("output"))]):
+                raise InvalidGraph(f"the tensor {min(dangling)} is read but nothing writes it")
+            called = (self.callee(node) for node in scope.sorted_nodes() if node.domain)
+            calls.setdefault(scope.top, set()).update(filter(None, called))
+        try:
+            graphlib.TopologicalSorter(calls).prepare()
+        except graphlib.CycleError as cycle:
+            raise InvalidGraph(f"the function {cycle.args[1][0].title} calls itself") from None
+
+
+def whole(function: Scope) -> Tensor:
+    """The key that stands for a function's body and its calls."""
+    return Tensor(function, "")
+
+
+def function_entry(main: Scope, order: tuple[int, ...], proto: onnx.FunctionProto) -> Entry:
+    name = function_name(proto.domain, proto.name, proto.overload)
+    return Entry(main, "functions", order, name, proto, Scope(proto, proto.name))
+
+
+def subgraphs(node: onnx.NodeProto) -> Iterator[tuple[str, onnx.GraphProto]]:
+    for attribute in node.attribute:
+        if attribute.HasField("g"):
+            yield attribute.name, attribute.g
+        for graph in attribute.graphs:
+            yield attribute.name, graph
+
+
+def all_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
+    for node in graph.node:
+        yield node
+        for _, body in subgraphs(node):
+            yield from all_nodes(body)
+
+
+def _contents(scope: Scope) -> list[Part]:
+    proto = scope.proto
+    parts = _entries(scope, "value_info", proto.value_info)
+    if isinstance(proto, onnx.FunctionProto):
+        parts += _entries(scope, "opset_import", proto.opset_import)
+        parts += _entries(scope, "input", [onnx.ValueInfoProto(name=name) for name in proto.input])
+        parts += _entries(scope, "output", [onnx.ValueInfoProto(name=name) for name in proto.output])
+    else:
+        for field in (*DEFINING, "output"):
+            parts += _entries(scope, field, getattr(proto, field))
+    return parts + [Node(scope, (index,), node, _bodies(scope, node)) for index, node in enumerate(proto.node[:])]
+
+
+def _bodies(scope: Scope, node: onnx.NodeProto) -> tuple[Scope, ...]:
+    if not may_hold_graphs(node.op_type, node.domain):
+        return ()
+    return tuple(Scope(graph, f"{node.name or node.op_type}.{name}", scope) for name, graph in subgraphs(node))
+
+
+def _entries(scope: Scope, field: Field, protos: Sequence[Any]) -> list[Part]:
+    def name(proto: Any) -> str:
+        if field == "opset_import":
+            return plain_domain(proto.domain)
+        return proto.values.name if field == "sparse_initializer" else proto.name
+
+    return [Entry(scope, field, (index,), name(proto), proto) for index, proto in enumerate(protos[:])]
+
+
+def _names(parts: Iterable[Part]) -> Iterator[str]:
+    for part in parts:
+        if isinstance(part, Node):
+            yield part.proto.name
+            yield from part.outputs
+        else:
+            yield part.name
+
+
+def _called(node: Node) -> str:
+    return function_name(node.proto.domain, node.proto.op_type, node.proto.overload)

@@ -1,0 +1,200 @@
+"""The index of one graph: the main graph, the body of an If, Loop or Scan, or a function."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Set
+from operator import attrgetter
+
+import onnx
+
+from ..errors import InvalidGraph
+from .parts import Entry, Field, Node, Part, Tensor
+
+DEFINING: tuple[Field, ...] = ("input", "initializer", "sparse_initializer")
+IN_FILE_ORDER = attrgetter("order", "id")
+
+
+class _Tensors(dict[str, Tensor]):
+    """Each is made once, since a search asks for the same few over and over."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    def __missing__(self, name: str) -> Tensor:
+        tensor = self[name] = Tensor(self._scope, name)
+        return tensor
+
+
+class Scope:
+    """Who writes and who reads each name. Only `Model` calls `add` and `remove`."""
+
+    def __init__(self, proto: onnx.GraphProto | onnx.FunctionProto, title: str, parent: Scope | None = None) -> None:
+        self.proto = proto
+        self.title = title
+        self.parent = parent
+        self.top: Scope = parent.top if parent else self
+        self.holder: Node | None = None
+        self.nodes: set[Node] = set()
+        self.holders: set[Node] = set()
+        """The nodes that have bodies."""
+        self._in_order: list[Node] = []
+        self._tensors = _Tensors(self)
+        self.producers: dict[str, Node] = {}
+        # Includes the nodes of nested bodies that reach out for the name.
+        self.readers: dict[str, set[Node]] = {}
+        # A list per name, because files repeat names and we write back what we read.
+        self._entries: defaultdict[Field, dict[str, list[Entry]]] = defaultdict(dict)
+
+    def __repr__(self) -> str:
+        return f"<Scope {self.title}>"
+
+    @property
+    def is_function(self) -> bool:
+        return isinstance(self.proto, onnx.FunctionProto)
+
+    @property
+    def path(self) -> list[str]:
+        return [*self.parent.path, self.title] if self.parent else [self.title]
+
+    def entry(self, field: Field, name: str) -> Entry | None:
+        found = self._entries[field].get(name)
+        return (max(found, key=lambda entry: entry.order) if len(found) > 1 else found[0]) if found else None
+
+    def named(self, field: Field, name: str) -> list[Entry]:
+        return self._entries[field].get(name, [])
+
+    def entries(self, field: Field) -> list[Entry]:
+        return sorted(itertools.chain.from_iterable(self._entries[field].values()), key=attrgetter("order"))
+
+    def parts(self) -> Iterator[Part]:
+        yield from self._in_order
+        for by_name in self._entries.values():
+            yield from itertools.chain.from_iterable(by_name.values())
+
+    def opset(self, domain: str = "") -> int:
+        found = self.top._entries["opset_import"].get(domain)
+        return found[-1].proto.version if found else 0
+
+    def defines(self, name: str) -> bool:
+        return name in self.producers or any(name in self._entries[field] for field in DEFINING)
+
+    def undefined(self, names: Iterable[str]) -> Set[str]:
+        """Those that neither this scope defines, nor one around it."""
+        left = set(names).difference(self.producers, *(self._entries[field] for field in DEFINING))
+        return self.parent.undefined(left) if self.parent and left else left
+
+    def is_output(self, name: str) -> bool:
+        return name in self._entries["output"]
+
+    def is_unread_weight(self, name: str) -> bool:
+        return name in self._entries["initializer"] and name not in self.readers
+
+    def unread_weights(self) -> list[Entry]:
+        """Those that no node reads, in the order of the file."""
+        weights = self._entries["initializer"]
+        unread = (weight for name in weights.keys() - self.readers.keys() for weight in weights[name])
+        return sorted(unread, key=attrgetter("order"))
+
+    def find(self, name: str) -> Tensor:
+        """The tensor that `name` means here. A name that nothing defines yet belongs to this scope."""
+        if self.parent is None:
+            return self._tensors[name]
+        scope = self
+        while not scope.defines(name):
+            if scope.parent is None:
+                return Tensor(self, name)
+            scope = scope.parent
+        return Tensor(scope, name)
+
+    def beside(self, node: Node) -> Node:
+        """The node of this scope that is `node`, or that holds it in a body."""
+        while node.scope is not self and node.scope.holder:
+            node = node.scope.holder
+        return node
+
+    def add(self, part: Part) -> None:
+        if isinstance(part, Entry):
+            self._entries[part.field].setdefault(part.name, []).append(part)
+            return
+        self.nodes.add(part)
+        if self._in_order and part.order <= self._in_order[-1].order:
+            self._in_order.insert(self.place(part), part)
+        else:
+            self._in_order.append(part)
+        for name in part.outputs:
+            if name and self.producers.setdefault(name, part) is not part:
+                raise InvalidGraph(f"two nodes write the tensor {name}")
+        for body in part.bodies:
+            body.holder = part
+            self.holders.add(part)
+
+    def link(self, node: Node) -> None:
+        """Record what `node` reads. Separate from `add`, since its inputs may be defined after it."""
+        for name in node.inputs:
+            scope = self if name else None
+            while scope:
+                scope.readers.setdefault(name, set()).add(node)
+                scope = None if scope.parent is None or scope.defines(name) else scope.parent
+
+    def remove(self, part: Part) -> None:
+        if isinstance(part, Entry):
+            found = self._entries[part.field][part.name]
+            found.remove(part)
+            if not found:
+                del self._entries[part.field][part.name]
+            return
+        self.nodes.remove(part)
+        self.holders.discard(part)
+        del self._in_order[self.place(part)]
+        for name in filter(None, part.outputs):
+            del self.producers[name]
+        for name in part.inputs:
+            scope = self
+            while scope and part in (readers := scope.readers.get(name, set())):
+                readers.remove(part)
+                if not readers:
+                    del scope.readers[name]
+                scope = scope.parent
+
+    def in_file_order(self) -> list[Node]:
+        """It is the scope's own list: do not change it."""
+        return self._in_order
+
+    def place(self, node: Node) -> int:
+        """Where a node is in the order of the file, or would be."""
+        return bisect.bisect_left(self._in_order, (node.order, node.id), key=IN_FILE_ORDER)
+
+    def sorted_nodes(self, among: list[Node] | None = None) -> list[Node]:
+        """Producers before readers, and otherwise in the order of the file. `among` is some, in that order."""
+        nodes = list(self._in_order if among is None else among)
+        if self._is_sorted(nodes):
+            return nodes
+        import networkx as nx  # slow to import, and most files are sorted
+
+        place = {node: index for index, node in enumerate(nodes)}
+        order: nx.DiGraph[int] = nx.DiGraph(
+            (place[node], place[user])
+            for node in nodes
+            for name in node.outputs
+            for user in map(self.beside, self.readers.get(name, ()))
+            if user in place
+        )
+        order.add_nodes_from(range(len(nodes)))
+        try:
+            return [nodes[index] for index in nx.lexicographical_topological_sort(order)]
+        except nx.NetworkXUnfeasible:
+            raise InvalidGraph(f"the node {nodes[nx.find_cycle(order)[0][0]].label} is part of a cycle") from None
+
+    def _is_sorted(self, nodes: list[Node]) -> bool:
+        read: set[str] = set()
+        for node in nodes:
+            read.update(node.inputs)
+            for body in node.bodies:
+                read.update(name for name in body.readers if not body.defines(name))
+            read.discard("")
+            if not read.isdisjoint(node.outputs):
+                return False
+        return True

@@ -1,0 +1,152 @@
+"""What all hand edits share."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, ClassVar
+
+import numpy as np
+import onnx
+
+from ..analysis.facts import Facts
+from ..analysis.sizes import Array, Dim, Fact
+from ..errors import UserError
+from ..ir.edit import Edit
+from ..ir.model import Model
+from ..ir.parts import Entry, Field, Node, Order, Part, Tensor
+from ..ir.scope import Scope
+
+ENTRY_FIELDS: tuple[Field, ...] = ("input", "output", "initializer", "value_info")
+
+
+class Effect(StrEnum):
+    NONE = "keeps the behaviour"
+    INTERFACE = "changes the inputs or outputs"
+    BEHAVIOUR = "changes the behaviour"
+
+
+def asking(prompt: str, default: str | None = None) -> Any:
+    """A field of an edit, with what a form says beside it."""
+    metadata = {"prompt": prompt}
+    return field(metadata=metadata) if default is None else field(default=default, metadata=metadata)
+
+
+@dataclass(frozen=True)
+class HandEdit(ABC):
+    """The first line of an edit's docstring is its entry in the menu."""
+
+    kind: ClassVar[str]
+    effect: ClassVar[Effect] = Effect.BEHAVIOUR
+    sweeps_data: ClassVar[bool] = False
+    """Whether nodes that compute on data go when it leaves them unused. Constants always do."""
+
+    inside: str = field(default="", kw_only=True)
+    """The body or function, as the breadcrumb names it. Empty for the main graph."""
+
+    @abstractmethod
+    def edit(self, facts: Facts) -> Edit:
+        """Raises `UserError` if it does not fit the model. `vetted` looks at the consequences."""
+
+    @property
+    def subject(self) -> str:
+        return next((value for key, value in vars(self).items() if key != "inside" and value), "")
+
+    def scopes(self, model: Model) -> list[Scope]:
+        if not (found := [scope for scope in model.scopes() if scope_name(scope) == self.inside]):
+            raise UserError(f'There is no body or function "{self.inside}".')
+        return found
+
+    def find_node(self, model: Model, name: str) -> Node:
+        scopes = self.scopes(model)
+        found = [node for scope in scopes for node in scope.nodes if node.proto.name == name and name]
+        if len(found) != 1 and (writers := [scope.producers[name] for scope in scopes if name in scope.producers]):
+            found = writers
+        if not found:
+            raise UserError(f'There is no node "{name}".')
+        if len(found) > 1:
+            raise UserError(f'{len(found)} nodes are called "{name}"; give the name of its output.')
+        return found[0]
+
+    def find_tensor(self, model: Model, name: str) -> Tensor:
+        tensors = (scope.find(name) for scope in self.scopes(model))
+        if (found := next((tensor for tensor in tensors if tensor.scope.defines(name)), None)) is None:
+            raise UserError(f'There is no tensor "{name}".')
+        return found
+
+
+def scope_name(scope: Scope) -> str:
+    return " › ".join(scope.path if scope.top.is_function else scope.path[1:])
+
+
+def unique_name(node: Node) -> str:
+    """A name by which `find_node` gets this node back."""
+    namesakes = sum(other.proto.name == node.proto.name for other in node.scope.nodes)
+    return node.proto.name if node.proto.name and namesakes == 1 else next(filter(None, node.outputs), "")
+
+
+def fresh_name(model: Model, name: str) -> str:
+    return next(n for n in itertools.chain([name], (f"{name}_{i}" for i in itertools.count(2))) if model.names[n] <= 0)
+
+
+def successor(node: Node, proto: onnx.NodeProto) -> Node:
+    return Node(node.scope, (*node.order, 0), proto, node.bodies)
+
+
+def renaming(node: Node, inputs: Mapping[str, str], outputs: Mapping[str, str] | None = None) -> Node:
+    proto = copy.deepcopy(node.proto)
+    proto.input[:] = [inputs.get(name, name) for name in node.inputs]
+    proto.output[:] = [(outputs or {}).get(name, name) for name in node.outputs]
+    return successor(node, proto)
+
+
+def readers_of(tensor: Tensor) -> list[Node]:
+    return sorted(tensor.scope.readers.get(tensor.name, ()))
+
+
+def after_all(scope: Scope, kind: Field, index: int = 0) -> Order:
+    """A place at the end of a list. It has two parts, which marks it as new."""
+    entries = scope.entries(kind)
+    return (entries[-1].order[0] + 1 if entries else 0, index)
+
+
+def declaration(name: str, fact: Fact) -> onnx.ValueInfoProto:
+    def written(dim: Dim) -> int | str | None:
+        if isinstance(dim, int):
+            return dim
+        return None if dim.label == "?" or dim.offset else dim.label
+
+    shape = None if fact.shape is None else [written(dim) for dim in fact.shape]
+    return onnx.helper.make_tensor_value_info(name, fact.dtype, shape)
+
+
+def with_bodies(nodes: Iterable[Node]) -> Iterator[Part]:
+    """The nodes and all that is inside them, which goes when they do."""
+    for node in nodes:
+        yield node
+        for body in node.bodies:
+            yield from with_bodies(sorted(body.nodes))
+            yield from (entry for kind in ENTRY_FIELDS for entry in body.entries(kind))
+
+
+def stored_shapes(scope: Scope, names: Iterable[str]) -> list[Entry]:
+    return [entry for name in names for entry in scope.named("value_info", name)]
+
+
+def listed(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",") if word.strip()]
+
+
+def converted(values: Array, wanted: np.dtype[Any]) -> Array | None:
+    """None where that type cannot hold them. A float may be rounded, but may not overflow."""
+    if values.dtype.kind not in "biuf":
+        return None
+    with np.errstate(all="ignore"):
+        result = values.astype(wanted)
+    if "float" in wanted.name:
+        return result if np.array_equal(np.isfinite(result), np.isfinite(values)) else None
+    return result if np.array_equal(result, values) else None

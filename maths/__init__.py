@@ -1,0 +1,1 @@
+"""Expressions, windows and laws. Nothing here knows of ONNX."""

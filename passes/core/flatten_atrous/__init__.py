@@ -1,0 +1,1 @@
+"""flatten-atrous, and the matcher that finds a space-to-batch pair around a conv."""

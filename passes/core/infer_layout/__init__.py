@@ -1,0 +1,1 @@
+"""infer-layout, and the search for the layouts that leave the fewest Transposes."""

@@ -1,0 +1,148 @@
+"""A connected run of Transposes and of ops that can work in any layout."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from ....graph.analysis.operands import permutation
+from ....graph.analysis.sizes import Dim, Source
+from ....graph.analysis.tracked_graph import TrackedGraph
+from ....graph.build.emit import without_units
+from ....graph.errors import Undecided
+from ....graph.ir import ops
+from ....graph.ir.parts import Node
+from ....graph.views.layout_ops import CARRIERS, Carrier, data_outputs
+
+Layout = tuple[int, ...]
+"""The order in which a tensor stores the region's axes. An axis keeps its number through every Transpose."""
+
+MOVES = frozenset({"Transpose", "Reshape"})
+_MEMBERS = CARRIERS | MOVES
+
+
+@dataclass(frozen=True)
+class Move:
+    """A Transpose, or a Reshape that only moves axes of size 1."""
+
+    node: Node
+    perm: tuple[int, ...]
+
+    @staticmethod
+    def of(reader: TrackedGraph, node: Node) -> Move | None:
+        if node.op not in MOVES:
+            return None
+        before, after = reader.fact(node.inputs[0]).shape, reader.fact(node.outputs[0]).shape
+        if not after or (before is not None and len(before) != len(after)):
+            return None
+        if node.op == "Transpose":
+            try:
+                return Move(node, permutation(node, len(after)))
+            except Undecided:
+                return None
+        if before is None or without_units(before) != without_units(after):
+            return None
+        units = (axis for axis, dim in enumerate(before) if dim == 1)
+        others = (axis for axis, dim in enumerate(before) if dim != 1)
+        return Move(node, tuple(next(units if dim == 1 else others) for dim in after))
+
+
+@dataclass
+class Region:
+    reader: TrackedGraph
+    moves: dict[Node, Move] = field(default_factory=dict[Node, Move])
+    carriers: dict[Node, Carrier] = field(default_factory=dict[Node, Carrier])
+    layouts: dict[str, Layout] = field(default_factory=dict[str, Layout])
+    orders: dict[Node, Layout] = field(default_factory=dict[Node, Layout])
+    """The layout that each carrier works in."""
+
+    @staticmethod
+    def from_first(reader: TrackedGraph, transpose: Node) -> Region | None:
+        """None unless `transpose` is the region's first, so that each region is found once."""
+        members: dict[Node, Move | Carrier] = {}
+        if (first := _member(reader, transpose)) is None:
+            return None
+        members[transpose] = first
+        tensors = list(_tensors(first))
+        seen = set(tensors)
+        for name in tensors:
+            reader.give_way()
+            for node in (reader.producer(name), *reader.readers(name)):
+                if node and node not in members and (member := _member(reader, node)) and name in _tensors(member):
+                    if node.op == "Transpose" and node < transpose:
+                        return None
+                    members[node] = member
+                    tensors += [other for other in _tensors(member) if other not in seen]
+                    seen.update(_tensors(member))
+        region, numbers = Region(reader), itertools.count()
+        for member in members.values():  # each is next to an earlier one
+            region._place(member, numbers)
+        return region
+
+    def origin(self, name: str) -> str:
+        """The tensor that `name` is a transposed form of."""
+        while (node := self.reader.producer(name)) and node in self.moves:
+            name = node.inputs[0]
+        return name
+
+    def is_pinned(self, name: str) -> bool:
+        """Whether something that cannot change its layout needs this very tensor."""
+        if self.reader.is_output(name):
+            return True
+        readers = (node for node in self.reader.readers(name) if not self.reads_sizes(node))
+        return any(node not in self.moves and not self._takes_any_layout(node, name) for node in readers)
+
+    def reads_sizes(self, node: Node) -> bool:
+        return node.op in ops.SIZE_READERS and node.scope is self.reader.scope
+
+    def shape(self, name: str, layout: Layout) -> tuple[Dim, ...] | None:
+        """The shape that a tensor has in another layout."""
+        shape = self.reader.fact(name).shape
+        return tuple(shape[self.layouts[name].index(axis)] for axis in layout) if shape else None
+
+    def _takes_any_layout(self, node: Node, name: str) -> bool:
+        carrier = self.carriers.get(node)
+        return carrier is not None and all(p in carrier.data for p, read in enumerate(node.inputs) if read == name)
+
+    def _place(self, member: Move | Carrier, numbers: Iterator[int]) -> None:
+        """Number the axes of a node's tensors. A node that would give one two layouts, as in x + xᵀ, is left out."""
+        node = member.node
+        if isinstance(member, Move):
+            rank = len(member.perm)
+            views = [(node.inputs[0], tuple(range(rank))), (node.outputs[0], member.perm)]
+        else:
+            rank = member.rank
+            reading = tuple(axis for axis in range(rank) if axis not in member.added)
+            writing = tuple(axis for axis in range(rank) if axis not in member.dropped)
+            views = [(node.inputs[position], reading) for position in member.data]
+            views += [(name, writing) for name in data_outputs(node)]
+        known: dict[int, int] = {}
+        for name, axes in views:
+            layout = self.layouts.get(name, ())
+            if name in self.layouts and len(layout) != len(axes):
+                return
+            if any(known.setdefault(axis, number) != number for axis, number in zip(axes, layout, strict=False)):
+                return
+        order = tuple(known[axis] if axis in known else next(numbers) for axis in range(rank))
+        if len(set(order)) < rank:
+            return
+        self.layouts.update((name, tuple(order[axis] for axis in axes)) for name, axes in views)
+        if isinstance(member, Move):
+            self.moves[node] = member
+        else:
+            self.carriers[node], self.orders[node] = member, order
+
+
+def _member(reader: TrackedGraph, node: Node) -> Move | Carrier | None:
+    if node.op not in _MEMBERS or node.scope is not reader.scope or reader.fact(node.outputs[0]).source != Source.DATA:
+        return None
+    if not any(reader.readers(name) or reader.is_output(name) for name in data_outputs(node)):
+        return None  # unused already, so it stays as it is
+    member = Move.of(reader, node) or Carrier.of(reader, node)
+    return member if member and not any(map(reader.is_constant, _tensors(member))) else None
+
+
+def _tensors(member: Move | Carrier) -> Sequence[str]:
+    positions = (0,) if isinstance(member, Move) else member.data
+    return [*(member.node.inputs[position] for position in positions), *data_outputs(member.node)]

@@ -1,0 +1,1 @@
+"""merge-grouped, and the matcher that finds the groups."""

@@ -1,0 +1,1 @@
+"""Rewrites that trade a conv that a backend refuses for plainer ones."""

@@ -1,0 +1,1 @@
+"""Rewrites that turn several layers into one conv with new weights."""

@@ -1,0 +1,1 @@
+"""focus-to-conv, and the matcher that finds a space-to-depth."""

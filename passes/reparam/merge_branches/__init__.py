@@ -1,0 +1,1 @@
+"""merge-branches, and the matcher that finds the branches."""

@@ -1,0 +1,18 @@
+from ...graph.views.affine import ARITHMETIC
+from ..kit.formula import real
+from ..kit.rule import Build, Purpose, rewrite
+from ..kit.site import Site
+from .folding import Fold
+
+
+@rewrite("fold-scale", roots=ARITHMETIC, purpose=Purpose.TIDYING)
+def fold_scale(site: Site) -> Build | None:
+    """Conv next to a per-channel Mul, Div, Add or Sub  ⇒  Conv with other weights and bias"""
+    if (fold := Fold.at(site)) is None:
+        return None
+    fold.require_conditions()
+    scales, shifts = fold.step.terms(fold.channels)
+    alpha, beta = real("α", scales[0]), real("β", shifts[0])
+    site.remark("channel 0", "", f"the {site.root.op} is y = α·x + β, with α = {alpha.text} and β = {beta.text}")
+    fold.show(alpha, beta)
+    return fold.build

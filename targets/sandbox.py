@@ -1,0 +1,108 @@
+"""One conv cut out as a model of its own, on which passes can be tried without touching the user's."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import onnx
+
+from ..graph.analysis.cost import Cost
+from ..graph.analysis.facts import Facts
+from ..graph.analysis.sizes import Fact, Size, Source
+from ..graph.analysis.tracked_graph import TrackedGraph
+from ..graph.build.cut import side_for
+from ..graph.ir.model import Model
+from ..graph.ir.ops import CONVS
+from ..graph.ir.parts import Node, Part, Tensor
+from ..graph.views.conv import Conv
+from ..graph.views.qdq_conv import QdqConv
+from ..graph.views.weights import Weights
+from ..passes.kit.lowering import channel_counts
+from ..passes.kit.rule import Match, Rule
+from ..passes.kit.site import Site
+
+EXAMPLE_SIZE = 120
+"""MACs are counted with this for each run-time size, and with 1 for the batch."""
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """What is known about a model, in the three ways that a repair needs."""
+
+    facts: Facts
+    """For the rules."""
+    shown: Facts
+    """For the limits: with the sizes that the user gave."""
+    counted: Facts | None = None
+    """For MACs: with a number for every size. The user's model has none."""
+
+    def examine(self, rule: Rule, node: Node) -> Match | None:
+        return rule.examine(Site(self.facts, self.shown, node)) if node.op in rule.roots else None
+
+    def macs(self, *nodes: Node) -> int:
+        return Cost.of(nodes, self.counted or self.shown).macs or 0
+
+    def signature(self, site: Site) -> Hashable:
+        """Convs with equal signatures are repaired alike. The site records all that this reads."""
+        node = site.root
+        inputs = [(_form(site.fact(name)), site.is_constant(name)) for name in node.inputs]
+        sizes = (_form(site.shown.fact(node.inputs[0])), self._counted(node.scope.find(node.inputs[0])).shape)
+        attributes = sorted(attribute.SerializeToString() for attribute in node.proto.attribute)
+        movable = node.op in CONVS and Weights.of(site.conv()) is not None
+        return node.op, site.opset, *attributes, *inputs, sizes, movable, tuple(each.op for each in _unit(site, node))
+
+    def isolated(self, node: Node) -> tuple[Sandbox, Node]:
+        """A copy of the conv, with its Q and DQ and its constants."""
+        scope, source = node.scope, self.facts.model
+        unit = _unit(TrackedGraph(self.facts, scope), node)
+
+        def define(name: str) -> Part | None:
+            part = self.facts.definition(tensor := scope.find(name))
+            return part if part in unit or self.facts[tensor].source == Source.CONSTANT else None
+
+        side = side_for(unit[-1].outputs, define)
+        inputs = {name: scope.find(name) for name in side.inputs}
+        graph = onnx.helper.make_graph(
+            [each.proto for each in side.nodes],
+            "bench",
+            [onnx.helper.make_tensor_value_info(name, *_form(self.facts[tensor])) for name, tensor in inputs.items()],
+            [*map(onnx.helper.make_empty_tensor_value_info, side.outputs)],
+            [*side.weights.values()],
+        )
+        opsets = [entry.proto for entry in scope.top.entries("opset_import")]
+        functions = [function.proto] if (function := source.callee(node)) else []
+        model = Model(onnx.helper.make_model(graph, opset_imports=opsets, functions=functions), source.folder)
+        shown = {Tensor(model.main, name): self.shown[t] for name, t in inputs.items() if self.shown[t].static}
+        counted = {Tensor(model.main, name): self._counted(tensor) for name, tensor in inputs.items()}
+        if node.op in CONVS and (data := Tensor(model.main, unit[0].inputs[0])) in counted:
+            counted[data] = _with_a_shape(counted[data], Conv(TrackedGraph(self.facts, scope), node))
+        return Sandbox(Facts(model), Facts(model, shown), Facts(model, counted)), model.main.producers[node.outputs[0]]
+
+    def apply(self, match: Match) -> list[Node]:
+        """Only on an isolated copy. Return the new nodes."""
+        edit = match.edit()
+        touched = self.facts.model.apply(edit)
+        for facts in filter(None, (self.facts, self.shown, self.counted)):
+            facts.refresh(touched)
+        return edit.new_nodes
+
+    def _counted(self, tensor: Tensor) -> Fact:
+        fact = (self.counted or self.shown)[tensor]
+        sizes = [(EXAMPLE_SIZE if axis else 1) if isinstance(s, Size) else s for axis, s in enumerate(fact.shape or ())]
+        return Fact(fact.dtype, None if fact.shape is None else tuple(sizes))
+
+
+def _unit(reader: TrackedGraph, node: Node) -> list[Node]:
+    return QdqConv.around(Conv(reader, node)).nodes if node.op in CONVS else [node]
+
+
+def _with_a_shape(fact: Fact, conv: Conv) -> Fact:
+    """Where not even the rank of its input is known, the conv itself is the clue."""
+    if fact.shape is not None:
+        return fact
+    return Fact(fact.dtype, (1, channel_counts(conv)[0], *[EXAMPLE_SIZE] * conv.rank))
+
+
+def _form(fact: Fact) -> tuple[int, tuple[int | None, ...] | None]:
+    return fact.dtype, None if fact.shape is None else tuple(s if isinstance(s, int) else None for s in fact.shape)

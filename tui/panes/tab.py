@@ -1,0 +1,67 @@
+"""A tab that shows a sheet: a body that scrolls, and closing lines that stay in view."""
+
+from typing import ClassVar
+
+from rich.console import Group, RenderableType
+from rich.segment import Segment
+from rich.style import Style
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+
+from ...draw import palette
+from ..state.snapshot import TabContent, notice
+from ..widgets.lines import Line, Scrolled
+
+MOST_CLOSING = 6
+"""Lines."""
+
+
+class Scroller(VerticalScroll):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("k", "scroll_up", show=False),
+        Binding("j", "scroll_down", show=False),
+    ]
+
+
+class ContentPane(Scrolled, can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "move(-1)", show=False),
+        Binding("down,j", "move(1)", show=False),
+        Binding("pageup", "page(-1)", show=False),
+        Binding("pagedown,space", "page(1)", show=False),
+        Binding("home", "page(-1000000)", show=False),
+        Binding("end", "page(1000000)", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__(id="sheet")
+        self._sheet = notice("", "")
+        self._body: tuple[int, list[Line]] | None = None
+        """The lines of the body, for a width."""
+
+    def show(self, sheet: TabContent) -> None:
+        if sheet.body is not self._sheet.body:
+            self._body, self.top = None, 0
+        self._sheet = sheet
+        self.redraw()
+
+    def visible_lines(self, width: int, height: int) -> list[Line]:
+        if self._body is None or self._body[0] != width:
+            self._body = width, self._rendered(self._sheet.body, width - 1)
+        body, closing = self._body[1], self._rendered(Group(*self._sheet.closing), width)[:MOST_CLOSING]
+        if closing:
+            closing = [[Segment("─" * width, Style.parse(f"dim {palette.QUIET}"))], *closing][:height]
+        blank = [Segment(" " * (width - 1))]
+        in_view = [body[y] if y < len(body) else blank for y in self.window(height - len(closing), len(body))]
+        return self.with_bar(in_view) + closing
+
+    def action_move(self, rows: int) -> None:
+        self.scroll_by(rows)
+
+    def action_page(self, pages: int) -> None:
+        self.scroll_by(pages * max(self._extent[0] - 1, 1))
+
+    def _rendered(self, content: RenderableType, width: int) -> list[Line]:
+        console = self.app.console
+        options = console.options.update(width=max(width, 1), highlight=False, markup=False).reset_height()
+        return console.render_lines(content, options)

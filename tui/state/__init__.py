@@ -1,0 +1,1 @@
+"""What is on screen, kept on the session's thread. It knows nothing of widgets."""

@@ -1,0 +1,210 @@
+"""The one thread that owns the session. The screen sends it requests and gets snapshots, so it never waits."""
+
+from __future__ import annotations
+
+import asyncio
+import queue
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from contextvars import copy_context
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakSet
+
+from textual.message import Message
+
+from ...graph.errors import Refusal, UserError
+from ...session.check.worker import Worker
+from .snapshot import Sight, Snapshot
+
+if TYPE_CHECKING:
+    from .editor_state import EditorState
+
+T = TypeVar("T")
+PAINT_FIRST = 0.5
+"""Seconds, at most, that are left to the screen before work goes on, since only one thread runs Python at a time."""
+REDRAW_AFTER = 0.25
+"""Seconds of searching, after which what has been found so far is shown."""
+
+
+@dataclass
+class Drawn(Message):
+    snapshot: Snapshot
+
+
+@dataclass
+class Glimpsed(Message):
+    """The top of the graph, ahead of the first snapshot."""
+
+    sight: Sight
+
+
+@dataclass
+class Working(Message):
+    text: str
+
+
+@dataclass
+class Refused(Message):
+    text: str
+    opening: bool = False
+    """Whether it was the model that could not be opened."""
+
+
+class _Interrupted(Exception):
+    pass
+
+
+def as_refusal(error: BaseException) -> UserError | Refusal:
+    """A bug of ours is told like bad input: it must not end the app and take unsaved steps with it."""
+    if isinstance(error, UserError | Refusal):
+        return error
+    return UserError(f"Internal error, {type(error).__name__}: {error}")
+
+
+class Driver:
+    def __init__(self, post: Callable[[Message], object]) -> None:
+        """`post` is called on the caller's event loop, and so not before the screen has joined its app."""
+        self._deliver = partial(asyncio.get_running_loop().call_soon_threadsafe, post, context=copy_context())
+        self._worker = Worker()
+        self._desk: EditorState | None = None
+        self._jobs: queue.Queue[Callable[[], object] | None] = queue.Queue()
+        self._watched: WeakSet[Future[Any]] = WeakSet()
+        self._cancelled = threading.Event()
+        self._reported = 0.0
+        self._may_go_on, self._has_news = threading.Event(), threading.Event()
+        threading.Thread(target=self._serve, name="graphedit-session", daemon=True).start()
+
+    def open(self, make: Callable[[Worker], EditorState], head_start: float = 0) -> None:
+        """Put another model on the desk. The check's process stays.
+
+        It waits `head_start` seconds at most for a glimpse: painting empty panes meanwhile would only delay that.
+        """
+
+        def job() -> None:
+            try:
+                self._desk = make(self._worker)
+            except UserError as error:
+                self.post(Refused(str(error), opening=True))
+            finally:
+                self._has_news.set()
+
+        self._put(job)
+        self._has_news.wait(head_start)
+
+    def glimpse(self, sight: Sight) -> None:
+        """For `make` to call, once it has something to show."""
+        self._may_go_on.clear()
+        self.post(Glimpsed(sight))
+        self._has_news.set()
+        self._may_go_on.wait(PAINT_FIRST)
+
+    def painted(self) -> None:
+        self._may_go_on.set()
+
+    def send(self, request: Callable[[EditorState], object]) -> None:
+        self._put(lambda: self._desk and request(self._desk))
+
+    async def ask(self, question: Callable[[EditorState], T]) -> T:
+        """Raises only `UserError` and `Refusal`."""
+        answer: Future[T] = Future()
+
+        def job() -> None:
+            if answer.set_running_or_notify_cancel():
+                try:
+                    if self._desk is None:
+                        raise UserError("No model is open.")
+                    answer.set_result(question(self._desk))
+                except Exception as error:
+                    answer.set_exception(as_refusal(error))
+
+        self._put(job)
+        return await asyncio.wrap_future(answer)
+
+    def progress(self, doing: str, if_stopped: str = "the model is as it was") -> Callable[[int, int], None]:
+        """For long work, which `cancel` then stops."""
+        self._cancelled.clear()
+
+        def report(done: int, total: int) -> None:
+            if self._cancelled.is_set():
+                raise UserError(f"Stopped; {if_stopped}.")
+            if time.monotonic() > self._reported + REDRAW_AFTER:
+                self._reported = time.monotonic()
+                self.post(Working(f"{doing} {done}/{total} · escape stops"))
+
+        return report
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    @property
+    def idle(self) -> bool:
+        checks = self._desk.session.running_checks if self._desk else []
+        return all(check.done() for check in checks) and not self._jobs.unfinished_tasks
+
+    def close(self) -> None:
+        self.cancel()
+        self._desk = None
+        self._put(None)
+        self._worker.close()
+
+    def post(self, message: Message) -> None:
+        with suppress(RuntimeError):  # the app has ended
+            self._deliver(message)
+
+    def _put(self, job: Callable[[], object] | None) -> None:
+        self._jobs.put(job)
+        if self._desk or job is None:
+            self._may_go_on.set()
+
+    def _serve(self) -> None:
+        while job := self._jobs.get():
+            self._guarded(job)
+            if self._jobs.empty():  # requests that came together are drawn once
+                self._guarded(self._take_verdicts)
+                self._guarded(self._catch_up)
+            self._jobs.task_done()
+
+    def _guarded(self, job: Callable[[], object]) -> None:
+        try:
+            job()
+        except _Interrupted:
+            pass
+        except Exception as error:
+            self.post(Refused(str(as_refusal(error))))
+
+    def _take_verdicts(self) -> None:
+        if desk := self._desk:
+            desk.settle(wait=False)
+
+    def _catch_up(self) -> None:
+        """Draw at once, then search on for as long as nothing else is asked."""
+        if (desk := self._desk) is None:
+            return
+        snapshot, drawn, unseen = self._draw(desk), time.monotonic(), False
+        while self._jobs.empty() and desk.search_more(self._yield_to_requests):
+            unseen = True
+            if time.monotonic() > drawn + REDRAW_AFTER or (snapshot.selected is None and desk.selection.current()):
+                snapshot, drawn, unseen = self._draw(desk), time.monotonic(), False
+        if unseen:
+            self._draw(desk)
+
+    def _draw(self, desk: EditorState) -> Snapshot:
+        snapshot = desk.snapshot()
+        self._may_go_on.clear()
+        self.post(Drawn(snapshot))
+        if self._jobs.empty():
+            self._may_go_on.wait(PAINT_FIRST)
+        for check in desk.session.running_checks:
+            if check not in self._watched:
+                self._watched.add(check)
+                check.add_done_callback(lambda _: self._jobs.put(lambda: None))
+        return snapshot
+
+    def _yield_to_requests(self, _done: int, _total: int) -> None:
+        if not self._jobs.empty():
+            raise _Interrupted
