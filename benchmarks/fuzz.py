@@ -36,6 +36,7 @@ from graphedit.session.check.verdict import Verdict
 from graphedit.session.check.worker import Worker
 from graphedit.session.session import Session
 from graphedit.teach.lesson_file import open_lesson, shipped_lessons
+from graphedit.tui.state.capture import capture
 from graphedit.tui.state.editor_state import EditorState
 
 EXPORTED = Path(__file__).parents[1] / "tests/models"
@@ -144,14 +145,14 @@ def attempt(seed: int, folder: Path) -> set[int]:
             if top := excerpt(read(path), folder):
                 Picture(outline_scope(top.main, Facts(top)))
             with Session(load(path), worker=IdleWorker()) as session:
-                desk = EditorState(session)
+                state = EditorState(session)
                 for rule in [rule for rule in session.rules if session.matches(rule)]:
-                    desk.select(rule)
-                    desk.tab = dice.choice(["preview", "taps", "node"])
-                    desk.snapshot()
+                    state.select(rule)
+                    state.tab = dice.choice(["preview", "taps", "node"])
+                    capture(state)
                     session.start_check()
                     with contextlib.suppress(UserError):
-                        desk.apply(whole_pass=False)
+                        state.apply(whole_pass=False)
             commands = [["show", path], ["matches", path], ["diff", sample, path], ["diff", path, path]]
             commands += [["apply", path, "-p", "tidy", *saving], ["lint", path, "--target", "tosa"]]
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):

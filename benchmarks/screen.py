@@ -26,7 +26,7 @@ BURST_GAP = 0.1
 BOX = "▼"
 GRAPH = "┊"
 PREVIEW = " at "
-SHEET = f"{PREVIEW}|Preview"
+TAB = f"{PREVIEW}|Preview"
 
 
 class Screen:
@@ -109,7 +109,7 @@ def key_milliseconds(screen: Screen, repeats: int = 7) -> list[float]:
         for key, found in times.items():
             screen.settle()
             screen.press(key)
-            found.append(1000 * screen.seconds_until(SHEET))
+            found.append(1000 * screen.seconds_until(TAB))
     return [statistics.median(found) for found in times.values()]
 
 
@@ -120,5 +120,5 @@ def burst_milliseconds(screen: Screen, repeats: int = 10) -> float:
     for key in "au" * repeats:
         screen.watch(BURST_GAP)
         screen.press(key)
-        times.append(1000 * screen.seconds_until(SHEET))
+        times.append(1000 * screen.seconds_until(TAB))
     return statistics.median(times)

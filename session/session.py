@@ -160,13 +160,13 @@ class Session:
         """Until no match is left, as one step. None if there was none."""
         name, members = (rules.name, (rules,)) if isinstance(rules, Rule) else rules
         changes: list[Change] = []
-        allowance = PassBudget(self.model, len(members))
+        budget = PassBudget(self.model, len(members))
         try:
             before = -1
             while before < len(changes):
                 before = len(changes)
                 for rule in members:
-                    self._sweep(rule, changes, allowance, progress)
+                    self._sweep(rule, changes, budget, progress)
         except BaseException:
             for change in reversed(changes):
                 self._perform(change.edit.reversed())
@@ -239,14 +239,14 @@ class Session:
             self._preview.check.cancel()
         self._preview = self._unsent = None
 
-    def _sweep(self, rule: Rule, changes: list[Change], allowance: PassBudget, progress: Progress) -> None:
+    def _sweep(self, rule: Rule, changes: list[Change], budget: PassBudget, progress: Progress) -> None:
         """Apply the matches that there are now, as far as they survive each other."""
         roots = [match.root for match in self.matches(rule) if not match.failed]
         total = len(changes) + len(roots)
         for root in roots:
             if (match := self._index.at(rule, root)) and not match.failed:
                 changes.append(self._change(match))
-                allowance.spend(changes[-1])
+                budget.spend(changes[-1])
             self.worker.keep_up()
             progress(len(changes), total)
 

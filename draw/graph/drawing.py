@@ -67,7 +67,7 @@ class Drawing:
         return None
 
     def _has_box(self, node: Node) -> bool:
-        if node not in self._scope.nodes or (self._view.stretch and node not in self._view.stretch):
+        if node not in self._scope.nodes or (self._view.window and node not in self._view.window):
             return False
         is_result = any(map(self._scope.is_output, node.outputs))
         return is_result or node in self._unfolded or not is_folded(node, self._facts)

@@ -1,4 +1,4 @@
-"""A very large graph is drawn a stretch at a time, so that opening it and each step cost the same at any size."""
+"""A very large graph is drawn a window at a time, so that opening it and each step cost the same at any size."""
 
 from __future__ import annotations
 

@@ -39,7 +39,7 @@ class View:
     opened: frozenset[Hashable] = frozenset()
     """The nodes whose folds are open."""
     shapes: bool = True
-    stretch: NodeWindow | None = None
+    window: NodeWindow | None = None
 
 
 class Contents(NamedTuple):
@@ -54,11 +54,11 @@ def outline_scope(
 ) -> list[Box]:
     """Producers first. Constants and shape arithmetic are folded into the nodes that use them."""
     view = view or View()
-    nodes = scope.sorted_nodes(view.stretch and view.stretch.nodes(scope))
+    nodes = scope.sorted_nodes(view.window and view.window.nodes(scope))
     results = [entry.name for entry in scope.entries("output")]
     declared = [entry.name for entry in scope.entries("input") if not scope.entry("initializer", entry.name)]
-    if view.stretch:
-        results = [name for name in results if name not in scope.producers or scope.producers[name] in view.stretch]
+    if view.window:
+        results = [name for name in results if name not in scope.producers or scope.producers[name] in view.window]
         declared = []
     return outline(scope, facts, view, Contents(declared, nodes, results), {} if letters is None else letters)
 

@@ -36,7 +36,7 @@ async def test_apply_undo_redo_and_jump(using):
         assert "↷ fuse-pad stem/conv" in user.text
         assert "(modified)" not in user.text
         assert user.workspace.snapshot.selected.at == "stem/conv"
-        assert await user.ask(lambda desk: bytes_of(desk.session)) == TOUR.read_bytes()
+        assert await user.ask(lambda state: bytes_of(state.session)) == TOUR.read_bytes()
         await user.press("U")
         await user.pilot.click("#history", offset=(6, 3))
         await user.wait()
@@ -93,13 +93,13 @@ async def test_quitting_asks_about_unsaved_work(key, using, tmp_path):
 async def test_unsaved_steps_are_offered_after_a_crash(using):
     async with using(editor()) as user:
         await user.press("a", "A")
-        lost = await user.ask(lambda desk: bytes_of(desk.session))
+        lost = await user.ask(lambda state: bytes_of(state.session))
     async with using(editor()) as user:
         await user.press("escape", "a", "q", "d")
     async with using(editor()) as user:
         assert "2 steps on this file" in user.text
         await user.press("r")
-        assert await user.ask(lambda desk: bytes_of(desk.session)) == lost
+        assert await user.ask(lambda state: bytes_of(state.session)) == lost
         await user.press("q", "d")
     async with using(editor()) as user:
         assert "Unsaved steps" not in user.text
@@ -135,7 +135,7 @@ async def test_a_step_that_differs_does_not_stay(using, tmp_path):
         "wrong = rewrite('wrong', {'Softmax'})(lambda site: lambda draft: draft.replace('classes', 'head/conv'))\n"
     )
     async with using(editor(plugins=(plugin,))) as user:
-        await user.ask(lambda desk: (desk.select(desk.session.rules[-1]), desk.apply(whole_pass=False)))
+        await user.ask(lambda state: (state.select(state.session.rules[-1]), state.apply(whole_pass=False)))
         await user.wait()
         assert "wrong at classes differs" in user.notices[0]
         assert user.workspace.snapshot.steps == ()
@@ -205,7 +205,9 @@ async def test_names_stay_text_everywhere(using, tmp_path):
             await user.press(*keys)
             assert "\x1b" not in user.text
         assert "[b]m.onnx" in user.text
-        await user.ask(lambda desk: desk.select(desk.session.rules[0], desk.session.model.main.producers[HOSTILE[1]]))
+        await user.ask(
+            lambda state: state.select(state.session.rules[0], state.session.model.main.producers[HOSTILE[1]])
+        )
         await user.press("a")
         assert r"esc\x1b[31m" in user.notices[0]
 
@@ -235,7 +237,7 @@ async def test_the_start_screen_opens_a_sample_and_comes_back(using, tmp_path, m
         assert "Lessons" in user.text
 
 
-async def test_a_large_graph_is_drawn_a_stretch_at_a_time(using, tmp_path, monkeypatch):
+async def test_a_large_graph_is_drawn_a_window_at_a_time(using, tmp_path, monkeypatch):
     monkeypatch.setattr("graphedit.draw.graph.node_window.DRAWN_WHOLE", 100)
     monkeypatch.setattr("graphedit.draw.graph.node_window.LENGTH", 60)
     net = Net()
@@ -259,7 +261,7 @@ async def test_a_large_graph_is_drawn_a_stretch_at_a_time(using, tmp_path, monke
             await user.press("slash")
             await user.type(name)
             await user.press("enter")
-            assert (user.workspace.graph.cursor.label, user.workspace.snapshot.sheet.title) == (name, name)
+            assert (user.workspace.graph.cursor.label, user.workspace.snapshot.tab.title) == (name, name)
 
 
 async def test_a_resize_while_zoomed_leaves_the_panes_in_view(using):
@@ -273,7 +275,7 @@ async def test_a_resize_while_zoomed_leaves_the_panes_in_view(using):
 
 async def test_a_double_click_selects_no_text_so_ctrl_c_still_quits(using):
     async with using(editor()) as user:
-        await user.pilot.double_click("#sheet")
+        await user.pilot.double_click("#content")
         await user.press("ctrl+c")
         assert user.app._exit
 
@@ -339,7 +341,7 @@ async def test_a_bad_file_leads_back_to_the_start_from_under_a_dialog(using, tmp
 async def test_a_stopped_replay_says_that_its_steps_stay(using, tmp_path):
     (recipe := tmp_path / "r.toml").write_text('version = 1\nstep = [{pass = "fuse-pad"}, {pass = "split-grouped"}]')
     async with using(editor()) as user:
-        await user.ask(lambda desk: desk.session.followers.append(lambda *_: user.workspace.driver.cancel()))
+        await user.ask(lambda state: state.session.followers.append(lambda *_: user.workspace.driver.cancel()))
         next(command for command in user.workspace.commands() if command.title == "Replay recipe").callback()
         await user.wait()
         await user.type(str(recipe))
@@ -354,7 +356,7 @@ async def test_a_slow_hand_edit_is_made_once_however_often_enter_is_pressed(usin
             await user.press("down")
         await user.press("enter")
         began, release = threading.Event(), threading.Event()
-        await user.ask(lambda desk: desk.session.followers.append(lambda *_: (began.set(), release.wait())))
+        await user.ask(lambda state: state.session.followers.append(lambda *_: (began.set(), release.wait())))
         await user.pilot.press("enter")
         await asyncio.to_thread(began.wait)
         await user.pilot.press("enter")

@@ -58,16 +58,16 @@ async def test_a_long_list_goes_on_past_the_matches_that_it_holds(using, tmp_pat
         assert user.workspace.rewrites.key.rule.name == "fuse-pad"
 
 
-async def test_the_wheel_and_the_bar_scroll_a_sheet(using):
+async def test_the_wheel_and_the_bar_scroll_a_content(using):
     async with using(lambda: Editor(TOUR, Options()), (140, 20)) as user:
-        sheet = user.workspace.sheet
-        sheet.post_message(events.MouseScrollDown(sheet, 1, 1, 0, 0, 0, False, False, False))
+        content = user.workspace.content
+        content.post_message(events.MouseScrollDown(content, 1, 1, 0, 0, 0, False, False, False))
         await user.wait()
-        assert (sheet.top, "before    " in user.text) == (3, False)
-        await user.pilot.click(sheet, (sheet.size.width - 1, sheet.size.height - 1))
+        assert (content.top, "before    " in user.text) == (3, False)
+        await user.pilot.click(content, (content.size.width - 1, content.size.height - 1))
         assert "first window's taps" in user.text
-        await user.pilot.click(sheet, (sheet.size.width - 1, 0))
-        assert sheet.top == 0
+        await user.pilot.click(content, (content.size.width - 1, 0))
+        assert content.top == 0
 
 
 async def test_the_key_bar_follows_the_focus_and_takes_clicks(using):

@@ -82,8 +82,8 @@ class EditForm(Dialog[bool]):
             return
         self._applying, wish = True, self._wish()
 
-        def apply(desk: EditorState) -> None:
-            desk.stepped(desk.session.edit_by_hand(wish))
+        def apply(state: EditorState) -> None:
+            state.stepped(state.session.edit_by_hand(wish))
 
         try:
             await self._driver.ask(apply)
@@ -106,6 +106,6 @@ class EditForm(Dialog[bool]):
     async def _try(self) -> None:
         wish = self._wish()
         try:
-            self._preview.update(await self._driver.ask(lambda desk: hand_edit_preview(desk.session.facts, wish)))
+            self._preview.update(await self._driver.ask(lambda state: hand_edit_preview(state.session.facts, wish)))
         except UserError as refusal:
             self._preview.update(plain(f"✗ {refusal}", palette.BAD))

@@ -67,7 +67,7 @@ class Find(Dialog[Node]):
     @work
     async def on_mount(self) -> None:
         with suppress(UserError):
-            self._everything = await self._driver.ask(lambda desk: candidates(desk.session.model))
+            self._everything = await self._driver.ask(lambda state: candidates(state.session.model))
             self.on_input_changed()
 
     def on_input_changed(self) -> None:

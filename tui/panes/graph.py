@@ -20,7 +20,7 @@ from ...draw.graph import moves
 from ...draw.graph.paint import Rectangle
 from ...draw.graph.picture import FRAMES, Mark, Marks, Picture
 from ...graph.ir.parts import Node
-from ..state.snapshot import Sight
+from ..state.snapshot import GraphContent
 from ..widgets.lines import WHEEL, Line, Lines
 
 STRIP = 2
@@ -63,7 +63,7 @@ class GraphPane(Lines, can_focus=True):
 
     @dataclass
     class NearEdge(Message):
-        """The view is close to an end of the stretch that is drawn."""
+        """The view is close to an end of the window that is drawn."""
 
         key: Hashable
 
@@ -94,23 +94,23 @@ class GraphPane(Lines, can_focus=True):
         """All that the box under the cursor stands for."""
         return self.picture.box(self.cursor).keys if self.picture.find(self.cursor) else ()
 
-    def show(self, sight: Sight) -> None:
-        places, total = sight.stretch or (range(0), 0)
+    def show(self, content: GraphContent) -> None:
+        places, total = content.window or (range(0), 0)
         self._goes_on = places.start > 0, places.stop < total
-        trail = [title for title in sight.path if title != "main"]
+        trail = [title for title in content.path if title != "main"]
         extent = f"{places.start + 1:,} to {places.stop:,} of {total:,}" if total else ""
         if extent and self.size.width > len(extent) + 10:
             extent = f"nodes {extent}"
-        self.entitle(" › ".join(filter(None, ["Graph", *trail, sight.comparing])), extent)
-        if sight.picture is self.picture and sight.reveal is self._revealed and sight.marks == self._marks:
+        self.entitle(" › ".join(filter(None, ["Graph", *trail, content.comparing])), extent)
+        if content.picture is self.picture and content.reveal is self._revealed and content.marks == self._marks:
             return
         # The session knows where it has sent the cursor, but not where it fell when its box went.
-        falls = sight.reveal is self._revealed and sight.picture.find(self.cursor) is None
-        if sight.picture is not self.picture:
-            self._keep_place(sight.picture, sight.marks)
-        self._marks, self._overview = sight.marks, None
-        if sight.reveal is not self._revealed:
-            self._revealed = sight.reveal
+        falls = content.reveal is self._revealed and content.picture.find(self.cursor) is None
+        if content.picture is not self.picture:
+            self._keep_place(content.picture, content.marks)
+        self._marks, self._overview = content.marks, None
+        if content.reveal is not self._revealed:
+            self._revealed = content.reveal
             self._reveal()
         if falls:
             self.post_message(self.Pointed(self.cursor))

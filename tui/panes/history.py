@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
@@ -12,11 +12,8 @@ from textual.message import Message
 
 from ...draw import palette
 from ...draw.text import printable, tail
-from ..state.snapshot import Snapshot
+from ..state.snapshot import Snapshot, StepSummary
 from ..widgets.rows import Row, Rows, fixed
-
-if TYPE_CHECKING:
-    from ...session.history import Step
 
 
 class HistoryPane(Rows):
@@ -50,8 +47,8 @@ class HistoryPane(Rows):
         self.post_message(self.Compared(self.key))
 
 
-def _line(step: Step, ahead: int, width: int) -> Text:
-    if effect := step.changes[0].effect:
+def _line(step: StepSummary, ahead: int, width: int) -> Text:
+    if effect := step.effect:
         sign, colour = palette.HAND_EDITS[effect], palette.CAUTION
     else:
         sign, colour = palette.OUTCOMES[verdict.outcome] if (verdict := step.verdict) else palette.PENDING

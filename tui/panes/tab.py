@@ -1,4 +1,4 @@
-"""A tab that shows a sheet: a body that scrolls, and closing lines that stay in view."""
+"""A tab that shows its content: a body that scrolls, and closing lines that stay in view."""
 
 from typing import ClassVar
 
@@ -34,21 +34,21 @@ class ContentPane(Scrolled, can_focus=True):
     ]
 
     def __init__(self) -> None:
-        super().__init__(id="sheet")
-        self._sheet = notice("", "")
+        super().__init__(id="content")
+        self._content = notice("", "")
         self._body: tuple[int, list[Line]] | None = None
         """The lines of the body, for a width."""
 
-    def show(self, sheet: TabContent) -> None:
-        if sheet.body is not self._sheet.body:
+    def show(self, content: TabContent) -> None:
+        if content.body is not self._content.body:
             self._body, self.top = None, 0
-        self._sheet = sheet
+        self._content = content
         self.redraw()
 
     def visible_lines(self, width: int, height: int) -> list[Line]:
         if self._body is None or self._body[0] != width:
-            self._body = width, self._rendered(self._sheet.body, width - 1)
-        body, closing = self._body[1], self._rendered(Group(*self._sheet.closing), width)[:MOST_CLOSING]
+            self._body = width, self._rendered(self._content.body, width - 1)
+        body, closing = self._body[1], self._rendered(Group(*self._content.closing), width)[:MOST_CLOSING]
         if closing:
             closing = [[Segment("─" * width, Style.parse(f"dim {palette.QUIET}"))], *closing][:height]
         blank = [Segment(" " * (width - 1))]

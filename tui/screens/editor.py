@@ -30,7 +30,7 @@ from ...session.shapes import Shapes
 from ..panes.history import HistoryPane
 from ..panes.rewrites import Rewrites
 from ..state.driver import Refused
-from ..state.snapshot import Sight, Snapshot
+from ..state.snapshot import GraphContent, Snapshot
 from .workspace import Workspace
 
 if TYPE_CHECKING:
@@ -94,15 +94,15 @@ class Editor(Workspace):
         return text
 
     def commands(self) -> Iterator[SystemCommand]:
-        errands = self._errands
-        for title, about, errand in (
-            ("Target", "Mark what a backend rejects, and offer the repairs", errands.choose_target),
-            ("Tidy", "Run the passes that only simplify, as one step", errands.tidy),
-            ("Save as", "Save the model under another name", errands.save_as),
-            ("Save recipe", "Write the history as a file that can be replayed", errands.save_recipe),
-            ("Replay recipe", "Take the steps of a recipe", errands.replay_recipe),
+        commands = self._commands
+        for title, about, command in (
+            ("Target", "Mark what a backend rejects, and offer the repairs", commands.choose_target),
+            ("Tidy", "Run the passes that only simplify, as one step", commands.tidy),
+            ("Save as", "Save the model under another name", commands.save_as),
+            ("Save recipe", "Write the history as a file that can be replayed", commands.save_recipe),
+            ("Replay recipe", "Take the steps of a recipe", commands.replay_recipe),
         ):
-            yield SystemCommand(title, about, partial(self._run, errand))
+            yield SystemCommand(title, about, partial(self._run, command))
         yield SystemCommand("Diff", "Show what has changed since opening", lambda: self._compare(0))
 
     def show(self, snapshot: Snapshot) -> None:
@@ -116,59 +116,59 @@ class Editor(Workspace):
             self.end(event.text)
 
     def action_step(self, by: int) -> None:
-        self.driver.send(lambda desk: desk.step(by))
+        self.driver.send(lambda state: state.step(by))
 
     def on_rewrites_selected(self, event: Rewrites.Selected) -> None:
-        self.driver.send(lambda desk: desk.select(*event.place))
+        self.driver.send(lambda state: state.select(*event.place))
 
     def on_rewrites_pointed(self, event: Rewrites.Pointed) -> None:
-        self.driver.send(lambda desk: desk.go_to(event.node))
+        self.driver.send(lambda state: state.navigation.go_to(event.node))
 
     def on_history_pane_jumped(self, event: HistoryPane.Jumped) -> None:
-        self.driver.send(lambda desk: desk.jump(event.position))
+        self.driver.send(lambda state: state.jump(event.position))
 
     def on_history_pane_compared(self, event: HistoryPane.Compared) -> None:
         self._compare(event.position)
 
     def action_find(self) -> None:
-        self._errands.find()
+        self._commands.find()
 
     def action_edit(self) -> None:
         if self.snapshot:
-            self._run(self._errands.edit)
+            self._run(self._commands.edit)
 
     def action_save(self) -> None:
         if self.snapshot:
-            self._run(self._errands.save)
+            self._run(self._commands.save)
 
     def action_close(self) -> None:
         self.driver.cancel()
         if self.snapshot:
-            self._run(self._errands.close)
+            self._run(self._commands.close)
         else:
             self.end()
 
     def on_editor_found_journal(self, event: FoundJournal) -> None:
-        self.run_worker(self._errands.offer_journal(event.path), group="journal", exit_on_error=False)
+        self.run_worker(self._commands.offer_journal(event.path), group="journal", exit_on_error=False)
 
     @cached_property
-    def _errands(self) -> EditorCommands:
+    def _commands(self) -> EditorCommands:
         from .editor_commands import EditorCommands
 
-        return EditorCommands(self)
+        return EditorCommands(self, self.path, self.options.output)
 
-    def _run(self, errand: Callable[[], Awaitable[object]]) -> None:
-        self.run_worker(errand(), group="dialog", exclusive=True, exit_on_error=False)
+    def _run(self, command: Callable[[], Awaitable[object]]) -> None:
+        self.run_worker(command(), group="dialog", exclusive=True, exit_on_error=False)
 
     def _compare(self, position: int) -> None:
-        self.driver.send(lambda desk: desk.compare(position))
+        self.driver.send(lambda state: state.comparison.start(position))
         self.open_tab("preview")
 
     def _load(self, worker: Worker) -> EditorState:
         """On the session's thread."""
         proto, options = files.read(self.path), self.options
         if top := excerpt(proto, self.path.parent):
-            self.driver.glimpse(Sight(Picture(outline_scope(top.main, Facts(top))), {}))
+            self.driver.glimpse(GraphContent(Picture(outline_scope(top.main, Facts(top))), {}))
         model = files.indexed(proto, self.path)
         from ...session.plugins import with_plugins
         from ...session.session import Session
@@ -179,7 +179,7 @@ class Editor(Workspace):
         set_target(session, options.target)
         if missing := missing_data(model):
             self.driver.post(Refused(missing))
-        desk = EditorState(session, self.path)
-        if left_over := desk.journal and desk.journal.left_over():
+        state = EditorState(session, self.path)
+        if left_over := state.document.journal and state.document.journal.left_over():
             self.driver.post(self.FoundJournal(left_over))
-        return desk
+        return state

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 
@@ -25,16 +24,17 @@ from ..state.driver import Working
 from ..state.editor_state import EditorState
 from ..state.suggestions import suggestions
 from ..widgets.rows import fixed
-
-if TYPE_CHECKING:
-    from .editor import Editor
+from .workspace import Workspace
 
 OWN_TARGET, NO_TARGET = "a file of your own…", "none"
 
 
 class EditorCommands:
-    def __init__(self, editor: Editor) -> None:
+    """`source` is the model's file, and `output` is where to save it without asking."""
+
+    def __init__(self, editor: Workspace, source: Path, output: Path | None) -> None:
         self._editor, self._driver = editor, editor.driver
+        self._source, self._output = source, output
         self._answer_to = editor.app.push_screen_wait
 
     def find(self) -> None:
@@ -43,7 +43,7 @@ class EditorCommands:
 
         def go(node: Node | None) -> None:
             if node:
-                self._driver.send(lambda desk: desk.go_to(node))
+                self._driver.send(lambda state: state.navigation.go_to(node))
                 editor.open_tab("taps" if editor.tab == "taps" else "node")
                 editor.graph.focus()
 
@@ -51,7 +51,7 @@ class EditorCommands:
 
     async def edit(self) -> None:
         key = self._editor.graph.cursor
-        suggested = await self._driver.ask(lambda desk: suggestions(desk, key))
+        suggested = await self._driver.ask(lambda state: suggestions(state, key))
         # An edit is offered where the cursor gives it its subject.
         offered = [
             kind
@@ -62,19 +62,19 @@ class EditorCommands:
             await self._answer_to(EditForm(self._driver, kind, suggested))
 
     async def save(self) -> bool:
-        return await self.save_as(self._editor.options.output)
+        return await self.save_as(self._output)
 
     async def save_as(self, given: Path | None = None) -> bool:
         path = given or await self._where("Save as", ".edited.onnx")
-        return path is not None and await self._write(path, lambda desk: desk.save(path))
+        return path is not None and await self._write(path, lambda state: state.save(path))
 
     async def close(self) -> None:
-        if await self._driver.ask(lambda desk: desk.session.modified):
+        if await self._driver.ask(lambda state: state.session.modified):
             text = "There are steps that have not been saved."
             answer = await self._answer_to(Confirm("Quit", text, s="save and quit", d="discard them", c="cancel"))
             if answer not in ("s", "d") or (answer == "s" and not await self.save()):
                 return
-            await self._driver.ask(lambda desk: desk.journal and desk.journal.keep([]))
+            await self._driver.ask(lambda state: state.document.discard_journal())
         self._editor.end()
 
     async def choose_target(self) -> None:
@@ -84,14 +84,14 @@ class EditorCommands:
         if choice == OWN_TARGET:
             choice = await self._answer_to(Ask("The target's file"))
         if choice:
-            self._driver.send(lambda desk: set_target(desk.session, "" if choice == NO_TARGET else choice))
+            self._driver.send(lambda state: set_target(state.session, "" if choice == NO_TARGET else choice))
 
     async def tidy(self) -> None:
-        def run(desk: EditorState) -> None:
-            [tidy] = passes_named("tidy", desk.session.rules)
-            if not desk.session.apply_all(tidy, self._driver.progress("tidying")):
+        def run(state: EditorState) -> None:
+            [tidy] = passes_named("tidy", state.session.rules)
+            if not state.session.apply_all(tidy, self._driver.progress("tidying")):
                 raise UserError("There is nothing to tidy.")
-            desk.stepped()
+            state.stepped()
 
         self._driver.send(run)
 
@@ -99,10 +99,10 @@ class EditorCommands:
         if (path := await self._where("Save the recipe as", ".recipe.toml")) is None:
             return
 
-        def write(desk: EditorState) -> None:
-            desk.settle()
+        def write(state: EditorState) -> None:
+            state.settle()
             try:
-                path.write_text(recipe_text(desk.session.history.applied, path.parent), "utf-8")
+                path.write_text(recipe_text(state.session.history.applied, path.parent), "utf-8")
             except OSError as error:
                 raise UserError(f"Cannot save to {path}: {error.strerror}.") from None
 
@@ -110,7 +110,7 @@ class EditorCommands:
 
     async def replay_recipe(self) -> None:
         if name := await self._answer_to(Ask("Replay the recipe")):
-            self._driver.send(lambda desk: self._replay(desk, read_recipe(_typed_path(name))))
+            self._driver.send(lambda state: self._replay(state, read_recipe(_typed_path(name))))
 
     async def offer_journal(self, path: Path) -> None:
         try:
@@ -118,9 +118,9 @@ class EditorCommands:
         except UserError:
             return
 
-        def restore(desk: EditorState) -> None:
+        def restore(state: EditorState) -> None:
             try:
-                self._replay(desk, actions)
+                self._replay(state, actions)
             except Misfit as misfit:
                 raise UserError(f"{misfit} All steps are still in {path}.") from None
             path.unlink(missing_ok=True)
@@ -132,16 +132,16 @@ class EditorCommands:
         elif answer == "d":
             path.unlink(missing_ok=True)
 
-    def _replay(self, desk: EditorState, actions: Sequence[Action]) -> None:
-        target = desk.session.target
+    def _replay(self, state: EditorState, actions: Sequence[Action]) -> None:
+        target = state.session.target
         try:
-            replay(desk.session, actions, self._driver.progress("replaying", if_stopped="the steps so far stay"))
+            replay(state.session, actions, self._driver.progress("replaying", if_stopped="the steps so far stay"))
         finally:
-            set_target(desk.session, target)
-            desk.stepped()
+            set_target(state.session, target)
+            state.stepped()
 
     async def _where(self, title: str, ending: str) -> Path | None:
-        source = self._editor.path
+        source = self._source
         folder = Path() if is_sample(source) else source.parent
         suggestion = printable(str(folder / (source.stem.removesuffix(".edited") + ending)))
         if (name := await self._answer_to(Ask(title, suggestion))) is None:

@@ -22,8 +22,8 @@ from ...teach.lesson import Lesson, Question, Step
 from ...teach.lesson_file import next_lesson, open_lesson
 from ..panes.tab import Scroller
 from ..state.editor_state import EditorState
-from ..state.snapshot import Snapshot
-from .workspace import SHEETS, Workspace
+from ..state.snapshot import TAB_NAMES, Snapshot
+from .workspace import Workspace
 
 _DOING = {"apply": ("a", "applies the rewrite"), "force": ("f", "forces the rewrite")}
 
@@ -94,10 +94,10 @@ class LessonScreen(Workspace):
         self.open_tab(tab, focus=tab == "taps" and not step.ask)
 
         def make(worker: Worker) -> EditorState:
-            desk = EditorState(Session(step.stage.model(), step.rules(), worker=worker))
-            desk.tab, desk.concealed = self.tab if self.tab in SHEETS else "preview", bool(step.ask)
-            desk.selection.current(search=True)
-            return desk
+            state = EditorState(Session(step.stage.model(), step.rules(), worker=worker))
+            state.tab, state.concealed = self.tab if self.tab in TAB_NAMES else "preview", bool(step.ask)
+            state.selection.current(search=True)
+            return state
 
         self.driver.open(make)
         self._scroller.scroll_home(animate=False)
@@ -135,9 +135,9 @@ class LessonScreen(Workspace):
     async def _answer(self) -> None:
         step = self.step
 
-        def reveal(desk: EditorState) -> Question:
-            desk.concealed = False
-            return Question.of(step, desk.session)
+        def reveal(state: EditorState) -> Question:
+            state.concealed = False
+            return Question.of(step, state.session)
 
         question = await self.driver.ask(reveal)
         if step is self.step:

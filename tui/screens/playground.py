@@ -18,8 +18,9 @@ from ...teach.lesson import Stage
 from ...teach.scenes import CHOICES, MEANINGS, SCENES, Value
 from ..state.driver import Refused
 from ..state.editor_state import EditorState
+from ..state.snapshot import TAB_NAMES
 from ..widgets.rows import Row, Rows
-from .workspace import SHEETS, Workspace
+from .workspace import Workspace
 
 
 class Knobs(Rows):
@@ -39,7 +40,7 @@ class Playground(Workspace):
         Binding("question_mark", "help", "help"),
         Binding("q", "close", "quit"),
     ]
-    WATCHED = (*SHEETS, "graph")
+    WATCHED = (*TAB_NAMES, "graph")
     FIRST_FOCUS = "knobs"
 
     def __init__(self, scene: str) -> None:
@@ -93,10 +94,10 @@ class Playground(Workspace):
         self.problem = ""
 
         def make(worker: Worker) -> EditorState:
-            desk = EditorState(Session(stage.model(), stage.rules(), worker=worker))
-            desk.tab = tab if tab in SHEETS else "preview"
-            desk.selection.current(search=True)
-            return desk
+            state = EditorState(Session(stage.model(), stage.rules(), worker=worker))
+            state.tab = tab if tab in TAB_NAMES else "preview"
+            state.selection.current(search=True)
+            return state
 
         self.driver.open(make)
 

@@ -26,7 +26,7 @@ from ..panes.graph import GraphPane
 from ..panes.tab import ContentPane
 from ..panes.taps import TapsPane
 from ..state.driver import Drawn, Driver, Glimpsed, Refused, Working, as_refusal
-from ..state.snapshot import Snapshot
+from ..state.snapshot import TAB_NAMES, Snapshot
 from ..widgets.keys import KeyBar
 from ..widgets.lines import Titled
 from ..widgets.rows import Row, fixed
@@ -36,7 +36,6 @@ WIDE = 120
 """Columns. Below this, side panes become tabs."""
 TURNS = 0.005
 """Seconds."""
-SHEETS = ("preview", "taps", "node", "pytorch")
 
 
 class Workspace(Screen[str | None]):
@@ -88,19 +87,19 @@ class Workspace(Screen[str | None]):
 
     def compose(self) -> ComposeResult:
         self.set_class(self.narrow, "narrow")
-        self.graph, self.sheet, self.taps, self._header = GraphPane(), ContentPane(), TapsPane(), Static(id="header")
+        self.graph, self.content, self.taps, self._header = GraphPane(), ContentPane(), TapsPane(), Static(id="header")
         own = self.own_panes()
         self._tabbed = {
             pane.id or "": pane for pane in (*own, self.graph) if self.narrow and pane.id in self.FOLDS_INTO_TABS
         }
-        self.tabs = TabBar([*SHEETS, *self._tabbed])
+        self.tabs = TabBar([*TAB_NAMES, *self._tabbed])
         yield self._header
         with Horizontal():
             if left := [pane for pane in own if pane.id not in self._tabbed]:
                 yield Vertical(*left, id="left")
             if "graph" not in self._tabbed:
                 yield self.graph
-            self._side = Titled(self.tabs, self.sheet, self.taps, *self._tabbed.values(), id="side")
+            self._side = Titled(self.tabs, self.content, self.taps, *self._tabbed.values(), id="side")
             yield self._side
         yield KeyBar()
 
@@ -134,7 +133,7 @@ class Workspace(Screen[str | None]):
         self._report_painted()
 
     def on_glimpsed(self, event: Glimpsed) -> None:
-        self.graph.show(event.sight)
+        self.graph.show(event.content)
         self._report_painted()
 
     def on_working(self, event: Working) -> None:
@@ -146,15 +145,15 @@ class Workspace(Screen[str | None]):
     def show(self, snapshot: Snapshot) -> None:
         self._head(self.heading())
         self.graph.show(snapshot.graph)
-        self.sheet.show(snapshot.sheet)
-        self.taps.show(snapshot.taps)
+        self.content.show(snapshot.tab)
+        self.taps.show(snapshot.tab.taps)
         self._arrange()
 
     def open_tab(self, name: str, focus: bool = False) -> None:
         if name in self.tabs.names:
             self.tab = name
-            if name in SHEETS:
-                self.driver.send(lambda desk: setattr(desk, "tab", name))
+            if name in TAB_NAMES:
+                self.driver.send(lambda state: setattr(state, "tab", name))
             self._wants_focus = focus
             self._arrange()
 
@@ -167,21 +166,21 @@ class Workspace(Screen[str | None]):
         self.open_tab(event.name, focus=True)
 
     def action_apply(self, whole_pass: bool) -> None:
-        self.driver.send(lambda desk: desk.apply(whole_pass, self.driver.progress("applying")))
+        self.driver.send(lambda state: state.apply(whole_pass, self.driver.progress("applying")))
 
     def action_travel(self, by: int) -> None:
-        self.driver.send(lambda desk: desk.jump(desk.session.history.position + by))
+        self.driver.send(lambda state: state.jump(state.session.history.position + by))
 
     def action_force(self) -> None:
         self.open_tab("preview")
-        self.driver.send(lambda desk: desk.force())
+        self.driver.send(lambda state: state.force())
 
     def action_fold(self) -> None:
         keys = self.graph.keys if self.snapshot else ()
-        self.driver.send(lambda desk: desk.toggle_fold(keys))
+        self.driver.send(lambda state: state.navigation.toggle_fold(keys))
 
     def action_detail(self, by: int) -> None:
-        self.driver.send(lambda desk: desk.change_detail(by))
+        self.driver.send(lambda state: state.navigation.change_detail(by))
 
     def action_zoom(self) -> None:
         if self.has_class("zoomed"):
@@ -195,11 +194,11 @@ class Workspace(Screen[str | None]):
         self.driver.cancel()
         if self.has_class("zoomed"):
             self.action_zoom()
-        elif self._side.has_focus_within and not self.graph.has_focus and self.tab in SHEETS:
+        elif self._side.has_focus_within and not self.graph.has_focus and self.tab in TAB_NAMES:
             self.query_one(f"#{self.FIRST_FOCUS}").focus()
-            self.driver.send(lambda desk: desk.end_showing())
+            self.driver.send(lambda state: state.end_showing())
         else:
-            self.driver.send(lambda desk: desk.leave())
+            self.driver.send(lambda state: state.leave())
 
     def action_help(self) -> None:
         from ..dialogs.help import Help
@@ -208,13 +207,13 @@ class Workspace(Screen[str | None]):
 
     def on_graph_pane_pointed(self, event: GraphPane.Pointed) -> None:
         if self.snapshot:  # a glimpse's nodes are not the model's
-            self.driver.send(lambda desk: desk.point_at(event.key))
+            self.driver.send(lambda state: state.navigation.point_at(event.key))
 
     def on_graph_pane_near_edge(self, event: GraphPane.NearEdge) -> None:
-        self.driver.send(lambda desk: desk.draw_around(event.key))
+        self.driver.send(lambda state: state.navigation.draw_around(event.key))
 
     def on_graph_pane_wants_end(self, event: GraphPane.WantsEnd) -> None:
-        self.driver.send(lambda desk: desk.go_to_end(event.last))
+        self.driver.send(lambda state: state.navigation.go_to_end(event.last))
 
     @work(group="graph", exclusive=True, exit_on_error=False)
     async def on_graph_pane_chosen(self, event: GraphPane.Chosen) -> None:
@@ -222,14 +221,14 @@ class Workspace(Screen[str | None]):
         if self.snapshot is None:
             return
         key = event.key
-        callee = await self.driver.ask(lambda desk: desk.session.model.callee(key) if isinstance(key, Node) else None)
+        callee = await self.driver.ask(lambda state: state.session.model.callee(key) if isinstance(key, Node) else None)
         bodies = [callee] if callee else list(key.bodies) if isinstance(key, Node) else []
         if bodies and not event.clicked:
             rows = [fixed(body, plain(body.title)) for body in bodies]
             if body := bodies[0] if len(bodies) == 1 else await self._choose("Which body?", rows):
-                self.driver.send(lambda desk: desk.enter(body))
+                self.driver.send(lambda state: state.navigation.enter(body))
         elif self.tab != "taps" and not (event.clicked and self.tab == "node"):
-            self.open_tab("preview" if await self.driver.ask(lambda desk: desk.select_around(key)) else "node")
+            self.open_tab("preview" if await self.driver.ask(lambda state: state.select_around(key)) else "node")
 
     @work(group="dialog", exclusive=True, exit_on_error=False)
     async def on_graph_pane_forked(self, event: GraphPane.Forked) -> None:
@@ -263,9 +262,9 @@ class Workspace(Screen[str | None]):
     def _arrange(self) -> None:
         """Show the pane of the open tab, and only that."""
         snapshot = self.snapshot
-        has_taps = self.tab == "taps" and snapshot is not None and snapshot.taps is not None
-        active = self._tabbed.get(self.tab) or (self.taps if has_taps else self.sheet)
-        hidden = [pane for pane in (self.sheet, self.taps, *self._tabbed.values()) if pane is not active]
+        has_taps = self.tab == "taps" and snapshot is not None and snapshot.tab.taps is not None
+        active = self._tabbed.get(self.tab) or (self.taps if has_taps else self.content)
+        hidden = [pane for pane in (self.content, self.taps, *self._tabbed.values()) if pane is not active]
         loses_focus = any(pane.has_focus_within for pane in hidden)
         for pane in (active, *hidden):
             pane.display = pane is active
@@ -278,4 +277,4 @@ class Workspace(Screen[str | None]):
         if self.tabs.active != self.tab:
             self.tabs.active = self.tab
             self.tabs.refresh()
-        self._side.entitle(snapshot.sheet.title if snapshot and self.tab in SHEETS else "")
+        self._side.entitle(snapshot.tab.title if snapshot and self.tab in TAB_NAMES else "")

@@ -19,7 +19,7 @@ from textual.message import Message
 
 from ...graph.errors import Refusal, UserError
 from ...session.check.worker import Worker
-from .snapshot import Sight, Snapshot
+from .snapshot import GraphContent, Snapshot
 
 if TYPE_CHECKING:
     from .editor_state import EditorState
@@ -40,7 +40,7 @@ class Drawn(Message):
 class Glimpsed(Message):
     """The top of the graph, ahead of the first snapshot."""
 
-    sight: Sight
+    content: GraphContent
 
 
 @dataclass
@@ -71,7 +71,7 @@ class Driver:
         """`post` is called on the caller's event loop, and so not before the screen has joined its app."""
         self._deliver = partial(asyncio.get_running_loop().call_soon_threadsafe, post, context=copy_context())
         self._worker = Worker()
-        self._desk: EditorState | None = None
+        self._state: EditorState | None = None
         self._jobs: queue.Queue[Callable[[], object] | None] = queue.Queue()
         self._watched: WeakSet[Future[Any]] = WeakSet()
         self._cancelled = threading.Event()
@@ -80,14 +80,14 @@ class Driver:
         threading.Thread(target=self._serve, name="graphedit-session", daemon=True).start()
 
     def open(self, make: Callable[[Worker], EditorState], head_start: float = 0) -> None:
-        """Put another model on the desk. The check's process stays.
+        """Open another model. The check's process stays.
 
         It waits `head_start` seconds at most for a glimpse: painting empty panes meanwhile would only delay that.
         """
 
         def job() -> None:
             try:
-                self._desk = make(self._worker)
+                self._state = make(self._worker)
             except UserError as error:
                 self.post(Refused(str(error), opening=True))
             finally:
@@ -96,10 +96,10 @@ class Driver:
         self._put(job)
         self._has_news.wait(head_start)
 
-    def glimpse(self, sight: Sight) -> None:
+    def glimpse(self, content: GraphContent) -> None:
         """For `make` to call, once it has something to show."""
         self._may_go_on.clear()
-        self.post(Glimpsed(sight))
+        self.post(Glimpsed(content))
         self._has_news.set()
         self._may_go_on.wait(PAINT_FIRST)
 
@@ -107,7 +107,7 @@ class Driver:
         self._may_go_on.set()
 
     def send(self, request: Callable[[EditorState], object]) -> None:
-        self._put(lambda: self._desk and request(self._desk))
+        self._put(lambda: self._state and request(self._state))
 
     async def ask(self, question: Callable[[EditorState], T]) -> T:
         """Raises only `UserError` and `Refusal`."""
@@ -116,9 +116,9 @@ class Driver:
         def job() -> None:
             if answer.set_running_or_notify_cancel():
                 try:
-                    if self._desk is None:
+                    if self._state is None:
                         raise UserError("No model is open.")
-                    answer.set_result(question(self._desk))
+                    answer.set_result(question(self._state))
                 except Exception as error:
                     answer.set_exception(as_refusal(error))
 
@@ -143,12 +143,12 @@ class Driver:
 
     @property
     def idle(self) -> bool:
-        checks = self._desk.session.running_checks if self._desk else []
+        checks = self._state.session.running_checks if self._state else []
         return all(check.done() for check in checks) and not self._jobs.unfinished_tasks
 
     def close(self) -> None:
         self.cancel()
-        self._desk = None
+        self._state = None
         self._put(None)
         self._worker.close()
 
@@ -158,7 +158,7 @@ class Driver:
 
     def _put(self, job: Callable[[], object] | None) -> None:
         self._jobs.put(job)
-        if self._desk or job is None:
+        if self._state or job is None:
             self._may_go_on.set()
 
     def _serve(self) -> None:
@@ -178,28 +178,30 @@ class Driver:
             self.post(Refused(str(as_refusal(error))))
 
     def _take_verdicts(self) -> None:
-        if desk := self._desk:
-            desk.settle(wait=False)
+        if state := self._state:
+            state.settle(wait=False)
 
     def _catch_up(self) -> None:
         """Draw at once, then search on for as long as nothing else is asked."""
-        if (desk := self._desk) is None:
+        if (state := self._state) is None:
             return
-        snapshot, drawn, unseen = self._draw(desk), time.monotonic(), False
-        while self._jobs.empty() and desk.search_more(self._yield_to_requests):
+        snapshot, drawn, unseen = self._draw(state), time.monotonic(), False
+        while self._jobs.empty() and state.search_more(self._yield_to_requests):
             unseen = True
-            if time.monotonic() > drawn + REDRAW_AFTER or (snapshot.selected is None and desk.selection.current()):
-                snapshot, drawn, unseen = self._draw(desk), time.monotonic(), False
+            if time.monotonic() > drawn + REDRAW_AFTER or (snapshot.selected is None and state.selection.current()):
+                snapshot, drawn, unseen = self._draw(state), time.monotonic(), False
         if unseen:
-            self._draw(desk)
+            self._draw(state)
 
-    def _draw(self, desk: EditorState) -> Snapshot:
-        snapshot = desk.snapshot()
+    def _draw(self, state: EditorState) -> Snapshot:
+        from .capture import capture  # the first picture does not wait for the passes
+
+        snapshot = capture(state)
         self._may_go_on.clear()
         self.post(Drawn(snapshot))
         if self._jobs.empty():
             self._may_go_on.wait(PAINT_FIRST)
-        for check in desk.session.running_checks:
+        for check in state.session.running_checks:
             if check not in self._watched:
                 self._watched.add(check)
                 check.add_done_callback(lambda _: self._jobs.put(lambda: None))

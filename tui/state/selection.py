@@ -1,7 +1,7 @@
 """The list of matches on screen, and which one is selected. It lives on the session's thread."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from ...graph.ir.parts import Node
 from ...passes.kit.rule import Match, Rule
@@ -48,6 +48,18 @@ class Selection:
         self._found[rule] = self._session.found(rule, more, progress)
         self._found_at[rule] = self._session.revision, self._session.target
         return self._found[rule]
+
+    def search_more(self, progress: Progress) -> bool:
+        if stale := self.stale:
+            self.found(stale[0], SLICE, progress)
+        return bool(stale)
+
+    def around(self, key: Hashable) -> Match | None:
+        """The match that a node belongs to: in the selected pass if it can."""
+        now = self.current()
+        rules = sorted(self.rules, key=lambda rule: not now or rule is not now.rule)
+        listed = (match for rule in rules for match in self.found(rule, None).matches)
+        return min((match for match in listed if key in match.site.nodes), key=lambda each: each.status, default=None)
 
     def choose(self, rule: Rule, root: Node | None = None) -> None:
         self._asked_for.add(rule)

@@ -1,4 +1,8 @@
-"""All that the screen knows. Made on the session's thread, and never changed after."""
+"""All that the screen knows. Made on the session's thread, and never changed after.
+
+Nodes and matches in it never change either. The screen reads their names and sends them back as keys, and leaves the
+model behind them to the session's thread.
+"""
 
 from __future__ import annotations
 
@@ -12,11 +16,17 @@ from ...draw import palette
 from ...draw.graph.picture import Marks, Picture
 
 if TYPE_CHECKING:
+    from ...graph.manual_edits.base import Effect
     from ...passes.kit.rule import Match, Rule
-    from ...session.history import Step
+    from ...session.check.verdict import Verdict
     from ...session.index import Found
     from ...session.repair import Violation
+    from ...teach.counterexample import Counterexample
     from ...teach.taps import Taps
+
+
+TAB_NAMES = ("preview", "taps", "node", "pytorch")
+"""In the order of their keys. Their content is made in tab_content.py, which the first picture does not wait for."""
 
 
 class TabContent(NamedTuple):
@@ -26,14 +36,16 @@ class TabContent(NamedTuple):
     body: RenderableType
     closing: Sequence[RenderableType] = ()
     """Stays in view below the body."""
+    taps: Taps | None = None
+    """If there are any, their own pane is shown in place of the body."""
 
 
-class Sight(NamedTuple):
+class GraphContent(NamedTuple):
     """The content of the graph's pane."""
 
     picture: Picture
     marks: Marks
-    stretch: tuple[range, int] | None = None
+    window: tuple[range, int] | None = None
     """Of a graph too large to draw whole: which nodes the picture has, of how many."""
     path: tuple[str, ...] = ()
     """The scope that is drawn, with those around it."""
@@ -42,12 +54,31 @@ class Sight(NamedTuple):
     """What to bring into view, with the cursor on the last. A new tuple each time that is wanted."""
 
 
+class StepSummary(NamedTuple):
+    """A line of the history."""
+
+    title: str
+    effect: Effect | None
+    """Only a hand edit has one."""
+    verdict: Verdict | None
+    """None while its check runs."""
+
+
+class ForcedMatch(NamedTuple):
+    """A near miss, and what came of applying it all the same."""
+
+    match: Match
+    result: Counterexample
+
+
 class Snapshot(NamedTuple):
+    """What every pane shows at one moment."""
+
     serial: int
     summary: str
     modified: bool
     journalled: bool
-    graph: Sight
+    graph: GraphContent
     listing: Mapping[Rule, Found]
     searching: bool
     selected: Match | None
@@ -55,11 +86,10 @@ class Snapshot(NamedTuple):
     violations: Sequence[Violation] | None
     """None until the model has been looked through."""
     target: str
-    steps: Sequence[Step]
+    steps: Sequence[StepSummary]
     position: int
-    sheet: TabContent
-    """For the tab that is open."""
-    taps: Taps | None
+    tab: TabContent
+    """The one that is open."""
 
 
 def notice(title: str, text: str) -> TabContent:

@@ -33,8 +33,8 @@ class Suggestions:
         return () if name in ("value", "to") else self.names
 
 
-def suggestions(desk: EditorState, key: Hashable) -> Suggestions:
-    scope, model, facts = desk.scope, desk.session.model, desk.session.facts
+def suggestions(state: EditorState, key: Hashable) -> Suggestions:
+    scope, model, facts = state.navigation.scope, state.session.model, state.session.facts
     names = tuple(sorted({*scope.producers, *scope.readers}))
     inputs = [entry.name for entry in model.inputs()] or [""]
     tensor = _tensor_of(key)

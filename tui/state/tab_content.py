@@ -1,6 +1,6 @@
 """The content of each tab, made on the session's thread when the tab is open."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from rich.console import Group
 from rich.text import Text
@@ -9,6 +9,7 @@ from ...draw import palette
 from ...draw.counterexample import counterexample, forced_line
 from ...draw.differences import diff_tally, difference_line
 from ...draw.node import node_card, tensor_card
+from ...draw.preview import closing_lines, explanation
 from ...draw.text import plain
 from ...graph.analysis.facts import FactsAfterEdit
 from ...graph.diff.report import Diff
@@ -19,28 +20,83 @@ from ...graph.ir.parts import Node
 from ...graph.ir.scope import Scope
 from ...passes.kit.rule import Match
 from ...session.session import Session
-from ...teach.counterexample import force
 from ...teach.pytorch import in_pytorch
 from ...teach.taps import Taps
-from .snapshot import TabContent, notice
+from .editor_state import EditorState
+from .snapshot import ForcedMatch, TabContent, notice
 
 MOST_LINES = 200
 
 
-def title_of(match: Match) -> str:
-    return f"{match.rule.name} at {match.at}"
+def tab_content(state: EditorState, match: Match | None) -> TabContent:
+    if state.concealed:
+        return notice("Your turn", "This would give the answer away. It comes back once you have answered.")
+    return TABS[state.tab](state, match)
 
 
-def is_conv(key: Hashable) -> bool:
-    return isinstance(key, Node) and (key.op in ops.CONVS or key.domain == ops.OUR_DOMAIN)
+def _preview_tab(state: EditorState, match: Match | None) -> TabContent:
+    session = state.session
+    if diff := state.comparison.diff:
+        return state.memo("diff", diff, lambda: _diff(diff, state.comparison.title))
+    if match is None:
+        return notice("Preview", state.selection.why_none())
+    if (forced := state.forced) and forced.match is match:
+        return state.memo("forced", forced, lambda: _counterexample(forced))
+    preview = session.preview(match, check_later=True)
+    body, costs = state.memo("preview", preview, lambda: (explanation(preview), preview.costs()))
+    return TabContent(_title(match), body, [*closing_lines(preview, costs, session.check_waits), *_hints(match)])
 
 
-def forced_sheet(session: Session, match: Match) -> TabContent:
-    forced = force(match, session.worker)
-    return TabContent(f"{title_of(match)}, forced", counterexample(match, forced), [forced_line(forced)])
+def _taps_tab(state: EditorState, match: Match | None) -> TabContent:
+    subject = _subject(state, match)
+    return state.memo("taps", (state.session.revision, subject), lambda: _taps(state.session, subject))
 
 
-def node_sheet(session: Session, scope: Scope, key: Hashable) -> TabContent:
+def _node_tab(state: EditorState, _match: Match | None) -> TabContent:
+    session, cursor = state.session, state.navigation.cursor
+    gone = isinstance(cursor, Node) and cursor not in cursor.scope.nodes
+    key = _subject(state, None) if gone or cursor is None else cursor
+    return state.memo("node", (session.revision, key), lambda: _card(session, state.navigation.scope, key))
+
+
+def _pytorch_tab(state: EditorState, match: Match | None) -> TabContent:
+    session, subject = state.session, _subject(state, match)
+    key = session.revision, subject
+    return state.memo("pytorch", key, lambda: _pytorch(session, match and subject, state.navigation.scope))
+
+
+TABS: dict[str, Callable[[EditorState, Match | None], TabContent]] = {
+    "preview": _preview_tab,
+    "taps": _taps_tab,
+    "node": _node_tab,
+    "pytorch": _pytorch_tab,
+}
+"""Each is given the selected match."""
+
+
+def _subject(state: EditorState, match: Match | None) -> Match | Node | None:
+    """The conv under the cursor if that moved last, or if there is no match."""
+    navigation = state.navigation
+    cursor = navigation.cursor
+    if isinstance(cursor, Node) and cursor in cursor.scope.nodes and _is_conv(cursor):
+        return cursor if match is None or (navigation.cursor_moved_last and cursor not in match.site.nodes) else match
+    return match or next(filter(_is_conv, navigation.scope.in_file_order()), None)
+
+
+def _title(subject: Match | Node) -> str:
+    return f"{subject.rule.name} at {subject.at}" if isinstance(subject, Match) else subject.label
+
+
+def _is_conv(node: Node) -> bool:
+    return node.op in ops.CONVS or node.domain == ops.OUR_DOMAIN
+
+
+def _counterexample(forced: ForcedMatch) -> TabContent:
+    match, result = forced
+    return TabContent(f"{_title(match)}, forced", counterexample(match, result), [forced_line(result)])
+
+
+def _card(session: Session, scope: Scope, key: Hashable) -> TabContent:
     match key:
         case Node():
             return TabContent(key.label, node_card(key, session.shown))
@@ -50,18 +106,18 @@ def node_sheet(session: Session, scope: Scope, key: Hashable) -> TabContent:
             return notice("Node", "Move to a node in the graph.")
 
 
-def taps_sheet(session: Session, subject: Match | Node | None) -> tuple[TabContent, Taps | None]:
+def _taps(session: Session, subject: Match | Node | None) -> TabContent:
     if subject is None:
-        return notice("Taps", "Select a match, or move to a conv in the graph."), None
-    title = title_of(subject) if isinstance(subject, Match) else subject.label
+        return notice("Taps", "Select a match, or move to a conv in the graph.")
+    title = _title(subject)
     try:
         nodes, edit = _sides(subject)
-        return notice(title, ""), Taps.of(session.facts, session.shown, nodes, edit)
+        return TabContent(title, "", taps=Taps.of(session.facts, session.shown, nodes, edit))
     except (Undecided, InvalidGraph, UserError) as error:
-        return notice(title, f"There are no taps to show: {error}"), None
+        return notice(title, f"There are no taps to show: {error}")
 
 
-def pytorch_sheet(session: Session, subject: Match | Node | None, scope: Scope) -> TabContent:
+def _pytorch(session: Session, subject: Match | Node | None, scope: Scope) -> TabContent:
     """With no subject, the beginning of the scope."""
     nodes, edit = _sides(subject) if subject else (scope.sorted_nodes()[:MOST_LINES], None)
     sides = [("before" if edit else "as it is", in_pytorch(sorted(nodes), session.shown))]
@@ -72,12 +128,10 @@ def pytorch_sheet(session: Session, subject: Match | Node | None, scope: Scope) 
     lines = [line for name, code in sides for line in (Text(f"# {name}", palette.QUIET), *map(plain, code), Text())]
     notes = {"w[": "w[…] stands for a weight of that shape.", "F.pad": "F.pad lists the last axis first."}
     lines += [Text(note, palette.QUIET) for sign, note in notes.items() if any(sign in line.plain for line in lines)]
-    return TabContent(
-        title_of(subject) if isinstance(subject, Match) else subject.label if subject else "PyTorch", Group(*lines)
-    )
+    return TabContent(_title(subject) if subject else "PyTorch", Group(*lines))
 
 
-def diff_sheet(diff: Diff, title: str) -> TabContent:
+def _diff(diff: Diff, title: str) -> TabContent:
     lines = [difference_line(each) for each in diff.differences[:MOST_LINES]]
     if len(diff.differences) > MOST_LINES:
         lines.append(Text(f"and {len(diff.differences) - MOST_LINES} more", palette.QUIET))
@@ -90,7 +144,7 @@ def _sides(subject: Match | Node) -> tuple[Sequence[Node], Edit | None]:
     return subject.site.nodes, subject.edit() if subject.is_sound else None
 
 
-def hints(match: Match) -> list[Text]:
+def _hints(match: Match) -> list[Text]:
     if not match.failed:
         return []
     if match.is_sound:

@@ -13,66 +13,67 @@ from graphedit.session.repair import violations
 from graphedit.session.session import Rejected, Session
 from graphedit.session.set_target import set_target
 from graphedit.targets import load_target
-from graphedit.tui.screens.workspace import SHEETS
+from graphedit.tui.state.capture import capture
 from graphedit.tui.state.editor_state import EditorState
+from graphedit.tui.state.snapshot import TAB_NAMES
 
 
 @pytest.mark.parametrize("path", [path for _, path, _ in samples()], ids=lambda path: path.stem)
 def test_every_tab_draws_for_every_pass(path, worker):
-    desk = EditorState(Session(load(path), worker=worker))
-    found = [match for rule in desk.session.rules for match in desk.session.matches(rule)]
+    state = EditorState(Session(load(path), worker=worker))
+    found = [match for rule in state.session.rules for match in state.session.matches(rule)]
     for match in {(match.rule, match.status): match for match in found}.values():
-        desk.select(match.rule, match.root)
+        state.select(match.rule, match.root)
         if not match.is_sound:
-            desk.force()
-        for desk.tab in SHEETS:
-            snapshot = desk.snapshot()
+            state.force()
+        for state.tab in TAB_NAMES:
+            snapshot = capture(state)
             assert snapshot.selected is match
-            assert snapshot.taps or printed(snapshot.sheet.body, 44).strip()
+            assert snapshot.tab.taps or printed(snapshot.tab.body, 44).strip()
 
 
 def test_a_match_with_large_weights_is_checked_only_once_applied(worker, monkeypatch):
     monkeypatch.setattr("graphedit.session.preview.HEAVY", 10)
-    desk = EditorState(session := Session(load(TOUR), worker=worker))
-    desk.selection.current(search=True)
-    assert "checked once applied" in desk.snapshot().sheet.closing[-1].plain
-    while desk.search_more(no_progress):
+    state = EditorState(session := Session(load(TOUR), worker=worker))
+    state.selection.current(search=True)
+    assert "checked once applied" in capture(state).tab.closing[-1].plain
+    while state.search_more(no_progress):
         assert not session.running_checks
-    desk.apply(whole_pass=False)
+    state.apply(whole_pass=False)
     session.settle()
     assert session.history.latest.verdict.passed
 
 
 def test_a_match_still_applies_after_the_target_has_changed(worker):
-    desk = EditorState(session := Session(load(TOUR), worker=worker))
-    desk.selection.current(search=True)
+    state = EditorState(session := Session(load(TOUR), worker=worker))
+    state.selection.current(search=True)
     set_target(session, "tosa")
-    desk.apply(whole_pass=False)
+    state.apply(whole_pass=False)
     assert session.history.latest.title == "fuse-pad stem/conv"
 
 
 def test_a_huge_model_has_its_first_match_before_it_is_searched_through(monkeypatch):
     monkeypatch.setattr("graphedit.tui.state.selection.SLICE", 1)
-    desk = EditorState(Session(load(TOUR), verify=False))
-    seen = [desk.selection.current(search=True)]
-    assert not desk.selection.listing[seen[0].rule].complete
-    everything = [m for rule in desk.selection.rules for m in Session(load(TOUR)).matches(rule) if not m.failed]
+    state = EditorState(Session(load(TOUR), verify=False))
+    seen = [state.selection.current(search=True)]
+    assert not state.selection.listing[seen[0].rule].complete
+    everything = [m for rule in state.selection.rules for m in Session(load(TOUR)).matches(rule) if not m.failed]
     for by in [1] * len(everything) + [-1] * len(everything):
-        desk.selection.step(by)
-        seen.append(desk.selection.current())
+        state.selection.step(by)
+        seen.append(state.selection.current())
     there = [*everything, everything[0]]
     assert [(m.rule, m.at) for m in seen] == [(m.rule, m.at) for m in there + there[-2::-1]]
 
 
 def test_a_match_in_a_body_stays_selected_when_its_holder_is_replaced():
-    desk = EditorState(session := Session(load(MODELS / "torchjit_if_loop.onnx"), verify=False))
+    state = EditorState(session := Session(load(MODELS / "torchjit_if_loop.onnx"), verify=False))
     inside = [match for rule in session.rules for match in session.matches(rule) if match.root.scope.holder]
     for holder in {match.root.scope.holder for match in inside}:
         session.edit_by_hand(RenameNode(unique_name(holder), f"{holder.label}+", inside=scope_name(holder.scope)))
     assert inside
     for match in inside:
-        desk.select(match.rule, match.root)
-        assert desk.selection.current().root is match.root
+        state.select(match.rule, match.root)
+        assert state.selection.current().root is match.root
         found = session.found(match.rule)
         assert found.matches[found.position(match.root)].root is match.root
 
@@ -82,24 +83,24 @@ def test_a_step_that_saving_takes_back_leaves_the_journal(tmp_path):
         def submit(self, trials, answer):
             return answer
 
-    desk = EditorState(session := Session(load(TOUR), worker=Late()), TOUR)
-    desk.apply(whole_pass=False)
-    assert desk.journal.path.exists()
+    state = EditorState(session := Session(load(TOUR), worker=Late()), TOUR)
+    state.apply(whole_pass=False)
+    assert state.document.journal.path.exists()
     session.history.latest.changes[0].check.set_result(Verdict(Outcome.DIFFERS, "it is off"))
     with pytest.raises(Rejected):
-        desk.save(tmp_path / "out.onnx")
-    assert not desk.journal.path.exists()
+        state.save(tmp_path / "out.onnx")
+    assert not state.document.journal.path.exists()
 
 
 def test_a_comparison_ends_when_its_step_is_gone():
-    desk = EditorState(Session(load(TOUR), verify=False))
-    desk.apply(whole_pass=False)
-    desk.apply(whole_pass=False)
-    desk.compare(2)
-    desk.jump(0)
-    assert desk.snapshot().graph.comparing == "changes since step 2"
-    desk.apply(whole_pass=False)
-    assert desk.snapshot().graph.comparing == ""
+    state = EditorState(Session(load(TOUR), verify=False))
+    state.apply(whole_pass=False)
+    state.apply(whole_pass=False)
+    state.comparison.start(2)
+    state.jump(0)
+    assert capture(state).graph.comparing == "changes since step 2"
+    state.apply(whole_pass=False)
+    assert capture(state).graph.comparing == ""
 
 
 def test_a_large_graph_that_begins_with_its_constants_opens_on_a_box(monkeypatch):
@@ -109,15 +110,15 @@ def test_a_large_graph_that_begins_with_its_constants_opens_on_a_box(monkeypatch
     x = net.input("x", [2])
     for index, constant in enumerate([net.op("Constant", f"c{n}", value_float=1.0) for n in range(40)]):
         x = net.op("Add", f"add{index}", x, constant)
-    desk = EditorState(Session(Model(net.model(x)), verify=False))
-    assert desk.snapshot().graph.picture.find(desk.scope.producers["add0"])
+    state = EditorState(Session(Model(net.model(x)), verify=False))
+    assert capture(state).graph.picture.find(state.navigation.scope.producers["add0"])
 
 
 def test_violations_have_no_count_until_they_have_been_looked_for():
-    desk = EditorState(session := Session(load(TOUR), verify=False))
+    state = EditorState(session := Session(load(TOUR), verify=False))
     for target in ("tosa", "ti-tidl"):
         set_target(session, target)
-        assert desk.snapshot().violations is None
-        while desk.search_more(no_progress):
+        assert capture(state).violations is None
+        while state.search_more(no_progress):
             pass
-        assert desk.snapshot().violations == violations(session, load_target(target))
+        assert capture(state).violations == violations(session, load_target(target))
