@@ -140,6 +140,8 @@ def _staged(step: Step, block: _Piece, folder: Path) -> Step:
             wanted = f"one of {', '.join(choices)}" if choices else "a text in quotes"
             raise _Fault(block.line_of(key), f"{key} is {wanted}")
     stage = step.stage
+    if "scene" in own and "model" in own:
+        raise _Fault(block.line_of("model"), "a step has a scene or a model, not both")
     if "scene" in own:
         stage = Stage(own["scene"])
     elif "model" in own:

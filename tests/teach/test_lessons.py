@@ -72,6 +72,7 @@ def test_a_lesson_can_use_a_model_file(tmp_path):
         ("stride = 2", "strde = 2", 'line 12: .*no knob "strde"'),
         ("H size", "H sise", 'line 13: .*no "H sise"; it has H span'),
         ('show = "taps"', 'do = "apply"', "line 14: There is no match"),
+        ("size = 8", 'model = "own.onnx"', "line 11: a step has a scene or a model, not both"),
         ('scene = "conv"', "", "line 9: the first step has to name"),
     ],
 )

@@ -38,6 +38,13 @@ async def test_an_answer_is_hidden_and_then_checked(using):
         assert "Yes, 7" in user.text
 
 
+@pytest.mark.parametrize(("typed", "said"), [("4.5", "Not 4.5"), ("7-3+1", "Yes, 7-3+1")])
+async def test_an_answer_is_read_as_it_was_typed(typed, said, using):
+    async with using(lambda: LessonScreen(open_lesson("conv-arithmetic"))) as user:
+        await user.press("enter", *typed, "enter")
+        assert said in user.text
+
+
 async def test_taps_follow_the_keys_and_play(using, snapshot):
     async with using(lambda: LessonScreen(open_lesson("flatten-atrous")), SMALL) as user:
         await user.press("right", "down")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from typing import ClassVar
 
 from rich.console import Group, RenderableType
@@ -20,11 +21,13 @@ from ...session.check.worker import Worker
 from ...session.session import Session
 from ...teach.lesson import Lesson, Question, Step
 from ...teach.lesson_file import next_lesson, open_lesson
+from ...teach.typed import LONGEST, Unreadable, read_number
 from ..panes.tab import Scroller
 from ..state.editor_state import EditorState
 from ..state.snapshot import TAB_NAMES, Snapshot
 from .workspace import Workspace
 
+ANSWER_KEYS = "0123456789.,+-−*/×x·()= "
 _DOING = {"apply": ("a", "applies the rewrite"), "force": ("f", "forces the rewrite")}
 
 
@@ -46,6 +49,7 @@ class LessonScreen(Workspace):
         self.lesson = lesson
         self.index = 0
         self.typed = ""
+        self.given: Fraction | None = None
         self.question: Question | None = None
         """Known once the student has answered."""
         self.passing = False
@@ -110,7 +114,12 @@ class LessonScreen(Workspace):
             self.passing = True
             self._write()
         elif self.is_asking:
-            self._answer()
+            try:
+                self.given = read_number(self.typed) if self.typed else None
+            except Unreadable as reason:
+                self.notify(f"That cannot be read: {reason}.", markup=False)
+            else:
+                self._answer()
         elif step.do == "force" and not self.done:
             self.action_force()
         elif step.do == "apply" and not self.done:
@@ -125,10 +134,12 @@ class LessonScreen(Workspace):
 
     def on_key(self, event: events.Key) -> None:
         """While a question is open, digits are the answer and not tabs."""
-        if self.is_asking and (event.key == "backspace" or (event.character or " ") in "-0123456789"):
+        if self.is_asking and (event.key == "backspace" or (event.character or "?") in ANSWER_KEYS):
             event.stop()
             event.prevent_default()
-            self.typed = self.typed[:-1] if event.key == "backspace" else (self.typed + (event.character or ""))[:9]
+            self.typed = (
+                self.typed[:-1] if event.key == "backspace" else (self.typed + (event.character or ""))[:LONGEST]
+            )
             self._write()
 
     @work(group="answer", exclusive=True, exit_on_error=False)
@@ -155,7 +166,7 @@ class LessonScreen(Workspace):
     def _feedback(self) -> list[RenderableType]:
         if self.question is None:
             return []
-        if self.typed == str(self.question.answer):
+        if self.given == self.question.answer:
             verdict = Text(f"✓ Yes, {self.typed}.", f"bold {palette.GOOD}")
         else:
             wrong = f"✗ Not {self.typed}. " if self.typed else ""
