@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import onnx
 
 from ..errors import Undecided
-from ..ir import ops
 from ..ir.parts import Entry, Node, Part, Tensor
 from .facts import Facts, stored
-from .geometry import weight_position
+from .macs import macs_of
 from .sizes import Fact, Source, numpy_type
 
 
@@ -22,7 +21,7 @@ class Cost:
     """The other nodes: they compute only constants and sizes."""
     weights: int
     macs: int | None
-    """Multiply-accumulates, of convs and of Muls. None where a size is not known."""
+    """Multiply-accumulates. None where a size is not known."""
     activation_bytes: int | None
     """The size of every tensor that the nodes write on each run."""
 
@@ -32,7 +31,7 @@ class Cost:
         nodes = [part for part in parts if isinstance(part, Node)]
         results = {node: [facts[Tensor(node.scope, name)] for name in node.outputs if name] for node in nodes}
         live = {node: outputs for node, outputs in results.items() if outputs and outputs[0].source == Source.DATA}
-        macs = _total(_macs(node, outputs[0], facts) for node, outputs in live.items())
+        macs = _total(macs_of(node, facts) for node in live)
         written = _total(_bytes(fact) for outputs in live.values() for fact in outputs)
         return Cost(len(live), len(nodes) - len(live), count_weights(parts, facts), macs, written)
 
@@ -54,16 +53,6 @@ def _stored(part: Part, facts: Facts) -> tuple[int, int]:
     except Undecided:
         return 0, 0
     return tensor.data_type, math.prod(tensor.dims)
-
-
-def _macs(node: Node, result: Fact, facts: Facts) -> int | None:
-    if node.op not in ops.CONVS and node.domain != ops.OUR_DOMAIN:
-        return result.count if node.op == "Mul" else 0
-    operands = facts.operands(node).facts
-    # A conv applies one row of weights per output cell; a ConvTranspose, per input cell.
-    cells = operands[0].count if node.op == "ConvTranspose" else result.count
-    weight = operands[weight_position(node)].static
-    return None if cells is None or weight is None else cells * math.prod(weight[1:])
 
 
 def _bytes(fact: Fact) -> int | None:
