@@ -3,12 +3,13 @@
 import dataclasses
 import json
 import os
-import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
 from ..graph.errors import Refusal, UserError
+from ..graph.io.toml_file import Table, read_toml
+from ..graph.io.typed_text import lookalike_advice
 from ..graph.manual_edits.kinds import HAND_EDITS
 from .history import Step
 from .index import Progress, no_progress
@@ -38,22 +39,12 @@ def recipe_text(steps: Iterable[Step], folder: Path) -> str:
 
 
 def read_recipe(path: Path) -> list[Action]:
-    try:
-        recipe = tomllib.loads(path.read_text("utf-8-sig"))
-    except OSError as error:
-        raise UserError(f"Cannot read the recipe {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise UserError(f"The recipe {path} is not UTF-8 text; save it as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"The recipe {path} is not TOML: {error}.") from None
-    if recipe.get("version") != VERSION:
-        found = f"has version {recipe['version']!r}" if "version" in recipe else "has no version"
-        raise UserError(f"The recipe {path} {found}; this graphedit reads `version = {VERSION}`.")
-    steps: Any = recipe.get("step", [])
-    if recipe.keys() - {"version", "step"} or not isinstance(steps, list):
-        wrong = min(recipe.keys() - {"version", "step"}, default="step")
-        raise UserError(f'The recipe {path} has "{wrong}" at the top; each step goes under its own [[step]].')
-    return [_action(path, number, step) for number, step in enumerate(cast(list[Any], steps), 1)]
+    recipe = read_toml(path, "recipe")
+    recipe.require_version(VERSION)
+    for key in recipe.values.keys() & {*_PASS_KEYS, "edit"}:
+        raise recipe.mistake(key, "stands at the top; each step goes under its own [[step]]")
+    recipe.only(("version", "step"))
+    return [_action(step, path.parent) for step in recipe.tables("step")]
 
 
 def replay(session: Session, actions: Sequence[Action], progress: Progress = no_progress) -> None:
@@ -62,7 +53,8 @@ def replay(session: Session, actions: Sequence[Action], progress: Progress = no_
             _take(session, action)
         except UserError as error:
             name = " ".join(value for key, value in action.items() if key in ("pass", "edit", "at"))
-            raise Misfit(f"Step {number} ({name}) does not fit. {error}") from None
+            advice = lookalike_advice("".join(action.values()))
+            raise Misfit(f"Step {number} ({name}) does not fit. {error}{advice}") from None
         progress(number, len(actions))
 
 
@@ -81,26 +73,19 @@ def _take(session: Session, action: Action) -> None:
         raise UserError("The pass has no match.")
 
 
-def _action(path: Path, number: int, step: Any) -> Action:
-    def wrong(cause: str) -> UserError:
-        return UserError(f"Step {number} of the recipe {path} {cause}.")
-
-    fields = cast(dict[str, Any], step) if isinstance(step, dict) else {}
-    if ("pass" in fields) == ("edit" in fields):
-        raise wrong('needs either `pass = "…"` or `edit = "…"`')
-    action = {key: _as_typed(value) for key, value in fields.items()}
-    allowed, needed = set(_PASS_KEYS), set[str]()
-    if "edit" in action:
-        if action["edit"] not in HAND_EDITS:
-            raise wrong(f'has the edit "{action["edit"]}", which is none of {", ".join(HAND_EDITS)}')
-        known = dataclasses.fields(HAND_EDITS[action["edit"]])
-        allowed = {"edit", *(field.name for field in known)}
-        needed = {field.name for field in known if field.default is dataclasses.MISSING}
-    if extra := action.keys() - allowed:
-        raise wrong(f'has the key "{min(extra)}", which is none of {", ".join(sorted(allowed))}')
-    if missing := needed - action.keys():
-        raise wrong(f'lacks the key "{min(missing)}"')
-    return {key: str(path.parent / value) if _is_path(key, value) else value for key, value in action.items()}
+def _action(step: Table, folder: Path) -> Action:
+    if "edit" in step and "pass" not in step:
+        fields = dataclasses.fields(HAND_EDITS[step.choice("edit", HAND_EDITS)])
+        step.only(["edit", *(field.name for field in fields)])
+        for field in fields:
+            if field.default is dataclasses.MISSING and field.name not in step:
+                raise step.mistake(field.name, "is missing")
+    elif "pass" in step and "edit" not in step:
+        step.only(_PASS_KEYS)
+    else:
+        raise step.mistake("", 'needs either `pass = "…"` or `edit = "…"`')
+    action = {key: _as_typed(value) for key, value in step.values.items()}
+    return {key: str(folder / value) if _is_path(key, value) else value for key, value in action.items()}
 
 
 def _toml_string(text: str) -> str:

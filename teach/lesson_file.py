@@ -1,8 +1,8 @@
 """Reading a lesson, ours or a teacher's. Every step is tried out, so that a fault is found now and not in class."""
 
 import itertools
+import os
 import re
-import tomllib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +11,8 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from ..graph.errors import UserError
+from ..graph.io.toml_file import Table, parse_toml
+from ..graph.io.typed_text import is_invisible, lookalike_advice, read_text
 from ..samples.catalogue import FOLDER
 from ..session.session import Session
 from .lesson import Lesson, Question, Stage, Step, first_match
@@ -28,6 +30,7 @@ OWN_KEYS = {
     "pass": (),
 }
 """With the values that each may have, where there is a list. Any other key is a knob of the scene."""
+_MARKUP = re.compile(r" {0,3}(##? |```\s*(graphedit\s*)?$)")
 
 
 class _Piece(NamedTuple):
@@ -42,14 +45,8 @@ class _Piece(NamedTuple):
         """As an editor counts."""
         return self.lines.start + 1
 
-    def line_of(self, key: str) -> int:
-        numbered = enumerate(self.text.split("\n"), self.first_line + 1)
-        return next((number for number, line in numbered if line.strip().startswith(key)), self.first_line)
-
-
-class _Fault(Exception):
-    def __init__(self, line: int, cause: str) -> None:
-        super().__init__(f"line {line}: {cause.rstrip('.')}.")
+    def settings(self, path: Path) -> Table:
+        return parse_toml(self.text, path, self.first_line + 1)
 
 
 def shipped_lessons() -> dict[str, Path]:
@@ -70,42 +67,38 @@ def next_lesson(name: str) -> str | None:
 def open_lesson(name: str) -> Lesson:
     """One of ours by name, or a file."""
     path = shipped_lessons().get(name) or Path(name)
-    try:
-        text = path.read_text("utf-8-sig")
-    except FileNotFoundError:
-        raise UserError(f'There is no lesson or file "{name}"; `graphedit learn --list` lists ours.') from None
-    except OSError as error:
-        raise UserError(f"Cannot read the lesson {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise UserError(f"The lesson {path} is not UTF-8 text; save it as UTF-8.") from None
-    try:
-        return Lesson(name, *_parsed(text, path.parent))
-    except _Fault as fault:
-        raise UserError(f"{path}, {fault}") from None
+    if not os.path.exists(path):  # noqa: PTH110 (pathlib's raises on a name that is too long)
+        raise UserError(f'There is no lesson or file "{name}"; `graphedit learn --list` lists ours.')
+    return Lesson(name, *_parsed(read_text(path, "lesson"), path))
 
 
-def _parsed(text: str, folder: Path) -> tuple[str, list[Step]]:
+def _fault(path: Path, line: int, cause: str) -> UserError:
+    return UserError(f"{path}, line {line}: {cause.rstrip('.')}.")
+
+
+def _parsed(text: str, path: Path) -> tuple[str, list[Step]]:
     lines, tokens = text.split("\n"), MarkdownIt().parse(text)
+    _refuse_hidden_markup(lines, path)
     titles, starts = _headings(tokens, "h1"), _headings(tokens, "h2")
     if not titles or not starts:
-        raise _Fault(1, "a lesson needs a `# title` and at least one `## step`")
+        raise _fault(path, 1, "a lesson needs a `# title` and at least one `## step`")
     blocks = [
         _Piece(range(*token.map), token.content)
         for token in tokens
         if token.type == "fence" and token.info.strip().lower() == "graphedit" and token.map
     ]
-    _require_version([block for block in blocks if block.lines.start < starts[0].lines.start])
+    _require_version([block for block in blocks if block.lines.start < starts[0].lines.start], path)
     ends = [*(heading.lines.start for heading in starts[1:]), len(lines)]
     steps: list[Step] = []
     for heading, end in zip(starts, ends, strict=True):
         body = range(heading.lines.stop, end)
         own = [block for block in blocks if block.lines.start in body]
         if len(own) > 1:
-            raise _Fault(own[1].first_line, "a step has one graphedit block")
+            raise _fault(path, own[1].first_line, "a step has one graphedit block")
         block = own[0] if own else _Piece(heading.lines[:0], "")
         prose = "\n".join(lines[index] for index in body if index not in block.lines)
         step = Step(heading.first_line, heading.text, prose.strip(), steps[-1].stage if steps else Stage())
-        steps.append(_staged(step, block, folder))
+        steps.append(_staged(step, block, path))
     return titles[0].text, steps
 
 
@@ -117,48 +110,49 @@ def _headings(tokens: list[Token], tag: str) -> list[_Piece]:
     ]
 
 
-def _require_version(blocks: list[_Piece]) -> None:
-    if [_settings(block) for block in blocks] != [{"version": VERSION}]:
+def _refuse_hidden_markup(lines: list[str], path: Path) -> None:
+    """With a no-break space among its marks, a heading or a fence would be read as prose, and its step be lost."""
+    for number, line in enumerate(lines, 1):
+        plain = "".join(" " if each.isspace() else "" if is_invisible(each) else each for each in line)
+        if _MARKUP.match(plain) and not _MARKUP.match(line):
+            cause = f"this looks like a heading or a fence, and is none.{lookalike_advice(line)}"
+            raise _fault(path, number, cause)
+
+
+def _require_version(blocks: list[_Piece], path: Path) -> None:
+    if [block.settings(path).values for block in blocks] != [{"version": VERSION}]:
         cause = f"before the first step there must be one ```graphedit block with just `version = {VERSION}`"
-        raise _Fault(blocks[0].first_line + 1 if blocks else 1, cause)
+        raise _fault(path, blocks[0].first_line + 1 if blocks else 1, cause)
 
 
-def _settings(block: _Piece) -> dict[str, Any]:
-    try:
-        return tomllib.loads(block.text)
-    except (ValueError, RecursionError) as error:
-        found = re.search(r" \(at line (\d+)", str(error))
-        line = block.first_line + (int(found[1]) if found else 1)
-        raise _Fault(line, f"this is not TOML: {str(error).partition(' (at ')[0]}") from None
-
-
-def _staged(step: Step, block: _Piece, folder: Path) -> Step:
-    settings = _settings(block)
-    own: dict[str, str] = {key: value for key, value in settings.items() if key in OWN_KEYS}
-    for key, choices in OWN_KEYS.items():
-        if key in own and (not isinstance(settings[key], str) or (choices and own[key] not in choices)):
-            wanted = f"one of {', '.join(choices)}" if choices else "a text in quotes"
-            raise _Fault(block.line_of(key), f"{key} is {wanted}")
+def _staged(step: Step, block: _Piece, path: Path) -> Step:
+    table = block.settings(path)
+    settings = table.values
+    own = {
+        key: table.choice(key, choices) if choices else table.get(key, str)
+        for key, choices in OWN_KEYS.items()
+        if key in table
+    }
     stage = step.stage
     if "scene" in own and "model" in own:
-        raise _Fault(block.line_of("model"), "a step has a scene or a model, not both")
+        raise table.error("model", "a step has a scene or a model, not both")
     if "scene" in own:
         stage = Stage(own["scene"])
     elif "model" in own:
-        stage = Stage(file=folder / own["model"])
+        stage = Stage(file=path.parent / own["model"])
     if not stage.scene and not stage.file:
-        raise _Fault(block.first_line, "the first step has to name a scene or a model")
+        raise _fault(path, block.first_line, "the first step has to name a scene or a model")
     knobs = {key: value for key, value in settings.items() if key not in OWN_KEYS}
     if knobs and stage.file:
         key = next(iter(knobs))
-        raise _Fault(block.line_of(key), f'"{key}" is none of {", ".join(OWN_KEYS)}, and a model file has no knobs')
+        raise table.error(key, f'"{key}" is none of {", ".join(OWN_KEYS)}, and a model file has no knobs')
     stage = replace(stage, knobs={**stage.knobs, **knobs}, passes=own.get("pass", stage.passes))
     step = replace(step, stage=stage, **{key: own[key] for key in ("show", "ask", "do", "mistake") if key in own})
     try:
         _try_out(step)
     except UserError as error:
         key = _blamed_key(settings, str(error))
-        raise _Fault(block.line_of(key) if key else block.first_line, str(error)) from None
+        raise table.error(key, str(error)) if key else _fault(path, block.first_line, str(error)) from None
     return step
 
 

@@ -106,6 +106,7 @@ def test_a_users_file_is_named_for_itself(tmp_path):
         (HEAD, "limit[1] limits nothing"),
         (HEAD + "kernal = 3", "limit[1].kernal is not a known key; the closest is kernel"),
         (HEAD + "kernel = true", "limit[1].kernel is True, and has to be a whole number"),
+        (HEAD.replace("Conv", "Conv\u00a0") + "rank = 2", "U+00A0, no-break space"),
         (HEAD + "kernel = []", "limit[1].kernel is an empty list"),
         (HEAD + "kernel = { most = 3 }", "limit[1].kernel.most is not a known key"),
         (HEAD + "kernel = { min = 3, max = 1 }", "the min may not be above the max"),
@@ -118,7 +119,7 @@ def test_a_users_file_is_named_for_itself(tmp_path):
     ],
 )
 def test_a_mistake_gets_its_key_and_cause(text, message, tmp_path):
-    (path := tmp_path / "npu.toml").write_text(text)
+    (path := tmp_path / "npu.toml").write_text(text, "utf-8")
     with pytest.raises(UserError) as raised:
         load_target(str(path))
     assert message in str(raised.value) and str(path) in str(raised.value)

@@ -62,19 +62,38 @@ def test_odd_names_and_files_survive_a_recipe(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "has no version"),
-        ("version = 2", "has version 2"),
-        ("version = 1\n[[step]\n", "is not TOML.*line 2"),
+        ("", "version is missing"),
+        ("version = 2", "version is 2"),
+        ("version = 1\n[[step]\n", "line 2: this is not TOML"),
         ('version = 1\npass = "fuse-pad"', r"its own \[\[step\]\]"),
-        ('version = 1\n[[step]]\nat = "x"', "Step 1.*needs either"),
-        ('version = 1\n[[step]]\npass = "fuse-pad"\nnode = "x"', 'the key "node"'),
-        ('version = 1\n[[step]]\nedit = "erase"', 'the edit "erase"'),
-        ('version = 1\n[[step]]\nedit = "delete"', 'lacks the key "node"'),
+        ('version = 1\n[[step]]\nat = "x"', r"line 2: step\[1\] needs either"),
+        ('version = 1\n[[step]]\npass = "fuse-pad"\nnode = "x"', "line 4: step.1..node is not a known key"),
+        ('version = 1\n[[step]]\nedit = "erase"', 'edit cannot be "erase"'),
+        ('version = 1\n[[step]]\nedit = "delete"', "node is missing"),
+        ('version = 1\n[step]\npass = "tidy"', r"write \[\[step\]\]"),
     ],
 )
 def test_a_faulty_recipe_gets_its_cause(text, cause, tmp_path):
     with pytest.raises(UserError, match=cause):
         read_recipe(written(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ("pass = ", "pass\u00a0= ", "no-break space"),
+        ('"fuse-pad"', "“fuse-pad”", "left double quotation mark"),
+        ("fuse-pad", "fuse\u2011pad", "non-breaking hyphen"),
+        ("block1/grouped", "block1/grouped\u200b", "zero width space"),
+        ("[[step]]", "\ufeff[[step]]", "byte order mark"),
+        ("rename-node", "rename–node", "en dash"),
+        ("to =", "to ＝", "fullwidth equals sign"),
+    ],
+)
+def test_a_pasted_character_is_named(old, new, name, tmp_path, cli):
+    recipe = written(tmp_path, DOCUMENTED.replace(old, new))
+    code, _, error = cli("apply", TOUR, "--recipe", recipe, "--no-verify", "-o", tmp_path / "out.onnx")
+    assert code and name in error
 
 
 def test_utf16_is_named(tmp_path):

@@ -65,7 +65,10 @@ def test_a_lesson_can_use_a_model_file(tmp_path):
     [
         ("# Strides", "Strides", "line 1: a lesson needs"),
         ("version = 1", "version = 2", "line 4: .*version = 1"),
-        ('"conv"', '"cnov"', "line 10: scene is one of"),
+        ('"conv"', '"cnov"', 'line 10: scene cannot be "cnov"; the closest is conv'),
+        ("## ", "##\u00a0", "line 7: this looks like a heading.*no-break space"),
+        ("size = 8", "size =\u00a08", "line 11: this is not TOML.*no-break space"),
+        ("H size", "H\u00a0size", "line 13: .*no-break space"),
         ("size = 8", "size = eight", "line 11: this is not TOML"),
         ("size = 8", "size = 99", "line 11: size cannot be 99"),
         ("size = 8", "size = 1", "line 9: These numbers make no model"),
