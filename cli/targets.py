@@ -10,12 +10,12 @@ from rich.text import Text
 from ..draw import palette
 from ..draw.summary import summary
 from ..draw.text import counted, plain, scaled
+from ..graph.views.trial_sizes import EXAMPLE_SIZE
 from ..session import repair
 from ..session.check.verdict import Outcome
 from ..session.repair import DOCUMENTED, Fixed, Repair, Violation
 from ..session.session import Rejected
 from ..targets import Target, load_target
-from ..targets.sandbox import EXAMPLE_SIZE
 from .look import open_session
 from .terminal import Output, print_json, progress_bar
 

@@ -5,25 +5,20 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-import onnx
-
 from ..graph.analysis.cost import Cost
 from ..graph.analysis.facts import Facts
-from ..graph.analysis.sizes import Fact, Size, Source
+from ..graph.analysis.sizes import Fact, Source
 from ..graph.analysis.tracked_graph import TrackedGraph
-from ..graph.build.cut import side_for
+from ..graph.build.cut import Region
 from ..graph.ir.model import Model
 from ..graph.ir.ops import CONVS
 from ..graph.ir.parts import Node, Part, Tensor
 from ..graph.views.conv import Conv
 from ..graph.views.qdq_conv import QdqConv
+from ..graph.views.trial_sizes import example, shaped_for
 from ..graph.views.weights import Weights
-from ..passes.kit.lowering import channel_counts
 from ..passes.kit.rule import Match, Rule
 from ..passes.kit.site import Site
-
-EXAMPLE_SIZE = 120
-"""MACs are counted with this for each run-time size, and with 1 for the batch."""
 
 
 @dataclass(frozen=True)
@@ -61,22 +56,15 @@ class Sandbox:
             part = self.facts.definition(tensor := scope.find(name))
             return part if part in unit or self.facts[tensor].source == Source.CONSTANT else None
 
-        side = side_for(unit[-1].outputs, define)
-        inputs = {name: scope.find(name) for name in side.inputs}
-        graph = onnx.helper.make_graph(
-            [each.proto for each in side.nodes],
-            "bench",
-            [onnx.helper.make_tensor_value_info(name, *_form(self.facts[tensor])) for name, tensor in inputs.items()],
-            [*map(onnx.helper.make_empty_tensor_value_info, side.outputs)],
-            [*side.weights.values()],
+        region = Region.computing(unit[-1].outputs, define)
+        inputs = {name: scope.find(name) for name in region.inputs}
+        model = Model(
+            region.as_model(source, scope, {name: self.facts[t] for name, t in inputs.items()}), source.folder
         )
-        opsets = [entry.proto for entry in scope.top.entries("opset_import")]
-        functions = [function.proto] if (function := source.callee(node)) else []
-        model = Model(onnx.helper.make_model(graph, opset_imports=opsets, functions=functions), source.folder)
         shown = {Tensor(model.main, name): self.shown[t] for name, t in inputs.items() if self.shown[t].static}
         counted = {Tensor(model.main, name): self._counted(tensor) for name, tensor in inputs.items()}
         if node.op in CONVS and (data := Tensor(model.main, unit[0].inputs[0])) in counted:
-            counted[data] = _with_a_shape(counted[data], Conv(TrackedGraph(self.facts, scope), node))
+            counted[data] = example(shaped_for(Conv(TrackedGraph(self.facts, scope), node), counted[data]))
         return Sandbox(Facts(model), Facts(model, shown), Facts(model, counted)), model.main.producers[node.outputs[0]]
 
     def apply(self, match: Match) -> list[Node]:
@@ -88,20 +76,11 @@ class Sandbox:
         return edit.new_nodes
 
     def _counted(self, tensor: Tensor) -> Fact:
-        fact = (self.counted or self.shown)[tensor]
-        sizes = [(EXAMPLE_SIZE if axis else 1) if isinstance(s, Size) else s for axis, s in enumerate(fact.shape or ())]
-        return Fact(fact.dtype, None if fact.shape is None else tuple(sizes))
+        return example((self.counted or self.shown)[tensor])
 
 
 def _unit(reader: TrackedGraph, node: Node) -> list[Node]:
     return QdqConv.around(Conv(reader, node)).nodes if node.op in CONVS else [node]
-
-
-def _with_a_shape(fact: Fact, conv: Conv) -> Fact:
-    """Where not even the rank of its input is known, the conv itself is the clue."""
-    if fact.shape is not None:
-        return fact
-    return Fact(fact.dtype, (1, channel_counts(conv)[0], *[EXAMPLE_SIZE] * conv.rank))
 
 
 def _form(fact: Fact) -> tuple[int, tuple[int | None, ...] | None]:

@@ -9,14 +9,13 @@ from ..graph.errors import InvalidGraph, Undecided, UserError
 from ..graph.ir import ops
 from ..graph.ir.edit import Edit
 from ..graph.ir.parts import Node
+from ..graph.views.trial_sizes import PRINTABLE, printable
 from ..passes.kit.notes import Condition
 from ..passes.kit.rule import Match
 from ..session.check.step import Setting, distinct_calls
 from ..session.check.trial import Feed, Noise, Witness
 from ..session.check.verdict import Verdict
 from ..session.check.worker import Worker
-
-SMALL_SIZES = ((4, 5), (6, 7), (9, 10))
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def force(match: Match, worker: Worker) -> Counterexample:
     # Where neither side was made for one size, both work on an input small enough to print whole.
     before = [node for node in cut.before.nodes if not site.is_constant(node.outputs[0])]
     free = not any(map(_is_tied_to_sizes, [*before, *edit.new_nodes]))
-    small = [_shrunk(trial.feeds[0], sizes) for sizes in SMALL_SIZES if free and len(trial.feeds[0]) == 1]
+    small = [_shrunk(trial.feeds[0], sizes) for sizes in PRINTABLE if free and len(trial.feeds[0]) == 1]
     return Counterexample(edit, match.failed, worker.witness(replace(trial, feeds=small + trial.feeds)).result())
 
 
@@ -54,7 +53,6 @@ def _is_tied_to_sizes(node: Node) -> bool:
 
 def _shrunk(feed: Feed, sizes: tuple[int, int]) -> Feed:
     def shrunk(noise: Noise) -> Noise:
-        limits = (1, *noise.shape[1:2], *[sizes[0]] * (len(noise.shape) - 3), sizes[1])
-        return replace(noise, shape=tuple(map(min, noise.shape, limits)))
+        return replace(noise, shape=printable(noise.shape, *sizes))
 
     return {name: shrunk(each) if isinstance(each, Noise) else each for name, each in feed.items()}

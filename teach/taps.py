@@ -10,12 +10,12 @@ import onnx.inliner
 
 from ..graph.analysis.facts import Facts
 from ..graph.analysis.sizes import Array, Fact, Source, valued
-from ..graph.build.cut import Cut, side_for
+from ..graph.build.cut import Cut, definitions
 from ..graph.errors import Undecided
 from ..graph.ir import ops
 from ..graph.ir.edit import Edit
 from ..graph.ir.model import Model
-from ..graph.ir.parts import Entry, Node, Part, Tensor
+from ..graph.ir.parts import Node, Tensor
 from ..graph.views.conv import Conv
 from ..graph.views.layout_names import layout_letters
 from ..session.check.step import Setting, distinct_calls
@@ -170,8 +170,7 @@ def _loaded(data: bytes) -> Model:
 def _cut(facts: Facts, nodes: Sequence[Node], edit: Edit) -> Cut:
     """Up to one output. Where the nodes hold no conv, the conv that reads them comes too, so that there are taps."""
     scope = nodes[-1].scope
-    new: dict[str, Part] = {name: part for part in edit.added if isinstance(part, Node) for name in part.outputs}
-    new |= {part.name: part for part in edit.added if isinstance(part, Entry) and part.field == "initializer"}
+    new = definitions(edit)
     inner = {*nodes, *edit.old_nodes}
     results = [name for node in edit.old_nodes for name in node.outputs[:1] if name in new] or [nodes[-1].outputs[0]]
     if not any(node.op in ops.CONVS or node.domain == ops.OUR_DOMAIN for node in inner):
@@ -181,10 +180,5 @@ def _cut(facts: Facts, nodes: Sequence[Node], edit: Edit) -> Cut:
         if conv := next((node for node in readers if node.op in ops.CONVS and node.scope is scope), None):
             inner, results = inner | {conv}, [conv.outputs[0]]
     output = next((name for name in results if facts[scope.find(name)].rank), results[0])
-
-    def old(name: str) -> Part | None:
-        part = facts.definition(tensor := scope.find(name))
-        default = tensor.scope.entry("initializer", name)
-        return default or (part if part in inner or facts[tensor].source != Source.DATA else None)
-
-    return Cut(facts, scope, edit, side_for([output], old), side_for([output], lambda name: new.get(name) or old(name)))
+    involved = [*(inner - {nodes[-1]}), nodes[-1]]
+    return Cut.up_to([(output, output)], facts, edit, involved, lambda t: t.scope.entry("initializer", t.name))

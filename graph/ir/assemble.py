@@ -6,6 +6,7 @@ from typing import Any
 import onnx
 
 from .model import Model, subgraphs
+from .parts import Node
 from .scope import Scope
 
 Store = Callable[[onnx.TensorProto], onnx.TensorProto]
@@ -32,6 +33,17 @@ def assemble_function(scope: Scope) -> onnx.FunctionProto:
     _fill(proto, scope, _as_it_is)
     _replace(proto.opset_import, [entry.proto for entry in scope.entries("opset_import")])
     return proto
+
+
+def assemble_node(node: Node) -> onnx.NodeProto:
+    """With its bodies as they are now."""
+    if not node.bodies:
+        return node.proto
+    copy = onnx.NodeProto()
+    copy.CopyFrom(node.proto)
+    for body, (_, graph) in zip(node.bodies, subgraphs(copy), strict=True):
+        _fill(graph, body, _as_it_is)
+    return copy
 
 
 def _fill(proto: onnx.GraphProto | onnx.FunctionProto, scope: Scope, store: Store) -> None:

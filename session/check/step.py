@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,18 +12,18 @@ import onnx
 
 from ...graph.analysis.budget import check_affordable
 from ...graph.analysis.facts import CallFacts, Facts, FactsAfterEdit, Probe
-from ...graph.analysis.sizes import UNKNOWN, Array, Assignment, Fact, Source, with_origins
+from ...graph.analysis.sizes import Array, Assignment, Fact, Source, with_origins
 from ...graph.build.cut import Cut
 from ...graph.errors import Undecided
-from ...graph.io.external import byte_count, to_array
+from ...graph.io.external import to_array
 from ...graph.ir import ops
 from ...graph.ir.edit import Edit
 from ...graph.ir.parts import Node, Tensor
 from ...graph.limits import LARGEST_FILE
 from ...graph.views.conv import conv_roles
+from ...graph.views.trial_sizes import as_shown, assignments, conv_needs, convs_among, network_assignments, shaped_for
 from ...passes.kit.rule import Match
 from ...passes.kit.site import Site
-from .sizing import as_shown, assignments, conv_needs, convs_among
 from .trial import Feed, Noise, Tolerance, Trial
 
 LARGEST_INPUT = 1 << 26
@@ -72,13 +71,11 @@ class Setting:
 
     def trial(self) -> Trial:
         cut, facts = self.cut, self.facts
-        if any(sum(map(byte_count, side.weights.values())) > LARGEST_FILE // 2 for side in (cut.before, cut.after)):
+        if max(cut.before.weight_bytes, cut.after.weight_bytes) > LARGEST_FILE // 2:
             raise Undecided("its weights are over 1 GB")
         dtypes = {name: fact.dtype for name, fact in self.inputs.items()}
-        before, after = (
-            cut.model(side, dtypes, facts.bound if isinstance(facts, CallFacts) else lambda node: node)
-            for side in (cut.before, cut.after)
-        )
+        before = cut.before.runnable(facts, cut.scope, dtypes)
+        after = cut.after.runnable(facts, cut.scope, dtypes, cut.edit.added)
         shapes = ({name: fact.at(sizes).static or () for name, fact in self.inputs.items()} for sizes in self.sizes())
         distinct = {tuple(each.values()): each for each in shapes if all(min(s, default=1) > 0 for s in each.values())}
         feeds = [self._feed(each) for each in distinct.values() if sum(map(math.prod, each.values())) <= LARGEST_INPUT]
@@ -100,10 +97,9 @@ class Setting:
                 typed = conv and conv.reader.fact(conv.operand("data_zero") or conv.operand("weight")).dtype
                 fact = replace(fact, dtype=typed or onnx.TensorProto.FLOAT)
             if fact.shape is None:
-                if conv is None or not isinstance(channels := conv.channels[0], int):
+                if conv is None:
                     raise Undecided(f"the rank of {name} is not known")
-                shape = (UNKNOWN, channels * conv.groups, *[UNKNOWN] * conv.rank)
-                fact = with_origins(replace(fact, shape=shape), self.cut.scope.find(name))
+                fact = with_origins(shaped_for(conv, fact), self.cut.scope.find(name))
             found[name] = fact
         return found
 
@@ -123,7 +119,7 @@ class Setting:
             # Several tensors' sizes may be related in ways that only the way from the model's inputs shows.
             model = self.facts.model
             sources = [self.facts[Tensor(model.main, entry.name)] for entry in model.inputs()]
-            for sizes in itertools.islice(assignments(sources, 32, {}), 7, 9):
+            for sizes in network_assignments(sources):
                 yield {**local[0], **self._known_to(Probe(self.facts, sizes))}
 
     def _known_to(self, facts: Facts) -> Assignment:

@@ -6,6 +6,7 @@ import onnx
 from google.protobuf.message import EncodeError
 
 from ...graph.analysis.facts import Facts
+from ...graph.build.cut import erase_declared_shapes
 from ...graph.errors import Undecided
 from ...graph.io import external
 from ...graph.ir.assemble import assemble
@@ -13,12 +14,9 @@ from ...graph.ir.model import Model, all_nodes
 from ...graph.ir.ops import RANDOM
 from ...graph.ir.parts import Tensor
 from ...graph.limits import LARGEST_FILE
-from .sizing import assignments, conv_needs
+from ...graph.views.trial_sizes import NETWORK_SIZE, assignments, conv_needs
 from .step import RELATIVE_ERROR, tolerance
 from .trial import Feed, Noise, Trial
-
-LEAST_SIZE = 32
-"""Whole networks halve their input several times."""
 
 _MANTISSA = {
     onnx.TensorProto.DOUBLE: 52,
@@ -43,8 +41,8 @@ def trial_between(first: Facts, second: Model) -> Trial:
     nodes = [node for scope in model.scopes() for node in scope.nodes]
     _, pinned = conv_needs(first, nodes)
     feeds: list[Feed] = []
-    for below in (LEAST_SIZE, 2):
-        for sizes in assignments(inputs.values(), LEAST_SIZE, pinned):
+    for below in (NETWORK_SIZE, 2):
+        for sizes in assignments(inputs.values(), NETWORK_SIZE, pinned):
             shapes = {name: fact.at(sizes).static or () for name, fact in inputs.items()}
             # A short list of floats beside the data holds settings, such as a speed, and those are positive.
             feed: Feed = {n: Noise(inputs[n].dtype, shape, below, len(shape) < 2) for n, shape in shapes.items()}
@@ -60,6 +58,7 @@ def trial_between(first: Facts, second: Model) -> Trial:
 
 def _runnable(model: Model) -> bytes:
     proto = assemble(model)
+    erase_declared_shapes(proto)
     outside = [*filter(external.is_external, external.tensors(proto))]
     if sum(map(external.byte_count, outside)) > LARGEST_FILE:
         raise Undecided("the model is over 2 GB")
