@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench screenshots
+.PHONY: run test lint mutants bench screenshots
 
 run: .venv/.run  ## Open the start screen, or MODEL=file.onnx
 	@$(BIN)/graphedit $(if $(MODEL),"$(MODEL)")
@@ -14,6 +14,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
 	$(BIN)/lint-imports
+
+mutants: .venv/.dev  ## Not part of CI. See docs/testing.md for ARGS
+	$(BIN)/python tests/mutants/run.py $(ARGS)
 
 bench: .venv/.run
 	$(BIN)/pip install -q -c constraints.txt -e '.[bench]'

@@ -5,6 +5,7 @@ from onnx import TensorProto
 from oracle import census, direct_conv, nodes, random_feed, runner
 
 from graphedit.passes.catalogue import depthwise_to_mul
+from tests.passes.shown import explained, results
 from tests.passes.sketch import Geometry, Sketch, matches, refusal, seeds
 
 
@@ -103,3 +104,71 @@ def test_refusal(reason):
 def test_an_ordinary_conv_is_not_even_a_near_miss():
     net, x = plain()
     assert matches(depthwise_to_mul, net.model(net.conv("conv", x, 3, 3, (1, 1)))) == []
+
+
+@pytest.mark.parametrize(("form", "pads"), [("float", [0] * 4), ("float", [0, 0, 0, 1]), ("qlinear", [1, 0, 0, 0])])
+def test_the_maths_gives_the_multiplier_and_the_sizes(form, pads):
+    net, x = plain(form)
+    model = net.finish(net.convolve(x, 3, 12, Geometry([1, 1], {"pads": pads, "strides": [2, 1]}), 3))
+    maths, found = explained("depthwise-to-mul", model)
+    assert found[:2] == ["a group has 1 input channel", "the kernel has 1×1 tap"]
+    assert results(maths, "channels each", "H size", "W size") == [4, 3, 6 + pads[3]]
+    assert ("channels border" in maths, "channels scale" in maths) == (any(pads), form == "qlinear")
+    assert "x[c]·w[c·m + j]" in maths["channels output"]
+
+
+@pytest.mark.parametrize(
+    ("form", "opset", "settings"),
+    [
+        ("float", 10, {"strides": [1, 2]}),
+        ("float", 9, {}),
+        ("integer", 11, {"pads": [1, 0, 0, 0]}),
+        ("integer", 10, {}),
+    ],
+)
+def test_the_first_opset_that_can_do_it(form, opset, settings, rewrite):
+    net, x = plain(form, opset)
+    assert rewrite(depthwise_to_mul, net.finish(net.convolve(x, 3, 3, Geometry([1, 1], settings), 3))).steps == 1
+
+
+@pytest.mark.parametrize(
+    ("channels", "outputs", "kernel", "groups", "reasons"),
+    [
+        (2, 2, (3, 3), 2, ["the kernel has 3×3 taps"]),
+        (2, 4, (3, 3), 2, ["the kernel has 3×3 taps"]),
+        (1, 3, (3, 3), 1, []),
+        (3, 1, (1, 1), 1, []),
+        (4, 4, (1, 1), 2, []),
+    ],
+)
+def test_only_what_looks_depthwise_is_a_near_miss(channels, outputs, kernel, groups, reasons):
+    net = Sketch(form="float", opset=18)
+    model = net.model(net.conv("conv", net.data([1, channels, 6, 6]), channels, outputs, kernel, group=groups))
+    assert [match.reason for match in matches(depthwise_to_mul, model)] == reasons
+
+
+@pytest.mark.parametrize(("width", "ops"), [(6, set()), ("w", {"Squeeze"})])
+def test_only_run_time_sizes_need_a_squeeze(width, ops, rewrite):
+    net = Sketch(form="float", opset=18)
+    x = net.data([2, 3, 5, net.symbolic(width, 6) if width == "w" else width])
+    result = rewrite(depthwise_to_mul, net.finish(net.conv("conv", x, 3, 6, (1, 1), group=3)), **net.runs())
+    assert census(result.model).keys() == {"Unsqueeze", "Mul", "Reshape", "Add", *ops}
+
+
+@pytest.mark.parametrize("scales", [(), (3,)])
+def test_quantized_weights_are_reshaped_in_the_file(scales, rewrite):
+    net, x = plain()
+    scale = net.random.uniform(0.1, 0.2, scales).astype(np.float32)
+    weight = net.add("DequantizeLinear", net.random.integers(1, 9, (3, 1, 1, 1), np.int8), scale, axis=0)
+    result = rewrite(depthwise_to_mul, net.finish(net.add("Conv", x, weight, group=3)))
+    assert census(result.model) == {"DequantizeLinear": 1, "Mul": 1}
+
+
+def test_a_conv_integer_needs_no_zero_points(rewrite):
+    net, _ = plain()
+    del net.graph.input[:]
+    y = net.add(
+        "ConvInteger", net.input("x", [2, 3, 5, 6], TensorProto.UINT8), np.full((3, 1, 1, 1), 5, np.uint8), group=3
+    )
+    assert census(rewrite(depthwise_to_mul, net.finish(y)).model)["Sub"] == 0
+    assert [match.status for match in matches(depthwise_to_mul, net.finish(y))] == ["match"]

@@ -4,6 +4,7 @@ from oracle import attribute, census, nodes
 
 from graphedit.passes.catalogue import merge_branches
 from tests.passes.lowered import normalised, plain
+from tests.passes.shown import explained, results
 from tests.passes.sketch import Geometry, Sketch, matches, refusal, seeds
 
 
@@ -67,3 +68,108 @@ def test_a_branch_with_an_activation_or_another_reader_is_no_candidate():
     net, x = plain()
     shared, active = net.conv("shared", x, 4, 4, (1, 1)), net.add("Relu", net.conv("active", x, 4, 4, (1, 1)))
     assert matches(merge_branches, net.finish(net.add("Sum", x, shared, active), shared)) == []
+
+
+@pytest.mark.parametrize(
+    ("size", "first", "second"),
+    [
+        (6, {"kernel": [1], "strides": [2]}, {"kernel": [4]}),  # three cells each, from other places
+        (6, {"kernel": [3], "strides": [2], "pads": [1, 1]}, {"kernel": [1], "strides": [2], "pads": [0, 1]}),
+        ("w", {"kernel": [1], "strides": [2]}, {"kernel": [1]}),
+        ("w", {"kernel": [3], "pads": [1, 0]}, {"kernel": [1]}),
+        ("w", {"kernel": [3], "pads": [0, 1]}, {"kernel": [1]}),
+        ("w", {"kernel": [3], "pads": [1, 1], "dilations": [2]}, {"kernel": [1]}),
+    ],
+)
+def test_windows_that_part_on_one_axis_are_refused(size, first, second):
+    net, x = plain(sizes=[size])
+    model = net.model(net.add("Add", net.conv("a", x, 4, 4, **first), net.conv("b", x, 4, 4, **second)))
+    assert refusal(merge_branches, model) == "their strides or sizes differ"
+
+
+@pytest.mark.parametrize(("size", "pads"), [(6, [1, 0]), (7, [1, 1]), ("w", [2, 0]), ("w", [0, 2])])
+def test_windows_move_together_whatever_side_is_padded(size, pads, rewrite):
+    net, x = plain(sizes=[size])
+    convs = net.conv("a", x, 4, 4, [3], strides=[2], pads=pads), net.conv("b", x, 4, 4, [1], strides=[2])
+    assert census(rewrite(merge_branches, net.finish(net.add("Add", *convs)), **net.runs()).model) == {"Conv": 1}
+
+
+def test_the_maths_gives_the_offsets_and_the_kernel_that_covers_them():
+    net, x = plain(sizes=(9, 7))
+    wide = net.conv("wide", x, 4, 6, (3, 2), dilations=[2, 1], pads=[2, 1, 2, 0], strides=[2, 1])
+    model = net.finish(net.add("Add", wide, net.conv("point", x, 4, 6, (1, 1), strides=[2, 1])))
+    maths, found = explained("merge-branches", model)
+    assert found == ["2 branches, 4 → 6", "they are in the file", "the stride is 2×1", "it has 6 taps, and they have 7"]
+    assert (maths["H offsets"], maths["W offsets"]) == ("[-2, 0, 2] ∪ [0]", "[-1, 0] ∪ [0]")
+    assert results(maths, "H kernel", "H span", "H size", "W kernel", "W span", "W size") == [3, 5, 5, 2, 2, 7]
+    assert "Σ α·W" in maths["weight sum"]
+
+
+def test_a_shortcut_cannot_stand_beside_a_conv_that_widens():
+    net, x = plain(channels=1)
+    model = net.finish(net.add("Add", x, net.conv("conv", x, 1, 4, (1, 1))))
+    assert refusal(merge_branches, model) == "their groups or channels differ"
+
+
+def test_convs_of_the_same_group_width_and_other_groups_are_refused():
+    net = Sketch(form="float", opset=18)
+    x = net.data([1, "c", 6, 6])
+    model = net.model(net.add("Add", net.conv("a", x, 1, 1), net.conv("b", x, 2, 2, group=2)))
+    assert refusal(merge_branches, model) == "their groups or channels differ"
+
+
+def test_a_run_time_bias_is_refused():
+    net, x = plain()
+    model = net.finish(net.add("Add", x, net.add("Conv", x, net.noise(4, 4, 1, 1), net.input("b", [4]))))
+    assert refusal(merge_branches, model) == "b is only known at run time"
+
+
+def test_a_scale_that_varies_over_the_image_is_refused(rewrite):
+    net, x = plain()
+    scaled = net.add("Mul", net.conv("conv", x, 4, 4, (1, 1)), net.noise(6))
+    result = rewrite(merge_branches, net.finish(net.add("Add", x, scaled)))
+    assert (result.steps, len(result.refusals)) == (0, 1)
+
+
+def test_scales_and_shifts_apply_in_their_order(rewrite):
+    net, x = plain()
+    y = net.add("Mul", net.add("Add", net.conv("conv", x, 4, 4, (1, 1)), net.noise(4, 1, 1)), net.noise(4, 1, 1))
+    y = net.add("Add", net.add("Add", x, net.add("Sub", y, net.noise(4, 1, 1))), net.noise(4, 1, 1))
+    assert census(rewrite(merge_branches, net.finish(y)).model) == {"Conv": 1, "Add": 1}
+
+
+@pytest.mark.parametrize(("value", "reason"), [(30_000, ""), (40_000, "they overflow their type")])
+def test_half_precision_weights_have_to_fit(value, reason):
+    net, x = plain(form="half")
+    convs = [net.add("Conv", x, np.full((4, 4, 1, 1), value, np.float16)) for _ in range(2)]
+    assert [match.reason for match in matches(merge_branches, net.model(net.add("Add", *convs)))] == [reason]
+
+
+def test_a_sum_of_sums_is_one_place_unless_the_inner_is_needed(rewrite):
+    for needed, places in ((False, ["outer"]), (True, ["inner", "outer"])):
+        net, x = plain()
+        a, b, c, d = (net.conv(name, x, 4, 4, (1, 1)) for name in "abcd")
+        inner = net.op("Add", "inner", a, b)
+        model = net.finish(net.op("Sum", "outer", inner, c, d), *[inner] * needed)
+        assert [match.at for match in matches(merge_branches, model)] == places
+        assert census(rewrite(merge_branches, model).model)["Conv"] == len(places)
+
+
+def test_a_sum_may_feed_anything(rewrite):
+    net, x = plain()
+    model = net.finish(net.add("Relu", net.add("Add", x, net.conv("conv", x, 4, 4, (1, 1)))))
+    assert census(rewrite(merge_branches, model).model) == {"Conv": 1, "Relu": 1}
+
+
+@pytest.mark.parametrize("case", ["read twice", "its shape is read", "no conv", "a product", "other sources"])
+def test_what_only_looks_like_branches_is_left(case):
+    net, x = plain()
+    conv = net.conv("conv", x, 4, 4, (1, 1))
+    outputs = {
+        "read twice": lambda: [net.add("Sum", x, conv, conv)],
+        "its shape is read": lambda: [net.add("Add", x, conv), net.add("Shape", conv)],
+        "no conv": lambda: [net.add("Add", x, net.add("Mul", x, np.float32(2))), conv],
+        "a product": lambda: [net.add("Add", x, net.add("Mul", x, conv))],
+        "other sources": lambda: [net.add("Add", net.add("Abs", x), conv)],
+    }
+    assert matches(merge_branches, net.finish(*outputs[case]())) == []

@@ -5,6 +5,7 @@ from oracle import attribute, census, graphs, nodes
 
 from graphedit.graph.errors import UserError
 from graphedit.passes.catalogue import split_grouped
+from tests.passes.shown import explained, results
 from tests.passes.sketch import Geometry, Sketch, matches, refusal, seeds
 
 CONVS = ("Conv", "ConvTranspose", "FusedConv", "QLinearConv", "ConvInteger")
@@ -112,3 +113,37 @@ def test_weights_too_large_to_work_out_are_refused(rewrite):
 def test_a_plain_conv_is_not_even_a_near_miss():
     net, x = plain()
     assert matches(split_grouped, net.model(net.conv("conv", x, 4, 4))) == []
+
+
+@pytest.mark.parametrize(
+    ("op", "weight", "rows"),
+    [("Conv", (15, 2, 3, 2), ["0…2", "3…5", "12…14"]), ("ConvTranspose", (10, 3, 3, 2), ["0…1", "2…3", "8…9"])],
+)
+def test_the_maths_gives_each_groups_channels_and_rows(op, weight, rows):
+    net, x = plain(channels=10)
+    model = net.finish(net.add(op, x, net.noise(*weight), group=5))
+    maths, found = explained("split-grouped", model)
+    assert found == ["it has 5", "a group has 2 input channels"]
+    assert results(maths, "group inputs", "group outputs") == [2, 3]
+    assert results(maths, "H size", "W size") == [
+        dim.dim_value for dim in model.graph.output[0].type.tensor_type.shape.dim[2:]
+    ]
+    assert {label: text for label, text in maths.items() if label.startswith("group g")} == {
+        "group g0": f"channels 0…1 → 0…2, weight rows {rows[0]}",
+        "group g1": f"channels 2…3 → 3…5, weight rows {rows[1]}",
+        "group g4": f"channels 8…9 → 12…14, weight rows {rows[2]}",
+    }
+
+
+@pytest.mark.parametrize("weight", [["m", 2, 3, 3], [4, "c", 3, 3]])
+def test_channels_that_a_run_decides_are_split_with_no_numbers_shown(weight):
+    net = Sketch(form="float", opset=18)
+    model = net.model(net.add("Conv", net.data([1, "all", 6, 6]), net.input("w", weight), group=2))
+    assert [label for label in explained("split-grouped", model)[0] if label.startswith("group")] == []
+
+
+@pytest.mark.parametrize(("groups", "reason"), [(16_384, ""), (16_385, "it has 16,385 groups")])
+def test_the_most_groups(groups, reason):
+    net, x = plain(channels=2 * groups)
+    [match] = matches(split_grouped, net.model(net.add("Conv", x, net.input("w", [groups, 2, 1, 1]), group=groups)))
+    assert match.reason == reason
