@@ -17,6 +17,7 @@ from ..session.passes import Pass, passes_named
 from ..session.recipe import Misfit, read_recipe, replay
 from ..session.session import Rejected, Session
 from .look import open_session
+from .ready import Conversions
 from .terminal import Output, print_json, progress_bar
 
 
@@ -32,11 +33,15 @@ class Request:
     as_json: bool
     shapes: Sequence[str]
     plugins: Sequence[Path]
+    static: bool = False
+    opset: int | None = None
 
 
 def apply(request: Request, worker: Worker) -> int:
-    if bool(request.passes) == bool(request.recipe) or (request.recipe and request.at):
-        raise UserError("Say what to apply: either -p PASSES, perhaps with --at, or --recipe FILE.")
+    conversions = Conversions(request.shapes, request.static, request.opset)
+    is_idle = not (request.passes or request.recipe or conversions)
+    if is_idle or (request.passes and request.recipe) or (request.at and not request.passes):
+        raise UserError("Say what to apply: -p PASSES, perhaps with --at, or --recipe FILE, --static or --opset.")
     if request.strict and not request.verify:
         raise UserError("--strict wants every step checked and --no-verify none; leave one out.")
     actions = read_recipe(request.recipe) if request.recipe else []
@@ -48,8 +53,13 @@ def apply(request: Request, worker: Worker) -> int:
         try:
             with progress_bar("replaying") as progress:
                 replay(session, actions, progress)
+            # Passes write for the opset and sizes that they find. But a node given by name may not outlast those.
+            if not request.at:
+                conversions.apply(session)
             for each in passes:
                 _run(session, each, request.at)
+            if request.at:
+                conversions.apply(session)
             session.settle()
             if request.strict and (unchecked := _unchecked(_changes(session))):
                 raise Misfit(f"{unchecked[0].rule} at {unchecked[0].at} was {unchecked[0].check.result()}.")
@@ -64,6 +74,8 @@ def apply(request: Request, worker: Worker) -> int:
             failure = str(error)
         if failure:
             Output(stderr=True).print(plain(f"graphedit: {failure} Nothing was written."), soft_wrap=True)
+        elif caveat := conversions.caveat(session):
+            Output(stderr=True).print(plain(f"graphedit: {caveat}", palette.CAUTION), soft_wrap=True)
         if request.as_json:
             _report_json(_changes(session) + rejected, None if failure else request.output)
         elif not failure:

@@ -33,8 +33,10 @@ Target = Annotated[str, Parameter(help="tosa, tensorrt-dla, ti-tidl, or a TOML f
 Plugin = Annotated[tuple[Path, ...], Parameter(help="A Python file with rules of your own. Repeatable.")]
 Json = Annotated[bool, Parameter(help="Print JSON.")]
 Shape = Annotated[
-    tuple[str, ...], Parameter(help="NAME=1,3,224,224: an input's sizes, for display and checking only. Repeatable.")
+    tuple[str, ...], Parameter(help="NAME=1,3,224,224: an input's sizes. Only --static writes them. Repeatable.")
 ]
+Static = Annotated[bool, Parameter(help="Fix the sizes that --shape gives, and fold away what computes sizes.")]
+Opset = Annotated[int | None, Parameter(help="Convert to this opset.")]
 
 
 @app.default
@@ -114,6 +116,8 @@ def apply(
     strict: Annotated[bool, Parameter(help="Fail on a step that could not be checked.")] = False,
     json: Json = False,
     shape: Shape = (),
+    static: Static = False,
+    opset: Opset = None,
     plugin: Plugin = (),
 ) -> int:
     """Run each pass in turn until it has no match left, check every step, and save."""
@@ -124,7 +128,33 @@ def apply(
             worker.warm_up()  # it imports what it needs while we do
         from .apply import Request, apply
 
-        return apply(Request(model, output, passes, recipe, at, not no_verify, strict, json, shape, plugin), worker)
+        request = Request(model, output, passes, recipe, at, not no_verify, strict, json, shape, plugin, static, opset)
+        return apply(request, worker)
+
+
+@app.command(sort_key=4)
+def cut(
+    model: ModelFile,
+    /,
+    *,
+    output: Output,
+    inputs: Annotated[
+        tuple[str, ...],
+        Parameter(name=["--inputs", "--from"], help="Tensors or nodes to start behind. By default the inputs."),
+    ] = (),
+    outputs: Annotated[
+        tuple[str, ...],
+        Parameter(name=["--outputs", "--to"], help="Tensors or nodes to end with. By default the outputs."),
+    ] = (),
+    json: Json = False,
+    shape: Shape = (),
+    static: Static = False,
+) -> int:
+    """Save the region between some tensors as a model of its own."""
+    from .cut import cut
+    from .ready import Conversions
+
+    return cut(model, inputs, outputs, output, json, Conversions(shape, static))
 
 
 @app.command(sort_key=5)
@@ -159,11 +189,21 @@ def lint(model: ModelFile, /, *, target: Target, json: Json = False, shape: Shap
 
 
 @app.command(sort_key=8)
-def fix(model: ModelFile, /, *, target: Target, output: Output, json: Json = False, shape: Shape = ()) -> int:
+def fix(
+    model: ModelFile,
+    /,
+    *,
+    target: Target,
+    output: Output,
+    json: Json = False,
+    shape: Shape = (),
+    static: Static = False,
+    opset: Opset = None,
+) -> int:
     """Repair what a target rejects, check every step, and save."""
     from .targets import fix
 
-    return fix(model, target, output, json, shape)
+    return fix(model, target, output, json, shape, static, opset)
 
 
 @app.command(sort_key=9)

@@ -14,14 +14,15 @@ from ..graph.views.trial_sizes import EXAMPLE_SIZE
 from ..session import repair
 from ..session.check.verdict import Outcome
 from ..session.repair import DOCUMENTED, Fixed, Repair, Violation
-from ..session.session import Rejected
+from ..session.session import Rejected, Session
 from ..targets import Target, load_target
 from .look import open_session
+from .ready import Conversions
 from .terminal import Output, print_json, progress_bar
 
 SHOWN_PER_LIMIT = 5
 """After a fix, how many nodes are named for each limit that remains. `lint` and --json name them all."""
-GIVE_SIZES = "If the backend is told the sizes when it compiles, give them here too: --shape NAME=1,3,224,224."
+GIVE_SIZES = "`graphedit fix --shape NAME=1,3,224,224 --static` writes the sizes into the model."
 
 
 def lint(model: Path, target: str, as_json: bool, shapes: Iterable[str]) -> int:
@@ -42,11 +43,20 @@ def lint(model: Path, target: str, as_json: bool, shapes: Iterable[str]) -> int:
     return int(bool(found))
 
 
-def fix(model: Path, target: str, out: Path, as_json: bool, shapes: Iterable[str]) -> int:
-    chosen = load_target(target)
+def fix(
+    model: Path,
+    target: str,
+    out: Path,
+    as_json: bool,
+    shapes: Sequence[str],
+    static: bool = False,
+    opset: int | None = None,
+) -> int:
+    chosen, conversions = load_target(target), Conversions(shapes, static, opset)
     with open_session(model, shapes) as session:
         before = summary(session)
         try:
+            conversions.apply(session)
             with progress_bar("repairing") as progress:
                 fixed = repair.fix(session, chosen, progress)
         except Rejected as rejected:
@@ -59,12 +69,23 @@ def fix(model: Path, target: str, out: Path, as_json: bool, shapes: Iterable[str
         with progress_bar("saving"):
             session.save(out)
         after = summary(session)
+        if shapes and not static:
+            fixed.remaining.extend(_only_when_dynamic(session, chosen, fixed.remaining))
+        if caveat := conversions.caveat(session):
+            Output(stderr=True).print(plain(f"graphedit: {caveat}", palette.CAUTION), soft_wrap=True)
     if as_json:
         repairs, remaining = [*map(_repair_json, fixed.repairs)], [*map(_violation_json, fixed.remaining)]
         print_json({"target": chosen.name, "output": str(out), "repairs": repairs, "remaining": remaining})
     else:
         _report(chosen, fixed, before, after, out)
     return int(bool(fixed.remaining))
+
+
+def _only_when_dynamic(session: Session, target: Target, known: Sequence[Violation]) -> list[Violation]:
+    """The file that was written does not have the sizes that --shape gave."""
+    seen = {(each.node, str(each.limit)) for each in known}
+    with Session(session.model, worker=session.worker) as unsized:
+        return [each for each in repair.violations(unsized, target) if (each.node, str(each.limit)) not in seen]
 
 
 def _report(target: Target, fixed: Fixed, before: str, after: str, out: Path) -> None:

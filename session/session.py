@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Self
@@ -19,18 +19,20 @@ from ..graph.ir.edit import Edit
 from ..graph.ir.model import Model
 from ..graph.ir.parts import Key
 from ..graph.manual_edits.base import HandEdit, scope_name
+from ..graph.manual_edits.conversions import Conversion
 from ..graph.manual_edits.vet import effect_of, vetted
 from ..passes.catalogue import RULES
 from ..passes.kit.rule import Match, Rule
 from .check.step import trials_for
 from .check.verdict import Outcome, Verdict
 from .check.worker import Worker, settled
+from .conversion import ALREADY, plan_for
 from .history import Change, History, Step
 from .index import Found, MatchIndex, Progress, no_progress
 from .pass_budget import PassBudget
 from .passes import Pass
 from .preview import Preview
-from .shapes import Shapes, with_shapes
+from .shapes import Shapes, with_shapes, with_shapes_of
 
 _TURNED_OFF = settled(Verdict(Outcome.UNCHECKED, "checking is turned off"))
 
@@ -159,27 +161,36 @@ class Session:
     def apply_all(self, rules: Rule | Pass, progress: Progress = no_progress) -> Step | None:
         """Until no match is left, as one step. None if there was none."""
         name, members = (rules.name, (rules,)) if isinstance(rules, Rule) else rules
-        changes: list[Change] = []
-        budget = PassBudget(self.model, len(members))
-        try:
-            before = -1
-            while before < len(changes):
-                before = len(changes)
-                for rule in members:
-                    self._sweep(rule, changes, budget, progress)
-        except BaseException:
-            for change in reversed(changes):
-                self._perform(change.edit.reversed())
-            raise
+        with self._all_or_nothing() as changes:
+            self._until_none_match(members, changes, progress)
         return self._record(changes, {"pass": name, "target": self.target}) if changes else None
 
     def edit_by_hand(self, wish: HandEdit) -> Step:
         """Raises `UserError` if it would leave a cycle, a dangling input or an invalid node."""
+        if isinstance(wish, Conversion):
+            if (step := self.convert(wish)) is None:
+                raise UserError(ALREADY[wish.kind])
+            return step
         edit = vetted(self.facts, wish)
         effect = effect_of(wish, edit)
         self._perform(edit)
         change = Change(wish.kind, wish.subject, edit, _unchecked(f"a hand edit, which {effect}"), effect)
         return self._record([change], {"edit": wish.kind, **asdict(wish)})
+
+    def convert(self, wish: Conversion, progress: Progress = no_progress) -> Step | None:
+        """Make the model static, or change its opset, as one checked step. None if there was nothing to do."""
+        check: Future[Verdict] = Future() if self._verify else _TURNED_OFF
+        original = self.model_at(self.history.position) if self._verify else None
+        plan = plan_for(self.facts, wish)
+        with self._all_or_nothing() as changes:
+            for at, edit in plan.edits(lambda rules: self._until_none_match(rules, changes, progress)):
+                self._perform(edit)
+                changes.append(Change(wish.kind, at, edit, check))
+            if changes and original:
+                plan.check(self.worker, with_shapes_of(self.shown, original), self.model, check)
+        if changes and changes[0].check is not check:
+            changes.insert(0, Change(wish.kind, wish.subject, Edit((), ()), check))
+        return self._record(changes, {"edit": wish.kind, **asdict(wish)}) if changes else None
 
     def model_at(self, position: int) -> Model:
         """A copy of the model as it was at a point of the history."""
@@ -238,6 +249,25 @@ class Session:
         if self._preview and self._preview.check:
             self._preview.check.cancel()
         self._preview = self._unsent = None
+
+    @contextmanager
+    def _all_or_nothing(self) -> Generator[list[Change]]:
+        """The changes that the block lists are taken back if it fails."""
+        changes: list[Change] = []
+        try:
+            yield changes
+        except BaseException:
+            for change in reversed(changes):
+                self._perform(change.edit.reversed())
+            raise
+
+    def _until_none_match(self, rules: Sequence[Rule], changes: list[Change], progress: Progress) -> None:
+        budget = PassBudget(self.model, len(rules))
+        before = -1
+        while before < len(changes):
+            before = len(changes)
+            for rule in rules:
+                self._sweep(rule, changes, budget, progress)
 
     def _sweep(self, rule: Rule, changes: list[Change], budget: PassBudget, progress: Progress) -> None:
         """Apply the matches that there are now, as far as they survive each other."""

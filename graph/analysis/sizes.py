@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any, cast
@@ -83,6 +83,11 @@ class Fact:
         if self.value is None:
             return None
         return tuple(self.value.flat) if self.value.dtype == object else self.value.tobytes()
+
+    def admits(self, shape: Sequence[int]) -> bool:
+        """Whether a tensor of that shape may turn up."""
+        sizes = zip(self.shape or (), shape, strict=False)
+        return self.rank in (None, len(shape)) and all(dim == size for dim, size in sizes if isinstance(dim, int))
 
     def same(self, other: Fact) -> bool:
         """Whether nothing downstream can tell the two apart. Large constants are not compared."""

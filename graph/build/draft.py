@@ -15,6 +15,7 @@ from ..ir.model import Model, function_entry
 from ..ir.parts import Entry, Node, Order, Part, Tensor, function_name, input_positions
 from ..ir.scope import Scope
 from ..analysis.sizes import Array
+from .names import Names
 from .unused import left_unused
 
 _serial = itertools.count()
@@ -32,7 +33,7 @@ class Draft:
         self._nodes: list[tuple[Order, onnx.NodeProto]] = []
         self._weights: list[onnx.TensorProto] = []
         self._imports: list[Entry] = []
-        self._taken: set[str] = set()
+        self._names = Names(model)
         self._successors: dict[str, str] = {}
         self._discarded: list[Part] = []
         self._copied: dict[Node, onnx.NodeProto] = {}
@@ -42,9 +43,7 @@ class Draft:
         return self.scope.opset()
 
     def fresh(self, name: str) -> str:
-        names = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
-        self._taken.add(found := next(n for n in names if n not in self._taken and self.model.names[n] <= 0))
-        return found
+        return self._names.fresh(name)
 
     def constant(self, name: str, value: Array) -> str:
         tensor = onnx.numpy_helper.from_array(value, self.fresh(name))

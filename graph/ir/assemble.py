@@ -23,7 +23,15 @@ def assemble(model: Model, store: Store = _as_it_is) -> onnx.ModelProto:
     _fill(proto.graph, model.main, store)
     _replace(proto.opset_import, [entry.proto for entry in model.main.entries("opset_import")])
     _replace(proto.functions, [assemble_function(e.body) for e in model.main.entries("functions") if e.body])
+    if proto.ir_version >= 4:  # IR 4 changes what an input means
+        proto.ir_version = max(proto.ir_version, _ir_version_for(model))
     return proto
+
+
+def _ir_version_for(model: Model) -> int:
+    """The one that came with the opset, where an edit has changed that."""
+    changed = [e.proto for e in model.main.named("opset_import", "") if e.proto not in model.proto.opset_import]
+    return onnx.helper.find_min_ir_version_for(changed, ignore_unknown=True)
 
 
 def assemble_function(scope: Scope) -> onnx.FunctionProto:
@@ -44,6 +52,14 @@ def assemble_node(node: Node) -> onnx.NodeProto:
     for body, (_, graph) in zip(node.bodies, subgraphs(copy), strict=True):
         _fill(graph, body, _as_it_is)
     return copy
+
+
+def assemble_body(scope: Scope) -> onnx.GraphProto:
+    assert isinstance(scope.proto, onnx.GraphProto)
+    proto = onnx.GraphProto()
+    proto.CopyFrom(scope.proto)
+    _fill(proto, scope, _as_it_is)
+    return proto
 
 
 def _fill(proto: onnx.GraphProto | onnx.FunctionProto, scope: Scope, store: Store) -> None:

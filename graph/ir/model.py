@@ -17,6 +17,7 @@ from .parts import (
     Field,
     Key,
     Node,
+    Order,
     Part,
     Readers,
     Tensor,
@@ -26,6 +27,8 @@ from .parts import (
     plain_domain,
 )
 from .scope import DEFINING, Scope
+
+ENTRY_FIELDS: tuple[Field, ...] = ("input", "output", "initializer", "value_info")
 
 
 class Model:
@@ -154,6 +157,31 @@ def all_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
         yield node
         for _, body in subgraphs(node):
             yield from all_nodes(body)
+
+
+def with_bodies(nodes: Iterable[Node]) -> Iterator[Part]:
+    """The nodes and all that is inside them, which goes when they do."""
+    for node in nodes:
+        yield node
+        for body in node.bodies:
+            yield from with_bodies(sorted(body.nodes))
+            yield from (entry for kind in ENTRY_FIELDS for entry in body.entries(kind))
+
+
+def function_parts(function: Entry) -> list[Part]:
+    """A function and all that is inside it, for an edit to remove."""
+    assert function.body
+    entries = [part for part in function.body.parts() if isinstance(part, Entry)]
+    return [function, *entries, *with_bodies(function.body.in_file_order())]
+
+
+def node_parts(scope: Scope, order: Order, proto: onnx.NodeProto) -> list[Part]:
+    """A new node and all that is inside it, for an edit to add."""
+    parts: list[Part] = [Node(scope, order, proto, _bodies(scope, proto))]
+    for part in parts:
+        if isinstance(part, Node):
+            parts += [inner for body in part.bodies for inner in _contents(body)]
+    return parts
 
 
 def _contents(scope: Scope) -> list[Part]:

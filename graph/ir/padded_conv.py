@@ -1,5 +1,6 @@
 """A conv with a padding mode. ONNX has no such op, so it is a function that the model carries: Pad, then the conv."""
 
+import copy
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..errors import Undecided
 from ..views.conv import Conv, conv_roles
 from .ops import CONVS, OUR_DOMAIN
 from .parts import Node
+from .scope import Scope
 
 VERSION = 1
 """Of the domain `graphedit`. Saved models hold these functions, so their names and attributes are a format."""
@@ -32,7 +34,7 @@ def add_padded_conv(
         f"{conv.node.label}_{mode}",
         operands,
         padding_mode=mode,
-        pads=onnx.numpy_helper.from_array(np.array(pads, np.int64)) if draft.opset == 11 else pads,
+        pads=_as_attribute(pads, draft.opset),
         kernel_shape=[window.kernel for window in conv.written],
         strides=[window.stride for window in conv.written],
         dilations=[window.dilation for window in conv.written],
@@ -59,6 +61,24 @@ def spell_out(draft: Draft, node: Node) -> str:
     if (function := model.callee(node)) and model.callers(function) == [node]:
         draft.discard(*(entry for entry in model.main.entries("functions") if entry.body is function))
     return draft.add(PADDED_CONVS[node.op], node.label.removesuffix(f"_{mode}"), [padded, *node.inputs[1:]], **settings)
+
+
+def function_at_opset(body: Scope, opset: int) -> onnx.FunctionProto:
+    return _function(next(node for node in body.nodes if node.op in CONVS), opset)
+
+
+def call_at_opset(node: Node, opset: int) -> onnx.NodeProto:
+    mode, pads = padding_of(node)
+    if mode == "wrap" and opset < 19 <= node.scope.opset():
+        raise Undecided("that opset has no mode wrap")
+    proto = copy.deepcopy(node.proto)
+    amounts = next(attribute for attribute in proto.attribute if attribute.name == "pads")
+    amounts.CopyFrom(helper.make_attribute("pads", _as_attribute(pads, opset)))
+    return proto
+
+
+def _as_attribute(pads: list[int], opset: int) -> onnx.TensorProto | list[int]:
+    return onnx.numpy_helper.from_array(np.array(pads, np.int64)) if opset == 11 else pads
 
 
 def _function(conv: Node, opset: int) -> onnx.FunctionProto:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, ClassVar
@@ -18,10 +18,8 @@ from ..analysis.sizes import Array, Dim, Fact
 from ..errors import UserError
 from ..ir.edit import Edit
 from ..ir.model import Model
-from ..ir.parts import Entry, Field, Node, Order, Part, Tensor
+from ..ir.parts import Entry, Field, Node, Order, Tensor
 from ..ir.scope import Scope
-
-ENTRY_FIELDS: tuple[Field, ...] = ("input", "output", "initializer", "value_info")
 
 
 class Effect(StrEnum):
@@ -122,15 +120,6 @@ def declaration(name: str, fact: Fact) -> onnx.ValueInfoProto:
 
     shape = None if fact.shape is None else [written(dim) for dim in fact.shape]
     return onnx.helper.make_tensor_value_info(name, fact.dtype, shape)
-
-
-def with_bodies(nodes: Iterable[Node]) -> Iterator[Part]:
-    """The nodes and all that is inside them, which goes when they do."""
-    for node in nodes:
-        yield node
-        for body in node.bodies:
-            yield from with_bodies(sorted(body.nodes))
-            yield from (entry for kind in ENTRY_FIELDS for entry in body.entries(kind))
 
 
 def stored_shapes(scope: Scope, names: Iterable[str]) -> list[Entry]:

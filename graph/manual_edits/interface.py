@@ -9,8 +9,9 @@ import onnx
 from ..analysis.facts import Facts
 from ..errors import UserError
 from ..ir.edit import Edit
+from ..ir.model import with_bodies
 from ..ir.parts import Entry, Field, Node, Part, Tensor
-from .base import Effect, HandEdit, after_all, asking, declaration, listed, stored_shapes, with_bodies
+from .base import Effect, HandEdit, after_all, asking, declaration, listed, stored_shapes
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """All hand edits, in the order of the menu."""
 
 from .base import HandEdit
+from .conversions import MakeStatic, SetOpset
 from .insert import Insert
 from .interface import AddOutput, CutDown, Freeze, RemoveOutput, SetInputShape
 from .nodes import Bypass, Delete, Reconnect, RenameNode, SetAttribute
@@ -20,5 +21,7 @@ _ALL: tuple[type[HandEdit], ...] = (
     CutDown,
     SetInputShape,
     Freeze,
+    MakeStatic,
+    SetOpset,
 )
 HAND_EDITS = {edit.kind: edit for edit in _ALL}

@@ -9,6 +9,7 @@ import onnx
 from ..analysis.facts import Facts
 from ..errors import UserError
 from ..ir.edit import Edit
+from ..ir.model import with_bodies
 from ..ir.parts import Node
 from .attributes import parse_attribute
 from .base import (
@@ -20,7 +21,6 @@ from .base import (
     renaming,
     stored_shapes,
     successor,
-    with_bodies,
 )
 
 

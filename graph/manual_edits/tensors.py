@@ -12,9 +12,9 @@ from ..analysis.facts import Facts
 from ..analysis.sizes import Array, Fact, numpy_type
 from ..errors import UserError
 from ..ir.edit import Edit
+from ..ir.model import ENTRY_FIELDS
 from ..ir.parts import Entry, Part
 from .base import (
-    ENTRY_FIELDS,
     Effect,
     HandEdit,
     after_all,

@@ -9,8 +9,9 @@ from ..analysis.sizes import Fact, Source
 from ..analysis.validity import fault
 from ..errors import InvalidGraph, UserError
 from ..ir.edit import Edit
+from ..ir.model import with_bodies
 from ..ir.parts import Entry, Node, Part, Tensor
-from .base import Effect, HandEdit, declaration, readers_of, stored_shapes, with_bodies
+from .base import Effect, HandEdit, declaration, readers_of, stored_shapes
 
 
 def vetted(facts: Facts, wish: HandEdit) -> Edit:

@@ -1,0 +1,49 @@
+"""Extracting a region of a model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..draw.summary import summary
+from ..draw.text import plain
+from ..graph.errors import UserError
+from ..graph.ir.model import Model
+from ..graph.manual_edits.base import listed
+from ..graph.manual_edits.interface import CutDown
+from ..session.check.whole import interface
+from ..session.session import Rejected
+from .look import open_session
+from .ready import Conversions
+from .terminal import Output, print_json, progress_bar
+
+
+def cut(
+    model: Path, inputs: Sequence[str], outputs: Sequence[str], out: Path, as_json: bool, conversions: Conversions
+) -> int:
+    if not listed(",".join([*inputs, *outputs])):
+        raise UserError("Say where to cut: --inputs TENSORS, --outputs TENSORS, or both.")
+    with open_session(model, conversions.shapes) as session:
+        try:
+            conversions.apply(session)
+            starts, ends = (_tensors(session.model, names) for names in (inputs, outputs))
+            session.edit_by_hand(CutDown(outputs=ends, inputs=starts))
+            with progress_bar("saving"):
+                session.save(out)
+        except Rejected as rejected:
+            Output(stderr=True).print(plain(f"graphedit: {rejected} Nothing was written."), soft_wrap=True)
+            return 1
+        reads, writes = interface(session.model)
+        if as_json:
+            print_json({"output": str(out), "inputs": reads, "outputs": writes})
+        else:
+            report = f"{', '.join(reads)} → {', '.join(writes)} · {summary(session)}\nWrote {out}"
+            Output().print(*map(plain, report.rsplit("\n", 1)), sep="\n", soft_wrap=True)
+    return 0
+
+
+def _tensors(model: Model, given: Sequence[str]) -> str:
+    """A node's name stands for its outputs, since that is the name which the graph and `lint` show."""
+    main, names = model.main, list[str]()
+    for name in listed(",".join(given)):
+        nodes = [] if main.defines(name) else [node for node in main.nodes if node.proto.name == name]
+        names += filter(None, nodes[0].outputs) if len(nodes) == 1 else [name]
+    return ", ".join(names)
