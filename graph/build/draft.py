@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import onnx
 
-from ..ir.edit import Edit
+from ..analysis.sizes import Array
 from ..errors import InvalidGraph
+from ..ir.edit import Edit
 from ..ir.model import Model, function_entry
 from ..ir.parts import Entry, Node, Order, Part, Tensor, function_name, input_positions
 from ..ir.scope import Scope
-from ..analysis.sizes import Array
 from .names import Names
 from .unused import left_unused
 

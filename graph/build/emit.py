@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import onnx
 
-from .draft import Draft
 from ..analysis.sizes import Dim, Shape
+from .draft import Draft
 
 TO_THE_END = np.iinfo(np.int64).max
 STEPS_FROM = 10

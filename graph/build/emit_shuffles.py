@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .draft import Draft
 from ..analysis.sizes import UNKNOWN, Dim
+from .draft import Draft
 
 CRD_FROM = 11
 """The first opset in which a DepthToSpace can take each channel's phases side by side."""
