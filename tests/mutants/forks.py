@@ -25,6 +25,7 @@ def forked(work, *arguments):
     if not (child := os.fork()):
         try:
             resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
             with os.fdopen(writing, "wb") as pipe:
                 pickle.dump(work(*arguments), pipe)

@@ -88,7 +88,7 @@ def main():
         return 0
     plugin = InPlaceOfTheTests(mutants, harmless)
     with tempfile.TemporaryDirectory() as folder:
-        settings = ["-qq", "-s", "--assert=plain", f"--basetemp={folder}", "-p", "no:cacheprovider"]
+        settings = ["-qq", "-s", "--assert=plain", f"--basetemp={folder}", "-pno:cacheprovider", "-pno:faulthandler"]
         pytest.main([*map(str, options.tests), *settings], [plugin])
     return int(bool(stale) or not plugin.passed)
 

@@ -86,6 +86,7 @@ def with_weight(op, shape, **settings):
 REFUSALS = {
     "a group has 2 input channels": lambda: grouped(channels=6),
     "the kernel has 1×3 taps": lambda: grouped(kernel=(1, 3)),
+    "the kernel has 2×2 taps": lambda: grouped(kernel=(2, 2), dilations=[2, 3]),
     "the opset is 9": lambda: grouped(opset=9, strides=[1, 2]),
     "the opset is 10": lambda: grouped("integer", 10, pads=[1, 0, 0, 0]),
     "it is Softsign": lambda: with_weight("com.microsoft:FusedConv", [3, 1, 1, 1], activation="Softsign"),
@@ -153,6 +154,7 @@ def test_only_run_time_sizes_need_a_squeeze(width, ops, rewrite):
     x = net.data([2, 3, 5, net.symbolic(width, 6) if width == "w" else width])
     result = rewrite(depthwise_to_mul, net.finish(net.conv("conv", x, 3, 6, (1, 1), group=3)), **net.runs())
     assert census(result.model).keys() == {"Unsqueeze", "Mul", "Reshape", "Add", *ops}
+    assert census(result.model)["Reshape"] == 1  # the weights are reshaped in the file
 
 
 @pytest.mark.parametrize("scales", [(), (3,)])
@@ -172,3 +174,22 @@ def test_a_conv_integer_needs_no_zero_points(rewrite):
     )
     assert census(rewrite(depthwise_to_mul, net.finish(y)).model)["Sub"] == 0
     assert [match.status for match in matches(depthwise_to_mul, net.finish(y))] == ["match"]
+
+
+def test_unknown_input_channels_are_not_taken_for_one():
+    assert refusal(depthwise_to_mul, with_weight("Conv", [3, "c", 1, 1])) == "the number of channels is not known"
+
+
+def test_a_multiplier_with_a_scale_for_each_weight(rewrite):
+    net, x = plain()
+    scale = net.random.uniform(0.1, 0.2, 6).astype(np.float32)
+    weight = net.add("DequantizeLinear", net.random.integers(1, 9, (6, 1, 1, 1), np.int8), scale, axis=0)
+    assert rewrite(depthwise_to_mul, net.finish(net.add("Conv", x, weight, group=3))).steps == 1
+
+
+def test_a_multiplier_on_data_of_unknown_rank(rewrite):
+    net = Sketch(form="float", opset=18)
+    x = net.add("Squeeze", net.data([2, 3, net.symbolic("one", 1), 5, 6]))
+    net.sizes = [{"one": 1}]
+    model = net.finish(net.conv("conv", x, 3, 6, (1, 1), group=3))
+    assert rewrite(depthwise_to_mul, model, **net.runs()).steps == 1

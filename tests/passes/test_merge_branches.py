@@ -1,11 +1,13 @@
 import numpy as np
+import onnx
 import pytest
 from oracle import attribute, census, nodes
 
+from graphedit.graph.errors import UserError
 from graphedit.passes.catalogue import merge_branches
 from tests.passes.lowered import normalised, plain
 from tests.passes.shown import explained, results
-from tests.passes.sketch import Geometry, Sketch, matches, refusal, seeds
+from tests.passes.sketch import Geometry, Sketch, matches, refusal, seeds, with_last_node_in_if
 
 
 @seeds(30)
@@ -76,6 +78,7 @@ def test_a_branch_with_an_activation_or_another_reader_is_no_candidate():
         (6, {"kernel": [1], "strides": [2]}, {"kernel": [4]}),  # three cells each, from other places
         (6, {"kernel": [3], "strides": [2], "pads": [1, 1]}, {"kernel": [1], "strides": [2], "pads": [0, 1]}),
         ("w", {"kernel": [1], "strides": [2]}, {"kernel": [1]}),
+        ("w", {"kernel": [3], "strides": [2], "pads": [1, 0]}, {"kernel": [1], "strides": [2]}),
         ("w", {"kernel": [3], "pads": [1, 0]}, {"kernel": [1]}),
         ("w", {"kernel": [3], "pads": [0, 1]}, {"kernel": [1]}),
         ("w", {"kernel": [3], "pads": [1, 1], "dilations": [2]}, {"kernel": [1]}),
@@ -96,12 +99,12 @@ def test_windows_move_together_whatever_side_is_padded(size, pads, rewrite):
 
 def test_the_maths_gives_the_offsets_and_the_kernel_that_covers_them():
     net, x = plain(sizes=(9, 7))
-    wide = net.conv("wide", x, 4, 6, (3, 2), dilations=[2, 1], pads=[2, 1, 2, 0], strides=[2, 1])
+    wide = net.conv("wide", x, 4, 6, (3, 2), dilations=[3, 1], pads=[3, 1, 3, 0], strides=[2, 1])
     model = net.finish(net.add("Add", wide, net.conv("point", x, 4, 6, (1, 1), strides=[2, 1])))
     maths, found = explained("merge-branches", model)
     assert found == ["2 branches, 4 → 6", "they are in the file", "the stride is 2×1", "it has 6 taps, and they have 7"]
-    assert (maths["H offsets"], maths["W offsets"]) == ("[-2, 0, 2] ∪ [0]", "[-1, 0] ∪ [0]")
-    assert results(maths, "H kernel", "H span", "H size", "W kernel", "W span", "W size") == [3, 5, 5, 2, 2, 7]
+    assert (maths["H offsets"], maths["W offsets"]) == ("[-3, 0, 3] ∪ [0]", "[-1, 0] ∪ [0]")
+    assert results(maths, "H kernel", "H span", "H size", "W kernel", "W span", "W size") == [3, 7, 5, 2, 2, 7]
     assert "Σ α·W" in maths["weight sum"]
 
 
@@ -135,6 +138,7 @@ def test_scales_and_shifts_apply_in_their_order(rewrite):
     net, x = plain()
     y = net.add("Mul", net.add("Add", net.conv("conv", x, 4, 4, (1, 1)), net.noise(4, 1, 1)), net.noise(4, 1, 1))
     y = net.add("Add", net.add("Add", x, net.add("Sub", y, net.noise(4, 1, 1))), net.noise(4, 1, 1))
+    assert [match.at for match in matches(merge_branches, net.finish(y))] == ["add4"]  # the last Add is a shift
     assert census(rewrite(merge_branches, net.finish(y)).model) == {"Conv": 1, "Add": 1}
 
 
@@ -173,3 +177,40 @@ def test_what_only_looks_like_branches_is_left(case):
         "other sources": lambda: [net.add("Add", net.add("Abs", x), conv)],
     }
     assert matches(merge_branches, net.finish(*outputs[case]())) == []
+
+
+def test_windows_have_to_move_together_on_every_axis():
+    net, x = plain()
+    convs = net.conv("a", x, 4, 4, (1, 1), strides=[1, 2]), net.conv("b", x, 4, 4, (1, 4))
+    assert refusal(merge_branches, net.finish(net.add("Add", *convs))) == "their strides or sizes differ"
+
+
+def test_the_merged_kernel_is_as_sparse_as_its_branches(rewrite, cli, tmp_path):
+    net, x = plain(sizes=(9, 9))
+    convs = [net.conv(name, x, 4, 4, (3, 1), dilations=[3, 1], strides=[2, 2], pads=[1, 0, 1, 0]) for name in "ab"]
+    model = net.finish(net.add("Add", *convs))
+    [conv] = nodes(rewrite(merge_branches, model).model)
+    assert attribute(conv, "dilations") == [3, 1]
+    assert "the stride is 2×2" in explained("merge-branches", model)[1]
+    onnx.save(model, path := tmp_path / "model.onnx")
+    rows = [line.split() for line in cli("explain", path, "-p", "merge-branches")[1].splitlines()]
+    assert sum("after" in row[:2] for row in rows) >= 2  # a row of cells for each axis
+
+
+def test_a_kernel_too_large_to_hold_is_not_written(rewrite):
+    net, x = plain(sizes=(1, 1))
+    convs = [net.conv(f"d{d}", x, 4, 4, dilations=[d, d], pads=[d] * 4) for d in (9_000, 9_001)]
+    with pytest.raises(UserError, match="the merged weights"):
+        rewrite(merge_branches, net.model(net.add("Add", *convs)), at="d9000")
+
+
+def test_branches_outside_the_body_that_sums_them_are_left():
+    net, x = plain()
+    with_last_node_in_if(model := net.finish(net.add("Add", x, net.conv("conv", x, 4, 4, (1, 1)))))
+    attribute(model.graph.node[-1], "else_branch").node[0].input[1] = x  # so that the conv has one reader
+    assert matches(merge_branches, model) == []
+
+
+def test_an_add_that_broadcasts_in_the_old_way_is_no_sum():
+    net, x = plain(opset=6)
+    assert matches(merge_branches, net.model(net.add("Add", x, net.conv("conv", x, 4, 4, (1, 1)), broadcast=1))) == []

@@ -5,7 +5,7 @@ from oracle import attribute, census, nodes
 from graphedit.passes.catalogue import merge_grouped, split_grouped
 from tests.passes.lowered import CONVS, assert_still_quantized, plain
 from tests.passes.shown import explained, results
-from tests.passes.sketch import Geometry, Sketch, matches, refusal, seeds
+from tests.passes.sketch import Geometry, Sketch, matches, refusal, seeds, with_last_node_in_if
 
 
 @seeds(30)
@@ -182,6 +182,14 @@ NO_GROUPS = {
         convs_on(net, slices(net, x, ([0, 1], [2, 5]), ([2, 1], [4, 5]), axes=[1, 2])),
         1,
     ),
+    "another domain's Slice": lambda net, x: (
+        convs_on(net, [net.add("other:Slice", x, starts=[at], ends=[at + 2], axes=[1]) for at in (0, 2)]),
+        1,
+    ),
+    "a scale for each channel": lambda net, x: (
+        [net.add("QuantizeLinear", conv, np.float32([0.1, 0.2])) for conv in convs_on(net, halves(net, x))],
+        1,
+    ),
     "a run decides the cut": lambda net, x: (
         convs_on(net, [net.add("Slice", x, [0], net.input("end", [1], 7), [1]), *slices(net, x, ([2], [4]))]),
         1,
@@ -292,3 +300,37 @@ def test_a_quantized_branch_that_is_needed_elsewhere_is_refused(needed):
     also = net.add("Shape", name) if needed == "its shape" else name
     model = net.finish(net.add("Concat", *rounded, axis=1), also)
     assert refusal(merge_grouped, model) == f"{name} is needed elsewhere too"
+
+
+def test_convs_outside_the_body_that_joins_them_are_left():
+    net, x = plain()
+    with_last_node_in_if(model := joined(net, *convs_on(net, halves(net, x))))
+    assert matches(merge_grouped, model) == []
+
+
+def test_weights_from_one_node_that_is_no_split_are_joined(rewrite):
+    net, x = plain(channels=3)
+    net.add("Split", x, axis=1, num_outputs=3, outputs=["a", "b", "c"])
+    operands = net.input("w", [1, 1, 1, 1]), net.noise(1, 1, 1, 1)
+    net.add("LayerNormalization", *operands, axis=0, outputs=["normal", "mean", "spread"])
+    convs = [net.add("Conv", *pair) for pair in zip("abc", ["normal", "mean", "spread"], strict=True)]
+    assert census(rewrite(merge_grouped, joined(net, *convs)).model)["Concat"] == 1
+
+
+def test_scales_for_an_unknown_number_of_rows_are_refused():
+    net, x = plain(form="qlinear")
+    grid, weight = (np.float32(0.1), net.zero), net.input("w", ["m", 2, 1, 1], 3)
+    convs = [
+        net.add("QLinearConv", half, *grid, weight, np.float32(scale), np.int8(0), *grid)
+        for half, scale in zip(halves(net, x), (0.1, 0.2), strict=True)
+    ]
+    assert refusal(merge_grouped, net.model(net.add("Concat", *convs, axis=1))) == "each weight scale is its own kind"
+
+
+def test_zero_points_that_vary_already_are_joined():
+    net, x = plain(form="integer")
+    convs = [
+        net.add("ConvInteger", half, np.ones((2, 2, 1, 1), np.uint8), net.zero, np.uint8(zeros))
+        for half, zeros in zip(halves(net, x), ([1, 2], [3, 4]), strict=True)
+    ]
+    assert [match.status for match in matches(merge_grouped, net.model(net.add("Concat", *convs, axis=1)))] == ["match"]

@@ -147,3 +147,17 @@ def test_the_most_groups(groups, reason):
     net, x = plain(channels=2 * groups)
     [match] = matches(split_grouped, net.model(net.add("Conv", x, net.input("w", [groups, 2, 1, 1]), group=groups)))
     assert match.reason == reason
+
+
+def test_a_constant_sum_with_no_bias_is_split_by_channel(rewrite):
+    net, x = plain()
+    y = net.add(
+        "com.microsoft:FusedConv", x, net.noise(4, 2, 1, 1), "", net.noise(1, 4, 6, 6), group=2, activation="Relu"
+    )
+    assert census(rewrite(split_grouped, net.finish(y)).model)["FusedConv"] == 2
+
+
+def test_the_quantizer_behind_the_conv_is_part_of_the_match(rewrite):
+    net, x = plain(form="qdq")
+    model = net.finish(net.convolve(x, 4, 4, Geometry([3, 3]), 2))
+    assert rewrite(split_grouped, model, at=nodes(model, "QuantizeLinear")[-1].name, **net.runs()).steps == 1
