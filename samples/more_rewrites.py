@@ -70,6 +70,48 @@ def explicit_pads() -> onnx.ModelProto:
     return net.model(net.conv("strided", x, 6, 4, auto_pad="SAME_UPPER", strides=[2, 2]))
 
 
+def _hard_swish(net: Net, name: str, x: str, dtype: type[np.floating[Any]]) -> str:
+    three, zero, six = (net.constant(f"{name}.{number}", np.array(number, dtype)) for number in (3, 0, 6))
+    gate = net.op("Clip", f"{name}/gate", net.op("Add", f"{name}/shift", x, three), zero, six)
+    return net.op("Div", name, net.op("Mul", f"{name}/gated", x, gate), six)
+
+
+def fuse_hardswish() -> onnx.ModelProto:
+    """A hard-swish as PaddlePaddle exports it, and one in float64."""
+    net, x = _image("fuse-hardswish")
+    x = net.conv("head", _hard_swish(net, "swish", net.conv("stem", x, 4, 6), np.float32), 6, 4, (1, 1))
+    return net.model(_hard_swish(net, "precise", net.op("Cast", "wide", x, to=onnx.TensorProto.DOUBLE), np.float64))
+
+
+def sink_scale() -> onnx.ModelProto:
+    """A learned gain and shift before a conv with pads, as in PP-LCNet, and a gain that is 0 in one channel."""
+    net, x = _image("sink-scale")
+    for name, gains in (("first", [0.5, 2, 1.5, -1]), ("second", [1, 0, 2, 1])):
+        gain = net.constant(f"{name}.gains", np.array(gains, np.float32).reshape(4, 1, 1))
+        x = net.op(
+            "Add", f"{name}/shift", net.op("Mul", f"{name}/gain", x, gain), net.weight(f"{name}.shifts", 4, 1, 1)
+        )
+        x = net.op("Relu", f"{name}/relu", net.conv(name, x, 4, 4, pads=SAME))
+    return net.model(x)
+
+
+def factor_gate() -> onnx.ModelProto:
+    """Two residual squeeze-and-excitation blocks. The product of the second is an output too."""
+    net, x = _image("factor-gate")
+    for name in ("first", "second"):
+        squeezed = net.conv(f"{name}/excite", net.op("GlobalAveragePool", f"{name}/pool", x), 4, 4, (1, 1))
+        x = net.op("Add", name, x, net.op("Mul", f"{name}/gated", x, net.op("Sigmoid", f"{name}/gate", squeezed)))
+    return net.model(x, "second/gated")
+
+
+def merge_duplicates() -> onnx.ModelProto:
+    """Two heads that each pool the same features, and two equal draws of noise."""
+    net, x = _image("merge-duplicates")
+    heads = [net.conv(name, net.op("GlobalAveragePool", f"{name}/pool", x), 4, 4, (1, 1)) for name in ("box", "class")]
+    noises = [net.op("RandomNormalLike", name, x, seed=1.0) for name in ("noise", "more noise")]
+    return net.model(*heads, net.op("Add", "noises", *noises))
+
+
 def hoist_pad() -> onnx.ModelProto:
     """A padded conv, a padded ConvTranspose, and SAME pads that follow the size."""
     net = Net("hoist-pad")
@@ -167,6 +209,7 @@ BUILDERS: dict[str, Callable[[], onnx.ModelProto]] = {
     builder.__name__.replace("_", "-"): builder
     for builder in (
         *(fold_batchnorm, fold_scale, fold_constants, remove_unused, explicit_pads),
+        *(fuse_hardswish, sink_scale, factor_gate, merge_duplicates),
         *(hoist_pad, merge_grouped, dilation_to_batch),
         *(conv1d_to_conv2d, dilation_to_kernel, split_stride, trim_pads, deconv_to_conv, deconv_to_subpixel),
         *(merge_branches, focus_to_conv),

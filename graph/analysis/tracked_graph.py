@@ -71,6 +71,11 @@ class TrackedGraph:
         self.reads.add(Readers(tensor))
         return sorted(tensor.scope.readers.get(name, ()), key=IN_FILE_ORDER)
 
+    def reader_count(self, name: str) -> int:
+        tensor = self.scope.find(name)
+        self.reads.add(Readers(tensor))
+        return len(tensor.scope.readers.get(name, ()))
+
     def data_readers(self, name: str) -> list[Node]:
         """The nodes that read the cells, and not only the shape."""
         return [node for node in self.readers(name) if node.op not in ops.SIZE_READERS]

@@ -1,8 +1,11 @@
 from ...graph.views.affine import ARITHMETIC
+from ...graph.views.idioms import Idiom
 from ..kit.formula import real
 from ..kit.rule import Build, Purpose, rewrite
 from ..kit.site import Site
 from .folding import Fold
+
+WHOLE_IDIOM = "A compiler fuses the whole idiom into one op, and would miss it with a node gone."
 
 
 @rewrite("fold-scale", roots=ARITHMETIC, purpose=Purpose.TIDYING)
@@ -11,6 +14,8 @@ def fold_scale(site: Site) -> Build | None:
     if (fold := Fold.at(site)) is None:
         return None
     fold.require_conditions()
+    if idiom := Idiom.around(site, site.root):
+        site.prefer("it is no part of an idiom", False, f"the {site.root.op} is part of a {idiom.name}", WHOLE_IDIOM)
     scales, shifts = fold.step.terms(fold.channels)
     alpha, beta = real("α", scales[0]), real("β", shifts[0])
     site.remark("channel 0", "", f"the {site.root.op} is y = α·x + β, with α = {alpha.text} and β = {beta.text}")

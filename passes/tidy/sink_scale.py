@@ -1,0 +1,60 @@
+import numpy as np
+
+from ...graph.build.draft import Draft
+from ...graph.views.affine import Affine
+from ...graph.views.conv import Conv
+from ...graph.views.idioms import PRODUCTS, Idiom
+from ...graph.views.linear import Linear
+from ...graph.views.weights import float_obstacle
+from ..kit.formula import real
+from ..kit.lowering import channel_counts
+from ..kit.rule import Build, Purpose, rewrite
+from ..kit.site import Site
+
+LARGEST_SHIFT = 2**14
+"""An NPU may compute in float16, which ends at 65,504."""
+
+DIVIDES = "α·x + β = α·(x + β/α) has to divide by α."
+
+
+@rewrite("sink-scale", roots=PRODUCTS, purpose=Purpose.TIDYING)
+def sink_scale(site: Site) -> Build | None:
+    """α·x + β → Conv with pads  ⇒  x + β/α → Conv with scaled weights"""
+    if (found := _chain(site)) is None:
+        return None
+    scale, shift, conv = found
+    channels = channel_counts(conv)[0]
+    if any(step.obstacle(conv.rank + 2, channels) for step in (scale, shift)):
+        return None
+    site.involve(scale.node, shift.node, conv.node)
+    alphas, betas = scale.terms(channels)[0], shift.terms(channels)[1]
+    fits = bool(np.all(np.abs(betas) < LARGEST_SHIFT * np.abs(alphas)))
+    site.need("β/α is of a modest size", fits, f"the least α is {np.abs(alphas).min():.3g}", DIVIDES)
+    alpha, beta = real("α", alphas[0]), real("β", betas[0])
+    site.remark("channel 0", "", "the pads are not shifted, so β has to stay; but α·0 = 0, so α can pass it")
+    site.derive_real("channel 0", "shift", "β′", beta / alpha)
+    weight = site.constant(conv.operand("weight"))
+    site.derive_real("conv", "weight", "w′", alpha * real("w", weight.flat[0]), "for each weight from it")
+
+    def build(draft: Draft) -> None:
+        shifts = (betas / alphas).astype(weight.dtype)
+        amount = np.array(shifts[0]) if np.all(shifts == shifts[0]) else shifts.reshape(-1, *[1] * conv.rank)
+        shifted = draft.add("Add", shift.node.label, [scale.data, draft.constant(f"{shift.node.label}_shift", amount)])
+        scaled = Linear.of(conv).preceded_by(alphas, np.zeros(channels)).write_weight(draft, conv)
+        draft.replace(conv.output, draft.copy(conv.node, {0: shifted, 1: scaled})[0])
+
+    return build
+
+
+def _chain(site: Site) -> tuple[Affine, Affine, Conv] | None:
+    """Only where fold-scale cannot take the shift, after which it would take the scale too."""
+    added = site.only_reader(site.root.outputs[0], sizes_too=True)
+    last = site.only_reader(added.outputs[0], sizes_too=True) if added and added.op in ("Add", "Sub") else None
+    if added is None or last is None or last.op != "Conv" or added.outputs[0] in last.inputs[1:]:
+        return None
+    scale, shift, conv = Affine.of(site, site.root), Affine.of(site, added), Conv(site, last)
+    if scale is None or shift is None or shift.scales or conv.is_narrow or float_obstacle(site, conv.operand("weight")):
+        return None
+    is_padded = conv.auto_pad.startswith("SAME") or any(last.attribute("pads", ()))
+    broadcasts = site.fact(scale.data).shape is None or site.fact(scale.data).shape != site.fact(conv.data).shape
+    return (scale, shift, conv) if is_padded and not broadcasts and not Idiom.around(site, site.root) else None
