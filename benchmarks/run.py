@@ -72,6 +72,7 @@ def screen_row(path: Path) -> list[str]:
     has_match = '"status": "match"' in ours("matches", path, "-p", "tidy", "--json").output
     with Screen(GRAPHEDIT, path) as screen:
         row.append(f"{screen.seconds_until(PREVIEW):.1f} s" if has_match else "–")
+        screen.leave_overview()
         keys = [*key_milliseconds(screen), burst_milliseconds(screen)] if has_match else []
         times = [f"{each:.0f} ms" for each in (frame_milliseconds(screen), *keys)]
     return [*row, *times] + ["–"] * (5 - len(times))

@@ -61,6 +61,13 @@ class Screen:
             ended = time.perf_counter()
         return ended - self._asked
 
+    def leave_overview(self) -> None:
+        """If the model has opened there. It is too short to scroll through."""
+        self.settle()
+        if b"Overview" in self._output:
+            self.press("v")
+            self.seconds_until("Graph")
+
     def settle(self) -> None:
         """Until it has stopped searching, checking and painting."""
         while True:

@@ -58,11 +58,18 @@ def edit(
 
 
 @app.command(sort_key=0)
-def show(model: ModelFile, /, *, shape: Shape = ()) -> int:
-    """Print the summary and the graph."""
+def show(
+    model: ModelFile,
+    /,
+    *,
+    overview: Annotated[bool, Parameter(help="Fold the graph into its blocks, with what each costs.")] = False,
+    target: Annotated[str, Parameter(help="Mark what this target rejects.")] = "",
+    shape: Shape = (),
+) -> int:
+    """Print the summary and the graph. With --overview, a whole model at a glance."""
     from .look import show
 
-    return show(model, shape)
+    return show(model, shape, overview, target)
 
 
 @app.command(sort_key=1)

@@ -2,24 +2,31 @@
 
 import itertools
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from rich.table import Table
 from rich.text import Text
 
 from ..draw import palette
-from ..draw.graph.outline import outline_scope
-from ..draw.graph.picture import Picture
+from ..draw.graph.outline import View, outline_scope
+from ..draw.graph.overview import Located, costs_line, findings_in, picture_of_block
+from ..draw.graph.picture import Mark, Picture
 from ..draw.summary import summary
 from ..draw.text import counted, plain
+from ..graph.blocks.overview import Overview
 from ..graph.io.external import missing_data
 from ..graph.io.files import load
+from ..graph.ir.parts import Node
 from ..passes.catalogue import TIDY
 from ..passes.kit.rule import Match, Rule
 from ..session.check.worker import Worker
 from ..session.passes import rules_in
 from ..session.plugins import with_plugins
+from ..session.repair import violations
 from ..session.session import Session
+from ..session.set_target import set_target
+from ..targets import load_target
 from .arguments import parse_shapes
 from .terminal import Output, print_json, progress_bar
 
@@ -32,18 +39,47 @@ def open_session(
         return Session(load(path), with_plugins(plugins), shapes=given, verify=verify, worker=worker)
 
 
-def show(path: Path, shapes: Iterable[str]) -> int:
+def show(path: Path, shapes: Iterable[str], as_overview: bool, target: str) -> int:
     output = Output()
     with open_session(path, shapes) as session:
+        rejected = _rejected(session, target) if target else []
         output.print(plain(f"{path.name} · {summary(session)}", palette.STRONG), soft_wrap=True)
         if missing := missing_data(session.model):
             output.print(plain(missing, palette.CAUTION), soft_wrap=True)
-        for scope in session.model.scopes():
-            output.print()
-            if scope is not session.model.main:
-                output.print(plain(" › ".join(scope.path), palette.STRONG), soft_wrap=True)
-            output.picture(Picture(outline_scope(scope, session.shown)), {})
+        (_print_overview if as_overview else _print_graphs)(output, session, rejected)
+        if target:
+            tally = plain(f" {counted(len(rejected), 'violation')} of {session.target}")
+            output.print(Text.assemble((palette.VIOLATION, palette.BAD), tally), soft_wrap=True)
     return 0
+
+
+def _rejected(session: Session, target: str) -> list[Node]:
+    set_target(session, target)
+    with progress_bar("looking for violations") as progress:
+        return [each.node for each in violations(session, load_target(target), progress)]
+
+
+def _print_graphs(output: Output, session: Session, rejected: list[Node]) -> None:
+    for scope in session.model.scopes():
+        output.print()
+        if scope is not session.model.main:
+            output.print(plain(" › ".join(scope.path), palette.STRONG), soft_wrap=True)
+        output.picture(Picture(outline_scope(scope, session.shown)), dict.fromkeys(rejected, Mark.VIOLATION))
+
+
+def _print_overview(output: Output, session: Session, rejected: list[Node]) -> None:
+    with progress_bar("finding blocks") as progress:
+        overview = Overview(session.shown, progress)
+    hierarchy, rules = overview.hierarchy, [rule for rule in session.rules if not rule.on_request]
+    roots = {rule.name: [match.root for match in search(session, rule) if not match.failed] for rule in rules}
+    findings = partial(
+        findings_in, [Located(hierarchy, nodes) for nodes in roots.values()], Located(hierarchy, rejected)
+    )
+    output.print(plain(costs_line(overview)), soft_wrap=True)
+    output.print()
+    output.picture(picture_of_block(overview, hierarchy.root, findings, View()), {})
+    if counts := ", ".join(f"{len(nodes):,} {name}" for name, nodes in roots.items() if nodes):
+        output.print(Text.assemble((palette.MATCH, palette.ACCENT), plain(f" matches: {counts}")), soft_wrap=True)
 
 
 def passes(as_json: bool, plugins: Iterable[Path]) -> int:

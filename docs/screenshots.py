@@ -3,9 +3,12 @@
 import asyncio
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+
+import onnx
 
 from graphedit.samples.catalogue import FOLDER
 from graphedit.teach.lesson_file import open_lesson
@@ -15,6 +18,7 @@ from graphedit.tui.screens.lesson import LessonScreen
 from graphedit.tui.screens.workspace import Workspace
 
 IMAGES = Path(__file__).parent / "images"
+TESTS = Path(__file__).parents[1] / "tests"
 
 
 async def shoot(name: str, screen: Callable[[], Workspace], size: tuple[int, int], keys: list[str]) -> None:
@@ -32,7 +36,17 @@ async def shoot(name: str, screen: Callable[[], Workspace], size: tuple[int, int
         (IMAGES / f"{name}.svg").write_text(svg.replace("Fira Code,", "DejaVu Sans Mono, Menlo, Consolas,"), "utf-8")
 
 
+def resnet(folder: Path) -> Path:
+    sys.path.append(str(TESTS))
+    from zoo import resnet50
+
+    onnx.save(resnet50(filled=True), path := folder / "resnet50.onnx")
+    return path
+
+
 with tempfile.TemporaryDirectory() as state:
     os.environ["XDG_STATE_HOME"] = state
     asyncio.run(shoot("editor", lambda: Editor(FOLDER / "tour.onnx", Options()), (140, 40), ["a"]))
+    model = resnet(Path(state))
+    asyncio.run(shoot("overview", lambda: Editor(model, Options(target="tosa")), (150, 42), ["down"] * 3 + ["3"]))
     asyncio.run(shoot("lesson", lambda: LessonScreen(open_lesson("flatten-atrous")), (140, 38), ["right", "down"]))

@@ -9,6 +9,7 @@ CAUTION = "yellow"
 ACCENT = "cyan"
 QUIET = "bright_black"
 STRONG = "bold"
+BAR = "blue"
 
 FAMILIES = {
     "conv": "bold blue",

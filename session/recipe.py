@@ -16,11 +16,12 @@ from .index import Progress, no_progress
 from .passes import passes_named
 from .session import Session
 from .set_target import set_target
+from .within import Within
 
 VERSION = 1
 Action = Mapping[str, str]
 
-_PASS_KEYS = ("pass", "at", "inside", "target")
+_PASS_KEYS = ("pass", "at", "inside", "within", "target")
 
 
 class Misfit(Refusal):
@@ -34,7 +35,7 @@ def recipe_text(steps: Iterable[Step], folder: Path) -> str:
         lines += ["", "[[step]]"]
         for key, value in step.action.items():
             text = os.path.relpath(Path(value).expanduser(), folder) if _is_path(key, value) else value
-            lines.append(f"{key} = {_toml_string(text)}")
+            lines.append(f"{key} = {_toml_list(json.loads(text)) if key == 'within' else _toml_string(text)}")
     return "\n".join(lines) + "\n"
 
 
@@ -69,8 +70,10 @@ def _take(session: Session, action: Action) -> None:
         raise UserError("A step takes one pass.")
     if "at" in action:
         session.apply(session.match_at(rule, action["at"], action.get("inside", "")))
-    elif session.apply_all(named) is None:
-        raise UserError("The pass has no match.")
+        return
+    within = Within(session.model.main, json.loads(action["within"])) if "within" in action else None
+    if session.apply_all(named, within=within) is None:
+        raise UserError("The pass has no match there." if within else "The pass has no match.")
 
 
 def _action(step: Table, folder: Path) -> Action:
@@ -85,12 +88,20 @@ def _action(step: Table, folder: Path) -> Action:
     else:
         raise step.mistake("", 'needs either `pass = "…"` or `edit = "…"`')
     action = {key: _as_typed(value) for key, value in step.values.items()}
+    if "within" in step:
+        if "at" in step or "inside" in step:
+            raise step.mistake("within", "does not go with `at` or `inside`")
+        action["within"] = json.dumps(step.list_of("within", str))
     return {key: str(folder / value) if _is_path(key, value) else value for key, value in action.items()}
 
 
 def _toml_string(text: str) -> str:
     """A JSON string is a TOML string, but for DEL."""
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _toml_list(texts: Sequence[str]) -> str:
+    return "".join(["[\n", *(f"    {_toml_string(text)},\n" for text in texts), "]"])
 
 
 def _as_typed(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future
@@ -33,6 +34,7 @@ from .pass_budget import PassBudget
 from .passes import Pass
 from .preview import Preview
 from .shapes import Shapes, with_shapes, with_shapes_of
+from .within import Within
 
 _TURNED_OFF = settled(Verdict(Outcome.UNCHECKED, "checking is turned off"))
 
@@ -105,6 +107,15 @@ class Session:
         """Near misses too."""
         return self._index.matches(rule, progress)
 
+    def matches_within(self, rule: Rule, within: Within, progress: Progress = no_progress) -> list[Match]:
+        """The rest of the model is not searched."""
+        roots = [node for node in within.nodes() if node.op in rule.roots]
+        matches: list[Match | None] = []
+        for root in roots:
+            matches.append(self._index.at(rule, root))
+            progress(len(matches), len(roots))
+        return list(filter(None, matches))
+
     def found(self, rule: Rule, more: int | None = 0, progress: Progress = no_progress) -> Found:
         """The matches that are known once `more` further sites have been searched, or all."""
         return self._index.found(rule, more, progress)
@@ -158,12 +169,15 @@ class Session:
         where = {"at": next(filter(None, match.root.outputs), match.at), "inside": scope_name(match.root.scope)}
         return self._record([self._change(match)], {"pass": match.rule.name, **where, "target": self.target})
 
-    def apply_all(self, rules: Rule | Pass, progress: Progress = no_progress) -> Step | None:
+    def apply_all(
+        self, rules: Rule | Pass, progress: Progress = no_progress, within: Within | None = None
+    ) -> Step | None:
         """Until no match is left, as one step. None if there was none."""
         name, members = (rules.name, (rules,)) if isinstance(rules, Rule) else rules
         with self._all_or_nothing() as changes:
-            self._until_none_match(members, changes, progress)
-        return self._record(changes, {"pass": name, "target": self.target}) if changes else None
+            self._until_none_match(members, changes, progress, within)
+        where = json.dumps(list(within.rewritten)) if within else ""
+        return self._record(changes, {"pass": name, "within": where, "target": self.target}) if changes else None
 
     def edit_by_hand(self, wish: HandEdit) -> Step:
         """Raises `UserError` if it would leave a cycle, a dangling input or an invalid node."""
@@ -261,22 +275,29 @@ class Session:
                 self._perform(change.edit.reversed())
             raise
 
-    def _until_none_match(self, rules: Sequence[Rule], changes: list[Change], progress: Progress) -> None:
+    def _until_none_match(
+        self, rules: Sequence[Rule], changes: list[Change], progress: Progress, within: Within | None = None
+    ) -> None:
         budget = PassBudget(self.model, len(rules))
         before = -1
         while before < len(changes):
             before = len(changes)
             for rule in rules:
-                self._sweep(rule, changes, budget, progress)
+                self._sweep(rule, changes, budget, progress, within)
 
-    def _sweep(self, rule: Rule, changes: list[Change], budget: PassBudget, progress: Progress) -> None:
+    def _sweep(
+        self, rule: Rule, changes: list[Change], budget: PassBudget, progress: Progress, within: Within | None
+    ) -> None:
         """Apply the matches that there are now, as far as they survive each other."""
-        roots = [match.root for match in self.matches(rule) if not match.failed]
+        matches = self.matches_within(rule, within) if within else self.matches(rule)
+        roots = [match.root for match in matches if not match.failed]
         total = len(changes) + len(roots)
         for root in roots:
             if (match := self._index.at(rule, root)) and not match.failed:
                 changes.append(self._change(match))
                 budget.spend(changes[-1])
+                if within:
+                    within.follow(root, changes[-1].edit)
             self.worker.keep_up()
             progress(len(changes), total)
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size, split_text
 
-from .paint import Ink, Run
+from .box import Ink
+from .paint import Run
 
 
 def within(row: Sequence[Run], columns: range) -> list[Run]:

@@ -25,7 +25,8 @@ MOST_LINES = 4
 LONGEST_LIST = 8
 
 _FAMILIES = {
-    "conv": {"MatMul", "Gemm", "MatMulInteger", "QLinearMatMul", "Einsum", "LSTM", "GRU"},
+    "control": {"If", "Loop", "Scan"},
+    "conv": ops.CONVS | {"MatMul", "Gemm", "MatMulInteger", "QLinearMatMul", "Einsum", "LSTM", "GRU"},
     "movement": ops.REGROUPING | {"Pad", "Slice", "Split", "Concat", "Gather", "Resize", "Expand", "Tile", "Identity"},
     "quantizer": ops.QDQ | {"DynamicQuantizeLinear", "Cast"},
     "activation": ops.UNARY | ops.SOFTMAXES | {"PRelu"},
@@ -92,9 +93,11 @@ def _cell_text(cell: object) -> str:
 
 
 def _family(node: Node) -> str:
-    if node.bodies:
-        return "control"
-    return next((family for family, members in _FAMILIES.items() if node.op in members), "other")
+    return "control" if node.bodies else family_of(node.op)
+
+
+def family_of(op: str) -> str:
+    return next((family for family, members in _FAMILIES.items() if op in members), "other")
 
 
 def _conv(operands: Operands) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Placing one segment: boxes in layers, one lane for each tensor that skips a layer, and everything on straight runs.
 
 The longest way through is the trunk, in column 0. Each other run is packed to the right of those before it.
+The overview is laid out as a column instead: a layer for each box, all in column 0, with the lanes to their right.
 """
 
 from __future__ import annotations
@@ -59,11 +60,11 @@ class Cell:
 def lay_out(segment: Segment) -> list[list[Cell]]:
     """The cells of each layer. The first and last layers hold only the wires that enter and leave."""
     layers = _cells(segment)
-    _straighten(layers)
+    (_link_alike if segment.is_column else _straighten)(layers)
     for cell in (cell for layer in layers for cell in layer):
         if cell.index is not None:
             _measure(cell, segment.pieces[cell.index])
-    _pack(layers)
+    _pack(layers, segment.is_column)
     return layers
 
 
@@ -86,7 +87,7 @@ def _layers(segment: Segment) -> list[int]:
 
 
 def _cells(segment: Segment) -> list[list[Cell]]:
-    depths = _layers(segment)
+    depths = range(1, len(segment.pieces) + 1) if segment.is_column else _layers(segment)
     layers: list[list[Cell]] = [[] for _ in range(max(depths) + 2)]
     lanes: dict[int, list[Cell]] = {}
 
@@ -132,21 +133,30 @@ def _straighten(layers: list[list[Cell]]) -> None:
             link(cell, feed)
 
 
+def _link_alike(layers: list[list[Cell]]) -> None:
+    """In a column a lane never continues a box, so it runs beside the boxes."""
+    for cell in (cell for layer in layers for cell in layer):
+        for source, tensor in cell.feeds:
+            if (source.index is None) == (cell.index is None):
+                cell.up, source.down = (source, tensor), (cell, tensor)
+
+
 def _measure(cell: Cell, piece: Piece) -> None:
-    text = max(map(cell_len, (piece.look.title, piece.look.name, *piece.look.lines)))
+    text = max(sum(cell_len(text) for text, _ in row) for row in piece.look.written)
     wires = max(2 * len(piece.inputs) + 1, 2 * len(piece.outputs))
     cell.half = max(text // 2 + 2, wires) if piece.frame is Frame.BOX else max(text // 2, wires - 2)
     last_port = cell.port(piece.outputs[-1]) - cell.x if piece.outputs else 0
     cell.right = max(cell.half, (cell.half if piece.frame is Frame.LINE else last_port) + 1 + cell_len(piece.label))
 
 
-def _pack(layers: list[list[Cell]]) -> None:
+def _pack(layers: list[list[Cell]], is_column: bool) -> None:
     runs: list[list[Cell]] = []
     for cell in (cell for layer in layers for cell in layer if cell.up is None):
         runs.append([cell])
         while below := runs[-1][-1].down:
             runs[-1].append(below[0])
     ends = [run for run in runs if run[0].layer == 0 or run[-1].layer == len(layers) - 1]
+    ends = [run for run in runs if run[0].index is not None] if is_column else ends
     ends = ends or [max(runs, key=lambda run: sum(cell.index is not None for cell in run))]
     skyline: defaultdict[int, int] = defaultdict(lambda: -(1 << 30))
     for run in ends + _inner_first([run for run in runs if run not in ends], ends):

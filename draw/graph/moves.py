@@ -10,6 +10,9 @@ REACH = 12
 
 def along_wire(picture: Picture, key: Hashable, down: bool) -> Hashable:
     """To the nearest connected box, and of those in one row to the one that is most in line."""
+    if picture.is_column:
+        keys = list(picture.keys_between(0, picture.height))
+        return keys[max(0, min(keys.index(key) + (1 if down else -1), len(keys) - 1))]
     boxes = picture.users(key) if down else picture.sources(key)
     ways = {box.keys[0]: _offset(picture, key, box.keys[0]) for box in boxes}
     return min(
@@ -26,8 +29,12 @@ def sideways(picture: Picture, key: Hashable, right: bool) -> Hashable:
 
 
 def through_stubs(picture: Picture, key: Hashable) -> list[Hashable]:
-    """The far ends of a box's stubs."""
+    """The far ends of a box's stubs, or in a column of its wires that skip."""
     box = picture.box(key)
+    if picture.is_column:
+        beside = {along_wire(picture, key, down) for down in (False, True)}
+        ends = dict.fromkeys(each.keys[0] for each in picture.sources(key) + picture.users(key))
+        return [end for end in ends if end not in beside]
     sources = [source for name, source in zip(box.inputs, picture.sources(key), strict=True) if name in box.stubs]
     users = [user for user in picture.users(key) if set(user.stubs) & set(box.outputs)]
     return list(dict.fromkeys(each.keys[0] for each in sources + users))

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
+from ...graph.analysis.data_nodes import captured_by, is_folded
 from ...graph.analysis.facts import Facts
 from ...graph.analysis.operands import Operands
 from ...graph.analysis.sizes import NOTHING, Fact, Source
-from ...graph.ir.parts import Node, Tensor
+from ...graph.ir.parts import Node
 from ...graph.ir.scope import Scope
 from ...graph.views.layout_names import is_channels_first, layout_letters
 from ..text import clipped, tail
@@ -98,10 +99,6 @@ def outline_part(nodes: Sequence[Node], facts: Facts, framed: bool) -> list[Box]
     return boxes if framed else [_bare(box) for box in boxes]
 
 
-def is_folded(node: Node, facts: Facts) -> bool:
-    return bool(node.outputs) and all(facts[Tensor(node.scope, n)].source != Source.DATA for n in node.outputs if n)
-
-
 def unfolded(view: View, facts: Facts) -> set[Node]:
     return {node for key in view.opened if isinstance(key, Node) for node in folded_into(key, facts)}
 
@@ -126,7 +123,7 @@ def boxes_for(nodes: Sequence[Node], facts: Facts, letters: Mapping[str, str], f
         known = tuple(_as_drawn(facts, node, name, name in written) for name in node.inputs)
         wired = [name for name, fact in zip(node.inputs, known, strict=True) if name and fact.source == Source.DATA]
         captured = [
-            name for name in _captured(node) if _as_drawn(facts, node, name, name in written).source == Source.DATA
+            name for name in captured_by(node) if _as_drawn(facts, node, name, name in written).source == Source.DATA
         ]
         inputs, outputs = tuple(dict.fromkeys(wired + captured)), tuple(filter(None, node.outputs))
         numbers = [node.inputs.index(name) for name in inputs if name in wired]
@@ -158,12 +155,6 @@ def _convs_next_to(nodes: Sequence[Node]) -> Iterator[Node]:
     for scope, name in {node.scope.find(name) for node in nodes for name in (*node.inputs[:2], *node.outputs)}:
         around = (scope.producers.get(name), *scope.readers.get(name, ()))
         yield from (node for node in around if node and is_channels_first(node))
-
-
-def _captured(node: Node) -> Iterator[str]:
-    """The tensors around an If, Loop or Scan that its bodies read."""
-    for body in node.bodies:
-        yield from sorted(name for name in body.readers if not body.defines(name))
 
 
 def _loose_inputs(boxes: Collection[Box]) -> list[str]:

@@ -4,28 +4,19 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import IntEnum, auto
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
-from .box import Frame
+from .box import Frame, Ink, Row
 from .layout import Cell, lay_out
 from .segments import Piece, Segment
 
 UP, DOWN, LEFT, RIGHT = 1, 2, 4, 8
 GLYPHS = dict(enumerate(" ╵╷│╴╯╮┤╶╰╭├─┴┬┼"))
-
-
-class Ink(IntEnum):
-    WIRE = auto()
-    LABEL = auto()
-    FRAME = auto()
-    TITLE = auto()
-    DETAIL = auto()
-    NAME = auto()
 
 
 class Run(NamedTuple):
@@ -52,7 +43,7 @@ class Net(NamedTuple):
 
 
 @dataclass
-class TabContent:
+class Placement:
     """A segment with every row and column decided. Characters are only made when it comes into view."""
 
     segment: Segment
@@ -97,7 +88,7 @@ class TabContent:
 
 
 @lru_cache(maxsize=1 << 14)
-def sheet_for(segment: Segment) -> TabContent:
+def placement_of(segment: Segment) -> Placement:
     layers = lay_out(segment)
     tops, channels = [0], list[tuple[int, list[Net]]]()
     for layer, following in itertools.pairwise(layers):
@@ -107,13 +98,13 @@ def sheet_for(segment: Segment) -> TabContent:
         channels.append((tops[-1] + height, nets))
         tops.append(tops[-1] + height + max((net.track + 1 for net in nets if net.track is not None), default=0))
     cells = [cell for layer in layers for cell in layer]
-    return TabContent(
+    return Placement(
         segment, layers, tops, channels, min(c.x - c.half for c in cells), max(c.x + c.right for c in cells)
     )
 
 
 def _height(piece: Piece) -> int:
-    return 1 + len(piece.look.lines) + bool(piece.look.name) + 2 * (piece.frame is Frame.BOX)
+    return len(piece.look.written) + 2 * (piece.frame is Frame.BOX)
 
 
 def _has_label_row(piece: Piece) -> bool:
@@ -164,9 +155,7 @@ class _Wires:
 def _box(rows: list[list[Run]], top: int, cell: Cell, index: int, piece: Piece) -> int:
     """Draw a box and its label, and return its height."""
     look, left, width = piece.look, cell.x - cell.half, 2 * cell.half + 1
-    texts = [(look.title, Ink.TITLE), *((line, Ink.DETAIL) for line in look.lines)]
-    if look.name:
-        texts.append((look.name, Ink.NAME))
+    texts = look.written
     ports = [cell.port(tensor) for tensor in cell.outputs] or ([cell.x] if piece.label else [])
     if piece.frame is Frame.BOX:
         numbers = dict(zip(piece.inputs, piece.sockets, strict=False))
@@ -175,12 +164,12 @@ def _box(rows: list[list[Run]], top: int, cell: Cell, index: int, piece: Piece) 
         inner = range(left + 1, left + width - 1)
         lid, base = ("".join(marks.get(x, "─") for x in inner) for marks in (sockets, exits))
         rows[top].append(Run(left, f"╭{lid}╮", Ink.FRAME, index))
-        for y, (text, ink) in enumerate(texts, top + 1):
-            body = Run(left + 1, set_cell_size(f" {text}", width - 2), ink, index)
-            rows[y] += [Run(left, "│", Ink.FRAME, index), body, Run(left + width - 1, "│", Ink.FRAME, index)]
+        for y, row in enumerate(texts, top + 1):
+            body = _filled(row, left + 1, width - 2, index)
+            rows[y] += [Run(left, "│", Ink.FRAME, index), *body, Run(left + width - 1, "│", Ink.FRAME, index)]
         rows[top + len(texts) + 1].append(Run(left, f"╰{base}╯", Ink.FRAME, index))
     else:
-        for y, (text, ink) in enumerate(texts, top):
+        for y, [(text, ink)] in enumerate(texts, top):
             rows[y].append(Run(cell.x - cell_len(text) // 2, text, ink, index))
     height = _height(piece)
     if piece.label and piece.frame is Frame.LINE:
@@ -190,6 +179,15 @@ def _box(rows: list[list[Run]], top: int, cell: Cell, index: int, piece: Piece) 
         if not cell.outputs:
             rows[top + height].append(Run(cell.x, "╵", Ink.WIRE))
     return height
+
+
+def _filled(row: Row, x: int, width: int, index: int) -> Iterator[Run]:
+    """A line of a box, from frame to frame."""
+    end = x + width
+    for place, (text, ink) in enumerate(row):
+        text = text if place else f" {text}"
+        yield (run := Run(x, text if place < len(row) - 1 else set_cell_size(text, end - x), ink, index))
+        x += cell_len(run.text)
 
 
 def _joined(runs: list[Run]) -> list[Run]:

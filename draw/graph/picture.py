@@ -13,10 +13,10 @@ from rich.segment import Segment
 from rich.style import Style
 
 from .. import palette
-from .box import Box, Frame
+from .box import Box, Frame, Ink
 from .edges import within
-from .paint import Ink, Rectangle, Run, TabContent, sheet_for
-from .segments import Cutting, segmented
+from .paint import Placement, Rectangle, Run, placement_of
+from .segments import Cutting, as_column, segmented
 
 
 class Mark(IntEnum):
@@ -48,17 +48,29 @@ FRAMES = {
     Mark.SELECTED: ("┏┓┗┛━┃┯", "", f"bold {palette.ACCENT}"),
 }
 _GLYPHS = {mark: str.maketrans(FRAMES[Mark.NONE][0], frame) for mark, (frame, _, _) in FRAMES.items()}
-_INKS = {Ink.WIRE: palette.QUIET, Ink.LABEL: palette.QUIET, Ink.DETAIL: "", Ink.NAME: f"italic {palette.QUIET}"}
+_INKS = {
+    Ink.WIRE: palette.QUIET,
+    Ink.LABEL: palette.QUIET,
+    Ink.DETAIL: "",
+    Ink.NAME: f"italic {palette.QUIET}",
+    Ink.BAR: palette.BAR,
+    Ink.MATCH: palette.ACCENT,
+    Ink.VIOLATION: f"bold {palette.BAD}",
+}
 
 
 class Picture:
-    def __init__(self, boxes: Sequence[Box]) -> None:
-        self._stack([(cutting, sheet_for(cutting.segment)) for cutting in segmented(boxes)])
+    """Boxes come with producers first. `in_a_column` keeps that order, with the wires that skip on the right."""
+
+    def __init__(self, boxes: Sequence[Box], in_a_column: bool = False) -> None:
+        cuttings = [as_column(boxes)] if in_a_column and boxes else segmented(boxes)
+        self.is_column = in_a_column
+        self._stack([(cutting, placement_of(cutting.segment)) for cutting in cuttings])
 
     def spliced(self, old: range, new: Sequence[Cutting]) -> Picture:
         """With some segments replaced. The others keep their layout."""
-        parts = list(zip(self.cuttings, self._sheets, strict=True))
-        parts[old.start : old.stop] = [(cutting, sheet_for(cutting.segment)) for cutting in new]
+        parts = list(zip(self.cuttings, self._placements, strict=True))
+        parts[old.start : old.stop] = [(cutting, placement_of(cutting.segment)) for cutting in new]
         picture = Picture([])
         picture._stack(parts)
         return picture
@@ -66,20 +78,20 @@ class Picture:
     def segment_of(self, key: Hashable) -> int | None:
         return self._places[key][0] if key in self._places else None
 
-    def _stack(self, parts: Sequence[tuple[Cutting, TabContent]]) -> None:
+    def _stack(self, parts: Sequence[tuple[Cutting, Placement]]) -> None:
         self.cuttings = [cutting for cutting, _ in parts]
-        self._sheets = [sheet for _, sheet in parts]
+        self._placements = [placed for _, placed in parts]
         self._boxes = [cutting.boxes for cutting in self.cuttings]
-        self._tops = [0, *itertools.accumulate(sheet.height for sheet in self._sheets)]
+        self._tops = [0, *itertools.accumulate(placed.height for placed in self._placements)]
         self._places = {
             key: (number, index)
             for number, members in enumerate(self._boxes)
             for index, box in enumerate(members)
             for key in box.keys
         }
-        self.trunk = -min((sheet.left for sheet in self._sheets), default=0)
+        self.trunk = -min((placed.left for placed in self._placements), default=0)
         """The column of the trunk."""
-        self.width = self.trunk + 1 + max((sheet.right for sheet in self._sheets), default=0)
+        self.width = self.trunk + 1 + max((placed.right for placed in self._placements), default=0)
         self.height = self._tops[-1]
 
     def line(self, y: int, marks: Marks, cursor: Hashable | None = None, in_view: range | None = None) -> list[Segment]:
@@ -89,7 +101,7 @@ class Picture:
         number = bisect.bisect_right(self._tops, y) - 1
         segments: list[Segment] = []
         x = -self.trunk
-        row = self._sheets[number].rows[y - self._tops[number]]
+        row = self._placements[number].rows[y - self._tops[number]]
         for run in within(row, range(in_view.start + x, in_view.stop + x)) if in_view else row:
             box = None if run.piece is None else self._boxes[number][run.piece]
             if run.x > x:
@@ -105,16 +117,16 @@ class Picture:
         if key not in self._places:
             return None
         number, index = self._places[key]
-        x, y, width, height = self._sheets[number].rectangles[index]
+        x, y, width, height = self._placements[number].rectangles[index]
         return Rectangle(x + self.trunk, y + self._tops[number], width, height)
 
-    def overview(self, marks: Marks, rows: int) -> list[Mark]:
+    def bands(self, marks: Marks, rows: int) -> list[Mark]:
         """The highest mark in each of so many equal bands."""
         bands = [Mark.NONE] * rows
         for key, mark in marks.items():
             if place := self._places.get(key):
                 number, index = place
-                band = (self._tops[number] + self._sheets[number].rectangles[index].y) * rows // self.height
+                band = (self._tops[number] + self._placements[number].rectangles[index].y) * rows // self.height
                 bands[band] = max(bands[band], mark)
         return bands
 
@@ -126,10 +138,10 @@ class Picture:
 
     def keys_between(self, top: int, bottom: int) -> Iterator[Hashable]:
         """A key for each box that has a row in this range, from the top down."""
-        for number in range(max(bisect.bisect_right(self._tops, top) - 1, 0), len(self._sheets)):
+        for number in range(max(bisect.bisect_right(self._tops, top) - 1, 0), len(self._placements)):
             if (offset := self._tops[number]) >= bottom:
                 return
-            for index, rectangle in self._sheets[number].rectangles.items():
+            for index, rectangle in self._placements[number].rectangles.items():
                 if top < offset + rectangle.y + rectangle.height and offset + rectangle.y < bottom:
                     yield self._boxes[number][index].keys[0]
 

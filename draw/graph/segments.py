@@ -33,9 +33,12 @@ class Piece(NamedTuple):
 
 
 class Segment(NamedTuple):
+    """Pieces that are laid out together, with the one wire that enters and the one that leaves."""
+
     pieces: tuple[Piece, ...]
     entry: int | None
     exit: int | None
+    is_column: bool = False
 
 
 class Cutting(NamedTuple):
@@ -59,6 +62,14 @@ class Border(NamedTuple):
 def segmented(boxes: Sequence[Box]) -> list[Cutting]:
     """`boxes` must have producers first."""
     return list(_cuttings(_depth_first(boxes), ()))
+
+
+def as_column(boxes: Sequence[Box]) -> Cutting:
+    """One segment, with no stubs."""
+    read = {name for box in boxes for name in box.inputs}
+    numbers: dict[str, int] = {}
+    pieces = [_piece(box, [name for name in box.outputs if name in read], [], numbers) for box in boxes]
+    return Cutting(Segment(tuple(pieces), None, None, is_column=True), list(boxes), None)
 
 
 def segmented_within(boxes: Sequence[Box], border: Border) -> list[Cutting] | None:
@@ -95,8 +106,8 @@ def _cuttings(boxes: list[Box], named_later: Container[str]) -> Iterator[Cutting
             wired = [name for name in box.outputs if reach[name] > place]
             afar = [name for name in box.outputs if name in named_later or max(uses[name], default=0) > reach[name]]
             pieces.append(_piece(boxes[place], wired, afar, numbers))
-        ends = (None if name is None else numbers[name] for name in (entry, leaving))
-        yield Cutting(Segment(tuple(pieces), *ends), boxes[start:end], leaving)
+        first, last = (None if name is None else numbers[name] for name in (entry, leaving))
+        yield Cutting(Segment(tuple(pieces), first, last), boxes[start:end], leaving)
         start, entry = end, leaving
 
 

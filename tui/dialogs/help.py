@@ -39,6 +39,11 @@ KEYS = {
         "o": "open or close a fold",
         "+ −": "more, less detail",
     },
+    "Overview": {
+        "v": "the model as blocks, or node by node",
+        "enter escape": "open a box, close it; or double click, right click",
+        "x X": "apply a pass to this box, to all its copies",
+    },
     "History": {"enter": "go to this step", "d": "show what has changed since it"},
     "Taps": {"arrows": "move over the output", "space": "play", "c C": "next, previous output channel"},
 }

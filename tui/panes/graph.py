@@ -1,4 +1,4 @@
-"""The graph, with a cursor and an overview strip. Only the lines in view are drawn."""
+"""The graph, with a cursor and a strip that shows the marks. Only the lines in view are drawn."""
 
 from __future__ import annotations
 
@@ -19,12 +19,14 @@ from ...draw import palette
 from ...draw.graph import moves
 from ...draw.graph.paint import Rectangle
 from ...draw.graph.picture import FRAMES, Mark, Marks, Picture
+from ...draw.text import tail
 from ...graph.ir.parts import Node
 from ..state.snapshot import GraphContent
 from ..widgets.lines import WHEEL, Line, Lines
 
 STRIP = 2
-"""Columns of the overview: the marks, and the viewport."""
+"""Columns of the strip: the marks, and the viewport."""
+RIGHT_BUTTON = 3
 
 
 class GraphPane(Lines, can_focus=True):
@@ -71,6 +73,9 @@ class GraphPane(Lines, can_focus=True):
     class WantsEnd(Message):
         last: bool
 
+    class Closed(Message):
+        """By a click on the title, or with the right button."""
+
     def __init__(self) -> None:
         super().__init__(id="graph")
         self.entitle("Graph")
@@ -79,7 +84,7 @@ class GraphPane(Lines, can_focus=True):
         self.corner = Offset()
         """The cell of the picture at the top left."""
         self._marks: Marks = {}
-        self._overview: list[Mark] | None = None
+        self._bands: list[Mark] | None = None
         self._revealed: tuple[Hashable, ...] | None = None
         self._unplaced = False
         self._goes_on = (False, False)
@@ -88,6 +93,10 @@ class GraphPane(Lines, can_focus=True):
         """Those in view, most of which are still in view after a scroll."""
         self._rows_for: object = None
         self._trail: list[Hashable] = []
+        self._content = GraphContent(self.picture, {})
+        self._level: tuple[str, ...] = ()
+        self._corners: dict[tuple[str, ...], Offset] = {}
+        """For each level of the overview, so that closing a box brings back the view that it was opened from."""
 
     @property
     def keys(self) -> tuple[Hashable, ...]:
@@ -97,18 +106,19 @@ class GraphPane(Lines, can_focus=True):
     def show(self, content: GraphContent) -> None:
         places, total = content.window or (range(0), 0)
         self._goes_on = places.start > 0, places.stop < total
-        trail = [title for title in content.path if title != "main"]
-        extent = f"{places.start + 1:,} to {places.stop:,} of {total:,}" if total else ""
-        if extent and self.size.width > len(extent) + 10:
-            extent = f"nodes {extent}"
-        self.entitle(" › ".join(filter(None, ["Graph", *trail, content.comparing])), extent)
+        self._content = content
+        self._entitle()
         if content.picture is self.picture and content.reveal is self._revealed and content.marks == self._marks:
             return
         # The session knows where it has sent the cursor, but not where it fell when its box went.
         falls = content.reveal is self._revealed and content.picture.find(self.cursor) is None
+        corner = self.corner
         if content.picture is not self.picture:
             self._keep_place(content.picture, content.marks)
-        self._marks, self._overview = content.marks, None
+        if content.trail != self._level:
+            self._corners[self._level] = corner
+            self.corner, self._level = self._corners.get(content.trail, Offset()), content.trail
+        self._marks, self._bands = content.marks, None
         if content.reveal is not self._revealed:
             self._revealed = content.reveal
             self._reveal()
@@ -117,6 +127,7 @@ class GraphPane(Lines, can_focus=True):
         self._moved()
 
     def on_resize(self) -> None:
+        self._entitle()
         if self._unplaced:
             self._reveal()
         elif here := self.picture.find(self.cursor):
@@ -180,9 +191,12 @@ class GraphPane(Lines, can_focus=True):
         self.post_message(self.Chosen(self.cursor, clicked=False))
 
     def on_click(self, event: events.Click) -> None:
-        if (offset := event.get_content_offset(self)) is None:
+        offset = event.get_content_offset(self)
+        if event.button == RIGHT_BUTTON or (offset is None and event.y == 0):
+            self.post_message(self.Closed())
+        elif offset is None:
             return
-        if offset.x >= self.size.width - STRIP:
+        elif offset.x >= self.size.width - STRIP:
             row = (2 * offset.y + 1) * self.picture.height // (2 * self.size.height)
             self._place(self.corner.x, row - self.size.height // 2)
             self._moved()
@@ -201,6 +215,20 @@ class GraphPane(Lines, can_focus=True):
 
     def on_mouse_scroll_right(self) -> None:
         self.action_pan(2 * WHEEL, 0)
+
+    def _entitle(self) -> None:
+        content, room = self._content, self.size.width - 4
+        if content.trail:
+            self.entitle(
+                f"{'‹ ' * (len(content.trail) > 1)}{tail(' › '.join(content.trail), max(room - 2, 8))}", content.caption
+            )
+            return
+        places, total = content.window or (range(0), 0)
+        extent = f"{places.start + 1:,} to {places.stop:,} of {total:,}" if total else ""
+        if extent and room > len(extent) + 6:
+            extent = f"nodes {extent}"
+        bodies = [title for title in content.path if title != "main"]
+        self.entitle(" › ".join(filter(None, ["Graph", *bodies, content.comparing])), extent)
 
     def _keep_place(self, new: Picture, marks: Marks) -> None:
         """Some box that is on both pictures stays where it is on the screen."""
@@ -232,7 +260,7 @@ class GraphPane(Lines, can_focus=True):
         whole, last = self.picture.bounds(keys), self.picture.find(self.cursor)
         assert whole and last
         box = whole if whole.height <= self.size.height and whole.width <= self.size.width - STRIP else last
-        self._place(self.picture.trunk - (self.size.width - STRIP) // 3, self.corner.y)
+        self._place(0 if self.picture.is_column else self.picture.trunk - (self.size.width - STRIP) // 3, self.corner.y)
         if not self.corner.y <= box.y <= self.corner.y + self.size.height - box.height:
             self._place(self.corner.x, box.y - (self.size.height - box.height) // 2)
         self._bring_in(box, 0)
@@ -267,10 +295,10 @@ class GraphPane(Lines, can_focus=True):
         total, top = self.picture.height, self.corner.y
         if total <= height:
             return [[Segment(" " * STRIP)]] * height
-        if self._overview is None or len(self._overview) != height:
-            self._overview = self.picture.overview(self._marks, height)
+        if self._bands is None or len(self._bands) != height:
+            self._bands = self.picture.bands(self._marks, height)
         in_view = range(top * height // total, (top + height - 1) * height // total + 1)
-        return [_strip_row(mark, y in in_view) for y, mark in enumerate(self._overview)]
+        return [_strip_row(mark, y in in_view) for y, mark in enumerate(self._bands)]
 
 
 @cache

@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 
 HEAD_START = 0.4
 """Seconds."""
+ROOMY = 150
+"""Columns. From here on the graph's pane is wide enough for the overview as it is."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,9 @@ class Options:
 
 class Editor(Workspace):
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("v", "overview", "overview"),
+        Binding("x", "apply_in_block(False)", show=False, priority=True),
+        Binding("X", "apply_in_block(True)", show=False, priority=True),
         Binding("n", "step(1)", "next"),
         Binding("N", "step(-1)", show=False),
         Binding("a", "apply(False)", "apply"),
@@ -72,6 +77,8 @@ class Editor(Workspace):
     def __init__(self, path: Path, options: Options) -> None:
         super().__init__()
         self.path, self.options = path, options
+        self._wants_side = False
+        self._level: tuple[str, ...] = ()
         self.driver.open(self._load, HEAD_START)
 
     def own_panes(self) -> list[Widget]:
@@ -106,7 +113,10 @@ class Editor(Workspace):
         yield SystemCommand("Diff", "Show what has changed since opening", lambda: self._compare(0))
 
     def show(self, snapshot: Snapshot) -> None:
+        if snapshot.graph.trail != self._level:
+            self._level, self._wants_side = snapshot.graph.trail, False
         super().show(snapshot)
+        self._make_room()
         self.rewrites.show(snapshot)
         self.history.show(snapshot)
 
@@ -114,6 +124,31 @@ class Editor(Workspace):
         if event.opening:
             event.prevent_default()
             self.end(event.text)
+
+    def action_overview(self) -> None:
+        progress = self.driver.progress("finding blocks")
+        self.driver.send(lambda state: (state.end_showing(), state.navigation.toggle_overview(progress)))
+        self.set_focus(self.graph)
+
+    def action_apply_in_block(self, all_copies: bool) -> None:
+        if self.snapshot:
+            self._run(partial(self._commands.apply_in_block, all_copies))
+
+    def action_tab(self, index: int) -> None:
+        self._make_room(for_side=True)
+        super().action_tab(index)
+
+    def action_apply(self, whole_pass: bool) -> None:
+        self._make_room(for_side=True)
+        super().action_apply(whole_pass)
+
+    def action_leave(self) -> None:
+        if self.narrow and self._wants_side and self.graph.picture.is_column and not self.has_class("zoomed"):
+            self.driver.cancel()
+            self.set_focus(self.graph)
+            self._make_room(for_side=False)
+        else:
+            super().action_leave()
 
     def action_step(self, by: int) -> None:
         self.driver.send(lambda state: state.step(by))
@@ -160,6 +195,13 @@ class Editor(Workspace):
     def _run(self, command: Callable[[], Awaitable[object]]) -> None:
         self.run_worker(command(), group="dialog", exclusive=True, exit_on_error=False)
 
+    def _make_room(self, for_side: bool | None = None) -> None:
+        """The overview's boxes are wide. On a narrow screen they have it all, until a tab or a step is asked for."""
+        self._wants_side = self._wants_side if for_side is None else for_side
+        is_cramped = self.graph.picture.is_column and self.size.width < ROOMY
+        in_use = self._wants_side or self._side.has_focus_within
+        self.set_class(is_cramped and not (self.narrow and in_use), "blocks")
+
     def _compare(self, position: int) -> None:
         self.driver.send(lambda state: state.comparison.start(position))
         self.open_tab("preview")
@@ -180,6 +222,8 @@ class Editor(Workspace):
         if missing := missing_data(model):
             self.driver.post(Refused(missing))
         state = EditorState(session, self.path)
+        if state.navigation.blocks.suits_the_model:
+            state.navigation.toggle_overview(self.driver.progress("finding blocks"))
         if left_over := state.document.journal and state.document.journal.left_over():
             self.driver.post(self.FoundJournal(left_over))
         return state

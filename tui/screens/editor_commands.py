@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rich.text import Text
 
+from ...draw import palette
 from ...draw.text import counted, plain, printable
 from ...graph.errors import Refusal, UserError
 from ...graph.ir.parts import Node
@@ -20,6 +21,7 @@ from ...targets import shipped_targets
 from ..dialogs.edit_form import EditForm, menu_title, own_fields
 from ..dialogs.find import Find
 from ..dialogs.questions import Ask, Choose, Confirm
+from ..state.block_passes import passes_for_block
 from ..state.driver import Working
 from ..state.editor_state import EditorState
 from ..state.suggestions import suggestions
@@ -60,6 +62,17 @@ class EditorCommands:
         ]
         if kind := await self._answer_to(Choose("Edit", [fixed(each, Text(menu_title(each))) for each in offered])):
             await self._answer_to(EditForm(self._driver, kind, suggested))
+
+    async def apply_in_block(self, all_copies: bool) -> None:
+        """Offers the passes that match in the box under the cursor, or in any of its copies."""
+        cursor, progress = self._editor.graph.cursor, self._driver.progress("searching")
+        offer = await self._driver.ask(lambda state: passes_for_block(state, cursor, all_copies, progress))
+        rows = [
+            fixed(name, Text.assemble(plain(name), (f"  {palette.MATCH} {count:,}", palette.ACCENT)))
+            for name, count in offer.counts.items()
+        ]
+        if name := await self._answer_to(Choose(f"Apply a pass to {offer.title}", rows)):
+            self._driver.send(lambda state: state.apply_within(name, offer.blocks, self._driver.progress("applying")))
 
     async def save(self) -> bool:
         return await self.save_as(self._output)

@@ -21,6 +21,7 @@ from textual.worker import Worker, WorkerState
 
 from ...draw import palette
 from ...draw.text import plain, printable
+from ...graph.blocks.block import Block
 from ...graph.ir.parts import Node
 from ..panes.graph import GraphPane
 from ..panes.tab import ContentPane
@@ -209,6 +210,9 @@ class Workspace(Screen[str | None]):
         if self.snapshot:  # a glimpse's nodes are not the model's
             self.driver.send(lambda state: state.navigation.point_at(event.key))
 
+    def on_graph_pane_closed(self) -> None:
+        self.driver.send(lambda state: state.leave())
+
     def on_graph_pane_near_edge(self, event: GraphPane.NearEdge) -> None:
         self.driver.send(lambda state: state.navigation.draw_around(event.key))
 
@@ -217,10 +221,18 @@ class Workspace(Screen[str | None]):
 
     @work(group="graph", exclusive=True, exit_on_error=False)
     async def on_graph_pane_chosen(self, event: GraphPane.Chosen) -> None:
-        """Into the node's body if it has one, or else to its match, or else to its details."""
+        """Into a block, or the node's body if it has one, or else to its match, or else to its details."""
         if self.snapshot is None:
             return
         key = event.key
+        if isinstance(key, Block):
+            if not event.clicked:
+                self.driver.send(lambda state: state.navigation.open_block(key))
+            elif not self.narrow:
+                self.open_tab("node")
+            return
+        if not event.clicked and await self.driver.ask(lambda state: state.navigation.go_across(key)):
+            return
         callee = await self.driver.ask(lambda state: state.session.model.callee(key) if isinstance(key, Node) else None)
         bodies = [callee] if callee else list(key.bodies) if isinstance(key, Node) else []
         if bodies and not event.clicked:

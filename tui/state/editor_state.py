@@ -5,16 +5,20 @@ It lives on the session's thread, and knows nothing of Textual.
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 
+from ...graph.blocks.block import Block
 from ...graph.errors import Refusal, UserError
 from ...graph.ir.parts import Node
 from ...passes.kit.rule import Match, Rule
 from ...session.history import Step
 from ...session.index import Progress, no_progress
+from ...session.passes import passes_named
 from ...session.session import Session
+from ...session.within import Within
 from ...teach.counterexample import force
+from .block_content import BlockDrawer
 from .comparison import Comparison
 from .document import Document
 from .graph_content import GraphDrawer
@@ -36,7 +40,8 @@ class EditorState:
         self.navigation = Navigation(session)
         self.comparison = Comparison(session)
         self.lint = Lint(session)
-        self.drawer = GraphDrawer(session, self.navigation, self.comparison)
+        self.block_drawer = BlockDrawer(session, self.selection, self.lint)
+        self.drawer = GraphDrawer(session, self.navigation, self.comparison, self.block_drawer)
         self.memo = Memo()
         """For the content of the tabs."""
         self.tab = "preview"
@@ -67,8 +72,8 @@ class EditorState:
         self._show(self.selection.current())
 
     def show_first_match(self) -> None:
-        """The picture goes to the first match that the search finds, and to no later one by itself."""
-        if self._shown is None:
+        """The picture goes by itself to the first match that the search finds, unless it is the overview."""
+        if self._shown is None and not self.navigation.blocks.has_been_shown:
             self._show(self.selection.current())
 
     def force(self) -> None:
@@ -102,6 +107,18 @@ class EditorState:
         self._origins[step] = match
         self.selection.stay()
         self.stepped()
+
+    def apply_within(self, name: str, blocks: Sequence[Block], progress: Progress = no_progress) -> None:
+        [rules] = passes_named(name, self.session.rules)
+        if self.session.apply_all(rules, progress, self.within(blocks)) is None:
+            raise UserError(f"{name} has no match there.")
+        self.selection.stay()
+        self.stepped()
+
+    def within(self, blocks: Sequence[Block]) -> Within:
+        hierarchy = self.navigation.blocks.overview.hierarchy
+        nodes = (node for block in blocks for node in hierarchy.nodes_of(block))
+        return Within(hierarchy.scope, (name for node in nodes for name in node.outputs))
 
     def jump(self, position: int) -> None:
         history = self.session.history

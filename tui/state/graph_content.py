@@ -6,11 +6,13 @@ from dataclasses import replace
 from ...draw.graph.changes import picture_of_changes
 from ...draw.graph.drawing import Drawing
 from ...draw.graph.picture import Mark
+from ...graph.blocks.block import Block
 from ...graph.ir.edit import Edit
 from ...graph.ir.parts import Key, Node
 from ...passes.kit.rule import Match
 from ...session.index import Found
 from ...session.session import Session
+from .block_content import BlockDrawer, caption, marks_on_parts, trail
 from .comparison import Comparison
 from .memo import Memo
 from .navigation import Navigation
@@ -22,8 +24,9 @@ Marked = tuple[Sequence[Node], Mark]
 class GraphDrawer:
     """It keeps the drawing between snapshots, so that a step redraws only what it touches."""
 
-    def __init__(self, session: Session, navigation: Navigation, comparison: Comparison) -> None:
+    def __init__(self, session: Session, navigation: Navigation, comparison: Comparison, blocks: BlockDrawer) -> None:
         self._session, self._navigation, self._comparison = session, navigation, comparison
+        self._blocks = blocks
         self._memo = Memo()
         self._drawing: Drawing | None = None
         session.followers.append(self._follow)
@@ -36,15 +39,29 @@ class GraphDrawer:
             key = (session.revision, self._comparison.position, scope, view)
             picture, marks = self._memo("changes", key, lambda: picture_of_changes(diff, scope, session.shown, view))
             return GraphContent(picture, marks, window, tuple(scope.path), self._comparison.title, reveal)
+        if block := self.open_block:
+            overview = self._navigation.blocks.overview
+            picture = self._blocks.picture(overview, block, replace(view, window=None))
+            marks = marks_on_parts(overview, block, marked) if block.parts else self._marks(marked)
+            return GraphContent(picture, marks, None, (), "", reveal, trail(overview, block), caption(overview, block))
         # A hand edit may change what a name means, so no part of the old picture can be trusted after one.
         by_hand = [step for step in session.history.applied if step.changes[0].effect]
         self._drawing = self._memo("drawing", (scope, view, by_hand), lambda: Drawing(scope, session.shown, view))
         return GraphContent(self._drawing.picture, self._marks(marked), window, tuple(scope.path), "", reveal)
 
+    @property
+    def open_block(self) -> Block | None:
+        """The block of the overview that is drawn, unless a body or a comparison is."""
+        is_plain = self._navigation.scope is self._session.model.main and self._comparison.position is None
+        return self._navigation.blocks.block if is_plain else None
+
     def marked_matches(self, found: Found, selected: Match) -> Iterator[Marked]:
-        """Those of one pass, as far as they are on the picture."""
-        matches, window = found.matches, self._navigation.view.window
-        if window and (drawn := window.nodes(self._navigation.scope)):
+        """Those of one pass, as far as they are on the picture. A block's box has a count instead."""
+        matches, window, block = found.matches, self._navigation.view.window, self.open_block
+        drawn = sorted(block.nodes) if block else window and window.nodes(self._navigation.scope)
+        if block and not drawn:
+            matches = ()
+        elif drawn:
             matches = matches[found.position(drawn[0]) : found.position(drawn[-1]) + 1]
         for match in matches:
             yield match.site.nodes, Mark.NEAR_MISS if match.failed else Mark.MATCH

@@ -52,6 +52,9 @@ class GraphContent(NamedTuple):
     comparing: str = ""
     reveal: tuple[Hashable, ...] = ()
     """What to bring into view, with the cursor on the last. A new tuple each time that is wanted."""
+    trail: tuple[str, ...] = ()
+    """In the overview: the block that is open, with those around it."""
+    caption: str = ""
 
 
 class StepSummary(NamedTuple):

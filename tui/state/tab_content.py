@@ -6,12 +6,14 @@ from rich.console import Group
 from rich.text import Text
 
 from ...draw import palette
+from ...draw.block import block_card
 from ...draw.counterexample import counterexample, forced_line
 from ...draw.differences import diff_tally, difference_line
 from ...draw.node import node_card, tensor_card
 from ...draw.preview import closing_lines, explanation
 from ...draw.text import plain
 from ...graph.analysis.facts import FactsAfterEdit
+from ...graph.blocks.block import Block
 from ...graph.diff.report import Diff
 from ...graph.errors import InvalidGraph, Undecided, UserError
 from ...graph.ir import ops
@@ -54,6 +56,8 @@ def _taps_tab(state: EditorState, match: Match | None) -> TabContent:
 
 def _node_tab(state: EditorState, _match: Match | None) -> TabContent:
     session, cursor = state.session, state.navigation.cursor
+    if isinstance(cursor, Block) and state.drawer.open_block:
+        return _block(state, state.navigation.blocks.around(cursor))
     gone = isinstance(cursor, Node) and cursor not in cursor.scope.nodes
     key = _subject(state, None) if gone or cursor is None else cursor
     return state.memo("node", (session.revision, key), lambda: _card(session, state.navigation.scope, key))
@@ -104,6 +108,15 @@ def _card(session: Session, scope: Scope, key: Hashable) -> TabContent:
             return TabContent(name, tensor_card(scope.find(name), session.shown))
         case _:
             return notice("Node", "Move to a node in the graph.")
+
+
+def _block(state: EditorState, block: Block) -> TabContent:
+    overview, drawer = state.navigation.blocks.overview, state.block_drawer
+    matches = {rule.name: located.within(block) for rule, located in drawer.matches(overview).items()}
+    violations = drawer.violations(overview).within(block)
+    hint = Text("enter opens it · x applies a pass to it, X to all its copies", palette.ACCENT)
+    key = state.session.revision, block, matches, violations
+    return state.memo("block", key, lambda: TabContent("", block_card(overview, block, matches, violations), [hint]))
 
 
 def _taps(session: Session, subject: Match | Node | None) -> TabContent:

@@ -21,15 +21,19 @@ class KeyBar(Widget):
         self.refresh()
 
     def render(self) -> Text:
-        keys = [
-            Text.assemble(
+        shown = {
+            key: Text.assemble(
                 (self.app.get_key_display(active.binding), f"bold {palette.ACCENT}"),
                 f" {active.binding.description}",
                 style=Style(dim=not active.enabled, meta={"key": key}),
             )
             for key, active in self.screen.active_bindings.items()
             if active.binding.show
-        ]
+        }
+        for key in [key for key in reversed(shown) if key.isupper()]:  # a capital can be guessed from its small letter
+            if sum(text.cell_len + 1 for text in shown.values()) > self.size.width + 1:
+                del shown[key]
+        keys = list(shown.values())
         roomy = sum(key.cell_len + 2 for key in keys) <= self.size.width + 2
         return Text("  " if roomy else " ", no_wrap=True).join(keys)
 

@@ -1,0 +1,60 @@
+"""All that there is to say about one block of the overview."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from ..graph.blocks.block import Block
+from ..graph.blocks.overview import Overview
+from . import palette
+from .graph.cards import macs_text, title_of
+from .graph.labels import wire_label
+from .graph.overview import assumed_sizes
+from .text import counted, plain, scaled, tail
+
+MOST_TENSORS = 6
+
+
+def block_card(overview: Overview, block: Block, matches: Mapping[str, int], violations: int) -> RenderableType:
+    """`matches` has their number for each pass."""
+    tally, whole = overview.tally(block), overview.tally(overview.hierarchy.root)
+    copies = sum(each.copies for each in overview.hierarchy.copies_of(block))
+    rows = {
+        "scope": plain("/".join(block.path), "italic"),
+        "copies": plain(f"{copies:,} in the model" if copies > 1 else ""),
+        "MACs": _share(macs_text(tally), tally.macs, whole.macs, assumed_sizes(overview)),
+        "weights": _share(scaled(tally.weights), tally.weights, whole.weights),
+        "takes": _tensors(overview, list(tally.reads)),
+        "gives": _tensors(overview, overview.results(block)),
+        "layers": _counts(tally.layers),
+        "ops": _counts(tally.ops),
+        "matches": _counts(Counter(matches), palette.ACCENT),
+        "rejected": plain(counted(violations, "violation") if violations else "", palette.BAD),
+    }
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style=palette.QUIET, no_wrap=True)
+    for heading, text in rows.items():
+        if text:
+            table.add_row(heading, text)
+    return Group(plain(title_of(overview, block), palette.STRONG), Text(), table)
+
+
+def _share(text: str, amount: int, total: int, note: str = "") -> Text:
+    notes = [f"{amount / total:.0%} of the model" if total else "", note]
+    return Text.assemble(text, plain(f"  {', '.join(filter(None, notes))}", palette.QUIET))
+
+
+def _tensors(overview: Overview, names: list[str]) -> Text:
+    lines = [
+        Text.assemble(wire_label(overview.facts[overview.scope.find(name)]), (f"  {tail(name, 24)}", palette.QUIET))
+        for name in names[:MOST_TENSORS]
+    ]
+    more = [Text(f"and {len(names) - MOST_TENSORS} more", palette.QUIET)] if names[MOST_TENSORS:] else []
+    return Text("\n").join(lines + more)
+
+
+def _counts(counts: Counter[str], style: str = "") -> Text:
+    return plain(", ".join(f"{count:,} {name}" for name, count in counts.most_common() if count), style)

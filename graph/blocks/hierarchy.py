@@ -1,0 +1,184 @@
+"""The blocks of a graph, which stay as they are while the graph is edited.
+
+They are found once, from the inside out: scopes from names (`scopes.py`), layers and forks (`motifs.py`), runs of
+copies (`repeats.py`), and sections that make the rest fit a picture (`sections.py`). ResNet-50 comes out as
+
+    stem · 3 × bottleneck block · 4 × … · 6 × … · 3 × … · classifier head
+
+Every block is a stretch of one topological order, so no wire ever leads back to an earlier block. After an edit, a new
+node joins the block of the node that it replaces.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+
+from ..analysis.data_nodes import data_read, is_folded
+from ..analysis.facts import Facts
+from ..ir.parts import Node
+from ..ir.scope import IN_FILE_ORDER, Scope
+from .block import Block, ScopePath
+from .flow import Flow
+from .kinds import core_of, is_nondescript, signature, title_of
+from .scopes import common, scope_paths, scoped
+from .sections import shown_parts
+from .units import Unit, joined
+
+MOST_BOXES = 13
+MOST_COPIES = 32
+"""More are shown by tens."""
+TALLEST = 80
+"""Lines for the outermost blocks, besides the inputs and outputs."""
+
+
+class Hierarchy:
+    """Every node of a scope is in one leaf. Those that compute constants and sizes go with a node that uses them."""
+
+    def __init__(self, scope: Scope, facts: Facts, progress: Callable[[int, int], None]) -> None:
+        self.scope, self._facts = scope, facts
+        self.leaves: list[Block] = []
+        self._homes: dict[Node, Block] = {}
+        """Also of nodes that have left, for when an undo brings them back."""
+        self._writers: dict[str, Block] = {}
+        flow = Flow(scope, facts, progress)
+        paths = scope_paths(flow)
+        self.root = Block("", None)
+        self.root.path = common(paths.values())
+        self._fill(self.root, _top_parts(scoped(flow.nodes, flow, paths)), paths)
+        if not self.leaves:
+            self._add(self.root, Block("constants", self.root), ())
+            self.root.span = range(1)
+        self._place([node for node in scope.sorted_nodes() if node not in self._homes])
+
+    def leaf_of(self, node: Node) -> Block | None:
+        """Of a node in a body or a function, that of the node that holds it or first calls it."""
+        while (node := self.scope.beside(node)).scope is not self.scope:
+            if not node.scope.is_function or not (callers := self._facts.model.callers(node.scope)):
+                return None
+            node = callers[0]
+        return self._homes.get(node)
+
+    def source_of(self, name: str) -> Block | None:
+        """The leaf that writes a tensor."""
+        return self._homes[self.scope.producers[name]] if name in self.scope.producers else None
+
+    def nodes_of(self, block: Block) -> Iterator[Node]:
+        return (node for number in block.span for node in sorted(self.leaves[number].nodes))
+
+    def copies_of(self, block: Block) -> list[Block]:
+        """All that are like it, or like the copies that it holds. A stack counts as its copies."""
+        found: list[Block] = []
+        waiting = [self.root]
+        while waiting:
+            if (other := waiting.pop()).signature == block.signature and other.parent:
+                found.append(other)
+            else:
+                waiting += reversed(other.parts)
+        return found
+
+    def follow(self, touched: Collection[Node]) -> bool:
+        """Take in the nodes that edits have added or removed. False if a wire now leads back, so all must be redone."""
+        arriving = sorted((node for node in touched if node in self.scope.nodes), key=IN_FILE_ORDER)
+        for node in touched:
+            if node in self._homes:
+                self._homes[node].nodes.discard(node)
+        self._place(self.scope.sorted_nodes(arriving))
+        return all(
+            self._homes[node].span.start <= self._homes[self.scope.beside(user)].span.start
+            for node in arriving
+            for name in node.outputs
+            for user in self.scope.readers.get(name, ())
+            if not is_folded(node, self._facts)
+        )
+
+    def _fill(self, block: Block, units: list[Unit], paths: Mapping[Node, ScopePath]) -> None:
+        first = len(self.leaves)
+        for unit in units:
+            core = core_of(unit)
+            part = Block(title_of(unit), block, 1, signature(unit))
+            if core.is_stack:
+                part.title, part.copies, part.signature = title_of(core), len(core.parts), signature(core.parts[-1])
+            if _is_leaf(unit):
+                nodes = list(unit.nodes())
+                part.path = common(paths[node] for node in nodes)
+                self._add(block, part, nodes)
+            else:
+                block.parts.append(part)
+                self._fill(part, _inner_parts(unit), paths)
+                part.path = common(paths[node] for node in unit.nodes() if paths[node] or unit.size < 8)
+        block.span = range(first, len(self.leaves))
+        if block is self.root and len(units) > 2:
+            _name_the_ends(block.parts, units)
+
+    def _add(self, parent: Block, leaf: Block, nodes: Iterable[Node]) -> None:
+        leaf.span = range(len(self.leaves), len(self.leaves) + 1)
+        self.leaves.append(leaf)
+        parent.parts.append(leaf)
+        for node in nodes:
+            self._settle(node, leaf)
+
+    def _place(self, nodes: list[Node]) -> None:
+        """Each goes where it or its output has been, or else to its first reader; but never before its own inputs."""
+        wanted: dict[Node, int] = {}
+        for node in reversed(nodes):
+            known = self._homes.get(node) or next((self._writers[n] for n in node.outputs if n in self._writers), None)
+            users = (self.scope.beside(user) for name in node.outputs for user in self.scope.readers.get(name, ()))
+            ranks = (wanted[user] if user in wanted else self._homes[user].span.start for user in users)
+            wanted[node] = known.span.start if known else min(ranks, default=0)
+        for node in nodes:
+            sources = [leaf.span.start for name in data_read(node, self._facts) if (leaf := self.source_of(name))]
+            self._settle(node, self.leaves[max([wanted[node], *sources])])
+
+    def _settle(self, node: Node, leaf: Block) -> None:
+        self._homes[node] = leaf
+        self._writers.update(dict.fromkeys(filter(None, node.outputs), leaf))
+        leaf.nodes.add(node)
+
+
+def _top_parts(units: list[Unit]) -> list[Unit]:
+    if not units:
+        return []
+    whole = joined(units)
+    if core_of(whole).is_stack or whole.node:
+        return [whole]
+    attempts = (shown_parts(whole, most) for most in range(MOST_BOXES, 1, -1))
+    return next(parts for parts in attempts if _height(parts) <= TALLEST)
+
+
+def _height(parts: list[Unit]) -> int:
+    """In lines, at most: five for a box, and one each time that a wire leaves the column or comes back."""
+    writers = {name: place for place, part in enumerate(parts) for name in part.writes}
+    wires = {(writers.get(name, name), place) for place, part in enumerate(parts) for name in part.reads}
+    skips = Counter(source for source, place in wires if source != place - 1)
+    inputs = [count for source, count in skips.items() if isinstance(source, str)]
+    inner = [count for source, count in skips.items() if isinstance(source, int)]
+    return 5 * len(parts) + sum(inner) + len(inner) + min(sum(inputs), 3 * len(parts))
+
+
+def _inner_parts(unit: Unit) -> list[Unit]:
+    """A stack with a few nodes around it opens straight to its copies."""
+    if unit.is_stack:
+        return shown_parts(unit, MOST_COPIES)
+    parts: list[Unit] = []
+    for part in shown_parts(unit, MOST_BOXES):
+        parts += _inner_parts(part) if part.layers == unit.layers > 1 and not _is_leaf(part) else [part]
+    return parts
+
+
+def _is_leaf(unit: Unit) -> bool:
+    """Whether its nodes take no more room than its parts would."""
+    if (core := core_of(unit)).is_stack:
+        return core.parts[-1].size < 3 and unit.size <= 8
+    is_flat = all(part.layers < 2 and not (part.is_stack and part.size > 8) for part in unit.parts)
+    if not unit.layers and any(part.is_scope for part in unit.parts):
+        return unit.size <= 8
+    return unit.size <= (40 if is_flat else 30 if unit.layers <= 4 else 12)
+
+
+def _name_the_ends(blocks: list[Block], units: list[Unit]) -> None:
+    first, last = units[0], units[-1]
+    if is_nondescript(first) and first.resizes and first.word[0] in "cp":
+        blocks[0].title = "stem"
+    if is_nondescript(last) and last.layers > 1 and len(last.feeds) == 1:
+        blocks[-1].title = "head"

@@ -1,0 +1,152 @@
+"""A model's blocks with what each costs, kept up to date across edits. An edit recounts only the blocks it touches."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from ..analysis.cost import count_weights
+from ..analysis.data_nodes import captured_by, data_read, is_folded
+from ..analysis.facts import CallFacts, Facts
+from ..analysis.macs import macs_of
+from ..ir.edit import Edit
+from ..ir.parts import Entry, Key, Node, Part, Tensor
+from .block import Block
+from .example import ExampleFacts
+from .hierarchy import Hierarchy
+from .roles import role_of
+
+
+@dataclass(slots=True)
+class Tally:
+    """Of one block. A weight that several blocks share counts in the first, so that the blocks add up."""
+
+    nodes: int = 0
+    ops: Counter[str] = field(default_factory=Counter[str])
+    """The nodes that compute on data."""
+    layers: Counter[str] = field(default_factory=Counter[str])
+    """By their titles, such as `Conv 3×3`."""
+    macs: int = 0
+    uncounted: int = 0
+    """Nodes whose MACs are missing, since their sizes are not known."""
+    weights: int = 0
+    reads: dict[str, None] = field(default_factory=dict[str, None])
+    """The data that comes from outside."""
+
+
+class Overview:
+    """Tell it of each edit with `follow`, and `catch_up` before reading it again."""
+
+    def __init__(self, facts: Facts, progress: Callable[[int, int], None]) -> None:
+        self.facts, self.scope = facts, facts.model.main
+        self.hierarchy = Hierarchy(self.scope, facts, progress)
+        self._tallies: dict[Block, Tally] = {}
+        self._owners: dict[str, Node] = {}
+        """For each weight, the reader that it counts with."""
+        self._touched: set[Node] = set()
+        self._changed: set[Key] = set()
+        self._has_new_inputs = False
+        self.example = self._example()
+
+    def follow(self, edit: Edit, changed: set[Key]) -> None:
+        self._changed |= changed
+        for part in (*edit.removed, *edit.added):
+            if isinstance(part, Node):
+                self._touched.add(part)
+            self._has_new_inputs |= isinstance(part, Entry) and part.field == "input"
+
+    def catch_up(self) -> None:
+        touched, changed, scope = self._touched, self._changed, self.scope
+        if not touched and not changed:
+            return
+        self._touched, self._changed = set(), set()
+        if not self.hierarchy.follow([node for node in touched if node.scope is scope]):
+            self.hierarchy = Hierarchy(scope, self.facts, lambda _done, _total: None)
+            self._tallies = {}
+        if self._has_new_inputs or (self.example and not self.example.assumed.keys().isdisjoint(changed)):
+            self.example, self._tallies, self._has_new_inputs = self._example(), {}, False
+        elif self.example:
+            changed |= self.example.refresh(changed)
+        for name in {name for node in touched for name in node.inputs}:
+            if name in self._owners and self._owners[name] not in scope.nodes:
+                del self._owners[name]
+                touched.update(filter(None, [self._owner(name)]))
+        for inside, name in (key for key in changed if isinstance(key, Tensor)):
+            touched.update(inside.readers.get(name, ()), filter(None, [inside.producers.get(name)]))
+        for leaf in set(filter(None, map(self.hierarchy.leaf_of, touched))):
+            for block in leaf.lineage():
+                self._tallies.pop(block, None)
+
+    def tally(self, block: Block) -> Tally:
+        if block not in self._tallies:
+            tally = self._of_parts(block) if block.parts else self._of_leaf(block)
+            inside = (name for name in tally.reads if (leaf := self.hierarchy.source_of(name)) and leaf in block)
+            for name in list(inside):
+                del tally.reads[name]
+            self._tallies[block] = tally
+        return self._tallies[block]
+
+    def results(self, block: Block) -> list[str]:
+        """The tensors that leave a block: for a later one, or as the model's outputs."""
+        later = (part for outer in block.lineage()[:-1] for part in outer.parts if part.span.start >= block.span.stop)
+        names = [name for part in sorted(later, key=lambda part: part.span.start) for name in self.tally(part).reads]
+        names += [entry.name for entry in self.scope.entries("output")]
+        return [name for name in dict.fromkeys(names) if (leaf := self.hierarchy.source_of(name)) and leaf in block]
+
+    def _example(self) -> ExampleFacts | None:
+        """None where every size is a number already."""
+        tensors = (Tensor(self.scope, name) for node in self.scope.nodes for name in node.outputs if name)
+        is_static = all(self.facts[tensor].static is not None or self.facts[tensor].shape is None for tensor in tensors)
+        return None if is_static else ExampleFacts(self.facts)
+
+    def _of_parts(self, block: Block) -> Tally:
+        total = Tally()
+        for tally in map(self.tally, block.parts):
+            total.nodes += tally.nodes
+            total.ops.update(tally.ops)
+            total.layers.update(tally.layers)
+            total.macs += tally.macs
+            total.uncounted += tally.uncounted
+            total.weights += tally.weights
+            total.reads |= tally.reads
+        return total
+
+    def _of_leaf(self, leaf: Block) -> Tally:
+        tally, scope = Tally(len(leaf.nodes)), self.scope
+        for node in sorted(leaf.nodes):
+            owned = {name for name in (*node.inputs, *captured_by(node)) if scope.entry("initializer", name)}
+            weights = (scope.entry("initializer", name) for name in owned if self._owner(name) is node)
+            tally.weights += count_weights([*filter(None, weights), *self._within(node)], self.facts)
+            if not is_folded(node, self.facts):
+                tally.ops[node.proto.op_type] += 1
+                if title := role_of(node, self.facts).title:
+                    tally.layers[title] += 1
+                tally.reads.update(dict.fromkeys(data_read(node, self.facts)))
+                for macs in _macs_within(node, self.example or self.facts):
+                    tally.macs += macs or 0
+                    tally.uncounted += macs is None
+        return tally
+
+    def _owner(self, name: str) -> Node | None:
+        if name not in self._owners and (readers := self.scope.readers.get(name)):
+            self._owners[name] = min(map(self.scope.beside, readers))
+        return self._owners.get(name)
+
+    def _within(self, node: Node) -> Iterator[Part]:
+        """A function's own constants count with its first call."""
+        yield node
+        callee = self.facts.model.callee(node)
+        for body in [callee] if callee and self.facts.model.callers(callee)[0] is node else node.bodies:
+            yield from body.entries("initializer")
+            yield from (part for inner in body.nodes for part in self._within(inner))
+
+
+def _macs_within(node: Node, facts: Facts) -> Iterator[int | None]:
+    """A loop's body counts once, and an If with both its branches."""
+    yield (macs := macs_of(node, facts))
+    callee = None if macs != 0 else facts.model.callee(node)
+    inside = CallFacts(facts, node) if callee else facts
+    for inner in (inner for body in ([callee] if callee else node.bodies) for inner in body.nodes):
+        if not is_folded(inner, inside):
+            yield from _macs_within(inner, inside)

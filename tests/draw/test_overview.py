@@ -1,0 +1,231 @@
+"""The overview: what it calls the blocks of known networks, and that its wires and figures are the model's."""
+
+import random
+import re
+
+import onnx
+import pytest
+import zoo
+from shelf import EVERY_FILE, HOSTILE, SHUFFLENET
+from wires import long_graph, random_graph, text_of, traced
+
+from graphedit.draw.graph.cards import Findings, name_of, title_of
+from graphedit.draw.graph.outline import View
+from graphedit.draw.graph.overview import costs_line, picture_of_block
+from graphedit.graph.analysis.cost import Cost
+from graphedit.graph.analysis.data_nodes import data_read, is_folded
+from graphedit.graph.analysis.facts import Facts
+from graphedit.graph.blocks.block import Block
+from graphedit.graph.blocks.overview import Overview
+from graphedit.graph.io.files import load
+from graphedit.graph.ir.model import Model
+from graphedit.graph.manual_edits.kinds import HAND_EDITS
+from graphedit.passes.catalogue import RULES
+from graphedit.samples.net import Net
+from graphedit.session.index import no_progress
+from graphedit.session.session import Session
+
+BOTTLENECKS = [f"{count} × bottleneck block" for count in (3, 4, 6, 3)]
+TITLES = {
+    zoo.resnet50: ["stem", *BOTTLENECKS, "classifier head"],
+    zoo.mobilenet_v2: [f"{count} × inverted residual" for count in (2, 3, 7, 4)],
+    zoo.unet: ["2 × Conv 3×3", *["downsampling block"] * 4, *["upsampling block"] * 4],
+    zoo.densenet121: ["6 × dense layer", "transition", "12 × dense layer", "transition", "24 × dense layer"],
+    zoo.inception: ["stem", "2 × Inception module", "MaxPool 3×3", "5 × Inception module"],
+    zoo.yolo: ["stem", *["Conv 3×3 + CSP block"] * 4],
+}
+
+
+def overview_of(model):
+    return Overview(Facts(model if isinstance(model, Model) else Model(model)), no_progress)
+
+
+def titles(overview, block=None):
+    return [title_of(overview, part) for part in (block or overview.hierarchy.root).parts]
+
+
+def drawn(overview, block=None):
+    return picture_of_block(overview, block or overview.hierarchy.root, lambda _: Findings(), View())
+
+
+def followed(session):
+    session.followers.append((overview := Overview(session.shown, no_progress)).follow)
+    return overview
+
+
+def assert_true_to_the_model(overview):
+    """At every level, the lines are followed by eye and compared with the edges between the nodes in the boxes."""
+    hierarchy, scope, facts = overview.hierarchy, overview.scope, overview.facts
+    assert sorted(hierarchy.nodes_of(hierarchy.root)) == sorted(scope.nodes)
+    waiting = [hierarchy.root]
+    for block in waiting:
+        picture = drawn(overview, block)
+        if not block.parts:
+            assert all(picture.find(node) for node in block.nodes if not is_folded(node, facts))
+            continue
+        waiting += block.parts
+        box_of = {node: part for part in block.parts for node in hierarchy.nodes_of(part) if not is_folded(node, facts)}
+        edges = {
+            (box_of.get(scope.producers.get(name)), box_of[node]) for node in box_of for name in data_read(node, facts)
+        }
+        wires = {(a if isinstance(a, Block) else None, b) for a, b in traced(picture) if isinstance(b, Block)}
+        assert wires == {(a, b) for a, b in edges if a is not b}
+
+
+def assert_adds_up(overview, session):
+    whole, cost = overview.tally(overview.hierarchy.root), Cost.of(overview.scope.nodes, session.facts)
+    assert whole.ops.total() == cost.nodes
+    if cost.macs is not None and len(list(session.model.scopes())) == 1:
+        unread = sum(onnx.numpy_helper.to_array(each.proto).size for each in overview.scope.unread_weights())
+        assert whole.macs == cost.macs
+        assert session.weights - unread <= whole.weights <= session.weights
+
+
+@pytest.mark.parametrize("named", [True, False], ids=["named", "nameless"])
+@pytest.mark.parametrize("build", zoo.ARCHITECTURES, ids=lambda build: build.__name__)
+def test_a_known_network_fits_two_screens_in_its_own_words(build, named):
+    overview = overview_of(build() if named else zoo.nameless(build()))
+    assert "|".join(TITLES[build]) in "|".join(titles(overview))
+    picture = drawn(overview)
+    assert picture.height <= 95
+    assert picture.width <= 70
+    assert_true_to_the_model(overview)
+
+
+def test_resnet_50_has_its_published_figures():
+    overview = overview_of(zoo.resnet50())
+    assert costs_line(overview) == "4.1 G MACs"
+    assert [name_of(part) for part in overview.hierarchy.root.parts[1:5]] == ["layer1", "layer2", "layer3", "layer4"]
+    stem = overview.tally(overview.hierarchy.root.parts[0])
+    assert (stem.macs, stem.weights) == (64 * 112 * 112 * 3 * 7 * 7, 64 * 3 * 7 * 7 + 64)
+    assert re.search(
+        r"4 × bottleneck block +layer2 .*1\.0 G MACs +1\.2 M weights .*? 1×512×28×28", "".join(text_of(drawn(overview)))
+    )
+
+
+def test_another_exporters_resnet_has_the_same_blocks():
+    assert titles(overview_of(load(SHUFFLENET.with_name("light_resnet50.onnx"))))[1:5] == BOTTLENECKS
+
+
+def test_macs_at_run_time_sizes_say_what_they_assume():
+    overview = overview_of(zoo.resnet50(shape=("N", 3, "H", "W")))
+    assert costs_line(overview) == "4.1 G MACs at input = 1×3×224×224"
+    session = Session(Model(zoo.resnet50(shape=("N", 3, "H", "W"))), shapes={"input": (1, 3, 448, 448)})
+    assert costs_line(followed(session)) == "16.4 G MACs"
+
+
+def test_macs_that_cannot_be_counted_are_not_taken_for_none():
+    net = Net()
+    x = net.op("vendor:Unknown", "unknown", net.conv("first", net.input("x", [1, 2, 5, 5]), 2, 2))
+    assert costs_line(overview_of(net.model(net.conv("second", x, 2, 2)))).startswith("> 324 MACs")
+
+
+def transformer(layers):
+    """With a mask that reaches into every layer."""
+    net = Net()
+    x, mask = net.input("x", [1, 8, 4]), net.op("Neg", "mask", net.input("padding", [1, 8, 8]))
+
+    def linear(name, x):
+        return net.op("MatMul", name, x, net.weight(f"{name}.weight", 4, 4))
+
+    for n in range(layers):
+        keys = net.op("Transpose", f"kt{n}", linear(f"k{n}", x), perm=[0, 2, 1])
+        scores = net.op("Add", f"masked{n}", net.op("MatMul", f"qk{n}", linear(f"q{n}", x), keys), mask)
+        mixed = net.op("MatMul", f"mix{n}", net.op("Softmax", f"soft{n}", scores), linear(f"v{n}", x))
+        x = net.op("Add", f"sum{n}", x, linear(f"out{n}", mixed))
+        x = net.op("Add", f"next{n}", x, linear(f"down{n}", net.op("Relu", f"act{n}", linear(f"up{n}", x))))
+    return net.model(x)
+
+
+@pytest.mark.parametrize("layers", [2, 3, 12])
+def test_a_mask_does_not_keep_transformer_layers_apart(layers):
+    assert titles(overview_of(transformer(layers)))[-1] == f"{layers} × transformer layer"
+
+
+def scoped_chain(names):
+    net, kinds = Net(), random.Random(0).sample(["Relu", "Tanh", "Neg", "Abs", "Exp", "Erf", "Sin", "Cos"] * 9, 72)
+    x = net.input("x", [1, 2, 9, 9])
+    for index, name in enumerate(name for name in names for _ in range(12)):
+        x = net.op(kinds[index], name.format(index), x)
+    return net.model(x)
+
+
+@pytest.mark.parametrize("name", ["/{}/n{{}}", "model/{}/n{{}}", "{}.n{{}}"])
+def test_scopes_fold_where_nothing_repeats(name):
+    overview = overview_of(scoped_chain(name.format(scope) for scope in ("encoder", "middle", "decoder")))
+    assert [name_of(part) for part in overview.hierarchy.root.parts] == ["encoder", "middle", "decoder"]
+
+
+def test_a_scope_that_data_leaves_and_comes_back_to_is_two_boxes():
+    overview = overview_of(scoped_chain(["/a/n{}", "/b/n{}", "/a/n{}"]))
+    assert [name_of(part) for part in overview.hierarchy.root.parts] == ["a", "b", "a"]
+    assert_true_to_the_model(overview)
+
+
+def test_names_stay_text():
+    lines = text_of(drawn(overview_of(scoped_chain(f"/{name.replace('/', '')}/n{{}}" for name in HOSTILE))))
+    assert "\x1b" not in "".join(lines)
+    assert "[x]" in "".join(lines)
+
+
+def test_thousands_of_copies_open_by_hundreds():
+    net = Net()
+    x, weight = net.input("x", [1, 1, 4, 4]), net.weight("w", 1, 1, 1, 1)
+    for index in range(1234):
+        x = net.op("Relu", f"relu{index}", net.op("Conv", f"conv{index}", x, weight))
+    overview = overview_of(net.model(x))
+    [stack] = overview.hierarchy.root.parts
+    assert titles(overview) == ["1,234 × Conv 1×1"]
+    assert titles(overview, stack) == ["100 × Conv 1×1"] * 12 + ["34 × Conv 1×1"]
+    assert name_of(stack.parts[-1]) == "1,201 to 1,234"
+    assert overview.tally(stack).weights == 1
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_any_graph_fits_and_has_true_wires(seed):
+    model, choose = random_graph(seed), random.Random(seed)
+    for node in model.proto.graph.node if seed % 2 else ():
+        node.name = f"/{choose.choice('aab')}/{choose.choice('cde')}/{node.name}"
+    overview = overview_of(model)
+    assert drawn(overview).height <= 95
+    assert_true_to_the_model(overview)
+
+
+@pytest.mark.parametrize("source", [*EVERY_FILE, *range(6)], ids=lambda source: getattr(source, "stem", source))
+def test_it_follows_steps_and_undos(source):
+    session = Session(long_graph(source) if isinstance(source, int) else load(source), verify=False)
+    choose, overview = random.Random(0), followed(session)
+    for _ in range(4):
+        assert_adds_up(overview, session)
+        usable = ([m for m in session.matches(rule) if not m.failed] for rule in choose.sample(RULES, len(RULES)))
+        if (matches := next(filter(None, usable), None)) and choose.random() < 0.7:
+            session.apply(choose.choice(matches))
+        else:
+            session.undo()
+        overview.catch_up()
+    assert_adds_up(overview, session)
+    assert_true_to_the_model(overview)
+
+
+def test_no_box_moves_when_every_conv_is_rewritten():
+    session = Session(Model(zoo.resnet50()), verify=False)
+    overview = followed(session)
+    before, parts = drawn(overview), overview.hierarchy.root.parts
+    session.apply_all(next(rule for rule in RULES if rule.name == "hoist-pad"))
+    overview.catch_up()
+    assert [drawn(overview).find(part) for part in parts] == [before.find(part) for part in parts]
+    assert [overview.tally(part).ops["Pad"] for part in parts] == [1, 3, 4, 6, 3, 0]
+    session.undo()
+    overview.catch_up()
+    assert text_of(drawn(overview)) == text_of(before)
+
+
+def test_a_hand_edit_that_wires_backwards_has_the_blocks_found_again():
+    net = Net()
+    x = net.input("x", [1, 2, 9, 9])
+    ends = [net.op("Relu", f"/{side}/b", net.conv(f"/{side}/a", x, 2, 2, (k, k))) for side, k in (("p", 1), ("q", 3))]
+    session = Session(Model(net.model(*ends)), verify=False)
+    overview = followed(session)
+    session.edit_by_hand(HAND_EDITS["reconnect"](node="/p/a", input="0", tensor="/q/b"))
+    overview.catch_up()
+    assert_true_to_the_model(overview)
