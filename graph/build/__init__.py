@@ -1,0 +1,1 @@
+"""Writing new nodes, and cutting regions out."""
