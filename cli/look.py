@@ -70,6 +70,7 @@ def _print_graphs(output: Output, session: Session, rejected: list[Node]) -> Non
 def _print_overview(output: Output, session: Session, rejected: list[Node]) -> None:
     with progress_bar("finding blocks") as progress:
         overview = Overview(session.shown, progress)
+        overview.choose_sizes(progress)
     hierarchy, rules = overview.hierarchy, [rule for rule in session.rules if not rule.on_request]
     roots = {rule.name: [match.root for match in search(session, rule) if not match.failed] for rule in rules}
     findings = partial(

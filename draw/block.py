@@ -25,7 +25,7 @@ def block_card(overview: Overview, block: Block, matches: Mapping[str, int], vio
     rows = {
         "scope": plain("/".join(block.path), "italic"),
         "copies": plain(f"{copies:,} in the model" if copies > 1 else ""),
-        "MACs": _share(macs_text(tally), tally.macs, whole.macs, assumed_sizes(overview)),
+        "MACs": _share(macs_text(overview, block), tally.macs, whole.macs, assumed_sizes(overview)),
         "weights": _share(scaled(tally.weights), tally.weights, whole.weights),
         "takes": _tensors(overview, list(tally.reads)),
         "gives": _tensors(overview, overview.results(block)),

@@ -13,7 +13,7 @@ from rich.cells import cell_len
 
 from ...graph.analysis.data_nodes import data_read, is_folded
 from ...graph.blocks.block import Block
-from ...graph.blocks.overview import Overview, Tally
+from ...graph.blocks.overview import Overview
 from ...graph.blocks.roles import role_of
 from ...graph.ir import ops
 from ...graph.ir.parts import Node
@@ -54,7 +54,7 @@ def card(overview: Overview, block: Block, findings: Findings, most_macs: int, b
     if not brief:
         rows.append(_spread([(_made_of(overview, block, WIDTH - _width(signs)), Ink.LABEL)], signs))
     if tally.macs or tally.uncounted or tally.weights:
-        costs = [*_bar(tally.macs, most_macs), (f"{macs_text(tally):>9} MACs", Ink.DETAIL)]
+        costs = [*_bar(tally.macs, most_macs), (f"{macs_text(overview, block):>9} MACs", Ink.DETAIL)]
         rows.append(_spread(costs, [(f"{scaled(tally.weights)} weight{'s' * (tally.weights != 1)}", Ink.DETAIL)]))
     family = min(map(family_of, tally.ops), key=_RANKS.__getitem__, default="other")
     return Look(title, family, rows=tuple(rows))
@@ -79,7 +79,9 @@ def name_of(block: Block) -> str:
     return ""
 
 
-def macs_text(tally: Tally) -> str:
+def macs_text(overview: Overview, block: Block) -> str:
+    if (tally := overview.tally(block)).uncounted and overview.needs_sizes:
+        return "…"
     if tally.uncounted:
         return f"> {scaled(tally.macs)}" if tally.macs else "?"
     return scaled(tally.macs)

@@ -2,6 +2,7 @@
 
 import bisect
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from ...graph.analysis.sizes import shape_text
@@ -27,7 +28,7 @@ class Located:
     """Some nodes, such as the roots of a pass's matches, to be counted in any block."""
 
     def __init__(self, hierarchy: Hierarchy, nodes: Iterable[Node]) -> None:
-        self._leaves = sorted(leaf.span.start for leaf in map(hierarchy.leaf_of, nodes) if leaf)
+        self._leaves = sorted(hierarchy.leaf_numbers(nodes))
 
     def within(self, block: Block) -> int:
         return bisect.bisect_left(self._leaves, block.span.stop) - bisect.bisect_left(self._leaves, block.span.start)
@@ -46,7 +47,7 @@ def picture_of_block(overview: Overview, block: Block, findings: Callable[[Block
 
 
 def costs_line(overview: Overview) -> str:
-    return f"{macs_text(overview.tally(overview.hierarchy.root))} MACs {assumed_sizes(overview)}".rstrip()
+    return f"{macs_text(overview, overview.hierarchy.root)} MACs {assumed_sizes(overview)}".rstrip()
 
 
 def assumed_sizes(overview: Overview) -> str:
@@ -61,7 +62,8 @@ def assumed_sizes(overview: Overview) -> str:
 
 def _picture_of_nodes(overview: Overview, leaf: Block, view: View) -> Picture:
     scope, facts = overview.scope, overview.facts
-    nodes = scope.sorted_nodes(sorted(leaf.nodes | unfolded(view, facts) & scope.nodes))
+    view = replace(view, opened=view.opened & leaf.nodes, window=None)
+    nodes = scope.sorted_nodes(sorted(leaf.nodes | unfolded(view, facts)))
     return Picture(outline(scope, facts, view, Contents([], nodes, overview.results(leaf)), {}))
 
 

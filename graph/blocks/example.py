@@ -1,5 +1,6 @@
 """Numbers for the sizes that only a run decides, so that MACs can be counted."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from ..analysis.facts import Facts
@@ -14,7 +15,7 @@ LENGTH = 128
 class ExampleFacts(Facts):
     """Each run-time size gets its number where it arises, so that those computed from it stay in proportion."""
 
-    def __init__(self, shown: Facts) -> None:
+    def __init__(self, shown: Facts, progress: Callable[[int, int], None]) -> None:
         self.assumed: dict[Tensor, Fact] = {}
         """The tensors that were given numbers."""
         super().__init__(model := shown.model)
@@ -22,7 +23,8 @@ class ExampleFacts(Facts):
         self._inputs = {Tensor(scope, entry.name) for entry in model.inputs()}
         for tensor in [Tensor(scope, entry.name) for entry in model.inputs()]:
             self._assume(tensor, shown[tensor])
-        for node in scope.sorted_nodes():
+        for done, node in enumerate(scope.sorted_nodes()):
+            progress(done, len(scope.nodes))
             for tensor in (Tensor(scope, name) for name in node.outputs if name):
                 if self._arises_at(node, self[tensor]) and self._assume(tensor, self[tensor]):
                     self.refresh([tensor])

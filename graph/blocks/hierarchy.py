@@ -59,6 +59,10 @@ class Hierarchy:
             node = callers[0]
         return self._homes.get(node)
 
+    def leaf_numbers(self, nodes: Iterable[Node]) -> list[int]:
+        homes = self._homes
+        return [leaf.span.start for node in nodes if (leaf := homes.get(node) or self.leaf_of(node))]
+
     def source_of(self, name: str) -> Block | None:
         """The leaf that writes a tensor."""
         return self._homes[self.scope.producers[name]] if name in self.scope.producers else None

@@ -36,7 +36,10 @@ class Tally:
 
 
 class Overview:
-    """Tell it of each edit with `follow`, and `catch_up` before reading it again."""
+    """Tell it of each edit with `follow`, and `catch_up` before reading it again.
+
+    MACs at run-time sizes wait for `choose_sizes`, which takes as long again as all the rest.
+    """
 
     def __init__(self, facts: Facts, progress: Callable[[int, int], None]) -> None:
         self.facts, self.scope = facts, facts.model.main
@@ -46,15 +49,26 @@ class Overview:
         """For each weight, the reader that it counts with."""
         self._touched: set[Node] = set()
         self._changed: set[Key] = set()
-        self._has_new_inputs = False
-        self.example = self._example()
+        self.example: ExampleFacts | None = None
+        self.needs_sizes = self._has_open_sizes()
+        for done, leaf in enumerate(self.hierarchy.leaves):
+            progress(done, len(self.hierarchy.leaves))
+            self.tally(leaf)
+
+    def choose_sizes(self, progress: Callable[[int, int], None]) -> bool:
+        """Count the MACs at example sizes. False if there was no need."""
+        if not self.needs_sizes:
+            return False
+        self.example = ExampleFacts(self.facts, progress) if self._has_open_sizes() else None
+        self.needs_sizes, self._tallies = False, {}
+        return True
 
     def follow(self, edit: Edit, changed: set[Key]) -> None:
         self._changed |= changed
         for part in (*edit.removed, *edit.added):
             if isinstance(part, Node):
                 self._touched.add(part)
-            self._has_new_inputs |= isinstance(part, Entry) and part.field == "input"
+            self.needs_sizes |= isinstance(part, Entry) and part.field == "input"
 
     def catch_up(self) -> None:
         touched, changed, scope = self._touched, self._changed, self.scope
@@ -64,9 +78,8 @@ class Overview:
         if not self.hierarchy.follow([node for node in touched if node.scope is scope]):
             self.hierarchy = Hierarchy(scope, self.facts, lambda _done, _total: None)
             self._tallies = {}
-        if self._has_new_inputs or (self.example and not self.example.assumed.keys().isdisjoint(changed)):
-            self.example, self._tallies, self._has_new_inputs = self._example(), {}, False
-        elif self.example:
+        if self.example:
+            self.needs_sizes |= not self.example.assumed.keys().isdisjoint(changed)
             changed |= self.example.refresh(changed)
         for name in {name for node in touched for name in node.inputs}:
             if name in self._owners and self._owners[name] not in scope.nodes:
@@ -94,11 +107,9 @@ class Overview:
         names += [entry.name for entry in self.scope.entries("output")]
         return [name for name in dict.fromkeys(names) if (leaf := self.hierarchy.source_of(name)) and leaf in block]
 
-    def _example(self) -> ExampleFacts | None:
-        """None where every size is a number already."""
-        tensors = (Tensor(self.scope, name) for node in self.scope.nodes for name in node.outputs if name)
-        is_static = all(self.facts[tensor].static is not None or self.facts[tensor].shape is None for tensor in tensors)
-        return None if is_static else ExampleFacts(self.facts)
+    def _has_open_sizes(self) -> bool:
+        known = (self.facts[Tensor(self.scope, name)] for name in self.scope.readers)
+        return any(fact.shape is not None and fact.static is None for fact in known)
 
     def _of_parts(self, block: Block) -> Tally:
         total = Tally()

@@ -14,7 +14,6 @@ from graphedit.draw.graph.outline import View
 from graphedit.draw.graph.overview import costs_line, picture_of_block
 from graphedit.graph.analysis.cost import Cost
 from graphedit.graph.analysis.data_nodes import data_read, is_folded
-from graphedit.graph.analysis.facts import Facts
 from graphedit.graph.blocks.block import Block
 from graphedit.graph.blocks.overview import Overview
 from graphedit.graph.io.files import load
@@ -37,7 +36,7 @@ TITLES = {
 
 
 def overview_of(model):
-    return Overview(Facts(model if isinstance(model, Model) else Model(model)), no_progress)
+    return followed(Session(model if isinstance(model, Model) else Model(model)))
 
 
 def titles(overview, block=None):
@@ -50,6 +49,7 @@ def drawn(overview, block=None):
 
 def followed(session):
     session.followers.append((overview := Overview(session.shown, no_progress)).follow)
+    overview.choose_sizes(no_progress)
     return overview
 
 

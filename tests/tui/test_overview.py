@@ -4,10 +4,16 @@ import re
 
 import onnx
 import pytest
+import zoo
 from shelf import TOUR, saved
 
+from graphedit.graph.io.files import load
 from graphedit.samples.net import Net
+from graphedit.session.index import no_progress
+from graphedit.session.session import Session
 from graphedit.tui.screens.editor import Editor, Options
+from graphedit.tui.state.capture import capture
+from graphedit.tui.state.editor_state import EditorState
 
 
 @pytest.fixture
@@ -117,3 +123,21 @@ async def test_a_box_counts_its_violations(using, big, tmp_path):
     )
     async with using(lambda: big(target=str(target))) as user:
         assert user.text.count("! 16") == 2
+
+
+async def test_on_a_narrow_screen_a_tab_or_a_step_brings_the_side_back(using, big):
+    async with using(big, (80, 24)) as user:
+        for key in ("tab", "3", "a"):
+            assert "Taps" not in user.text
+            await user.press(key)
+            assert "Taps" in user.text
+            await user.press("escape")
+
+
+def test_macs_at_run_time_sizes_come_after_the_first_snapshot(tmp_path):
+    path = saved(zoo.unet(shape=("N", 3, "H", "W")), tmp_path)
+    state = EditorState(Session(load(path), verify=False))
+    state.navigation.toggle_overview(no_progress)
+    assert capture(state).graph.caption == "… MACs"
+    state.navigation.blocks.search_more(no_progress)
+    assert capture(state).graph.caption == "36.9 G MACs at input = 1×3×224×224"

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
+from textual import events
 from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.message import Message
@@ -142,6 +143,17 @@ class Editor(Workspace):
         self._make_room(for_side=True)
         super().action_apply(whole_pass)
 
+    def action_force(self) -> None:
+        self._make_room(for_side=True)
+        super().action_force()
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key == "tab":
+            self._make_room(for_side=True)
+
+    def on_screen_resize(self) -> None:
+        self._make_room()
+
     def action_leave(self) -> None:
         if self.narrow and self._wants_side and self.graph.picture.is_column and not self.has_class("zoomed"):
             self.driver.cancel()
@@ -212,6 +224,7 @@ class Editor(Workspace):
         if top := excerpt(proto, self.path.parent):
             self.driver.glimpse(GraphContent(Picture(outline_scope(top.main, Facts(top))), {}))
         model = files.indexed(proto, self.path)
+        from ...session.index import no_progress
         from ...session.plugins import with_plugins
         from ...session.session import Session
         from ...session.set_target import set_target
@@ -223,7 +236,7 @@ class Editor(Workspace):
             self.driver.post(Refused(missing))
         state = EditorState(session, self.path)
         if state.navigation.blocks.suits_the_model:
-            state.navigation.toggle_overview(self.driver.progress("finding blocks"))
+            state.navigation.toggle_overview(no_progress)
         if left_over := state.document.journal and state.document.journal.left_over():
             self.driver.post(self.FoundJournal(left_over))
         return state

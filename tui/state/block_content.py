@@ -1,7 +1,8 @@
 """The content of the graph's pane while it shows the overview."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from operator import attrgetter
 
 from ...draw.graph.cards import name_of, title_of
 from ...draw.graph.outline import View
@@ -11,6 +12,7 @@ from ...graph.blocks.block import Block
 from ...graph.blocks.overview import Overview
 from ...graph.ir.parts import Node
 from ...passes.kit.rule import Rule
+from ...session.index import Found
 from ...session.session import Session
 from .lint import Lint
 from .memo import Memo
@@ -28,12 +30,12 @@ class BlockDrawer:
     def picture(self, overview: Overview, block: Block, view: View) -> Picture:
         counts = (*self.matches(overview).values(), self.violations(overview)) if block.parts else ()
         findings = partial(findings_in, counts[:-1], *counts[-1:])
-        key = self._session.revision, block, view, counts
+        key = self._session.revision, block, view, counts, overview.example, overview.needs_sizes
         return self._memo("picture", key, lambda: picture_of_block(overview, block, findings, view))
 
     def matches(self, overview: Overview) -> Mapping[Rule, Located]:
         return {
-            rule: self._locate(overview, rule, found, (match.root for match in found.matches if not match.failed))
+            rule: self._locate(overview, rule, found, _roots(found))
             for rule, found in self._selection.listing.items()
             if found.matches
         }
@@ -48,6 +50,11 @@ class BlockDrawer:
         if kept is None or kept[0] is not listed or kept[1] is not overview.hierarchy:
             kept = self._located[name] = listed, overview.hierarchy, Located(overview.hierarchy, nodes)
         return kept[2]
+
+
+def _roots(found: Found) -> Iterator[Node]:
+    applying = (match for match in found.matches if not match.failed) if found.near_misses else found.matches
+    return map(attrgetter("root"), applying)
 
 
 def marks_on_parts(

@@ -159,7 +159,7 @@ class EditorState:
         """Do one piece of what is left to find. False if nothing was."""
         if not self.session.check_waits and self.session.start_check():
             return True
-        return any(part.search_more(progress) for part in (self.selection, self.lint))
+        return any(part.search_more(progress) for part in (self.navigation.blocks, self.selection, self.lint))
 
     def _show(self, match: Match | None) -> None:
         if match:

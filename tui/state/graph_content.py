@@ -41,7 +41,7 @@ class GraphDrawer:
             return GraphContent(picture, marks, window, tuple(scope.path), self._comparison.title, reveal)
         if block := self.open_block:
             overview = self._navigation.blocks.overview
-            picture = self._blocks.picture(overview, block, replace(view, window=None))
+            picture = self._blocks.picture(overview, block, view)
             marks = marks_on_parts(overview, block, marked) if block.parts else self._marks(marked)
             return GraphContent(picture, marks, None, (), "", reveal, trail(overview, block), caption(overview, block))
         # A hand edit may change what a name means, so no part of the old picture can be trusted after one.

@@ -35,10 +35,12 @@ class Navigation:
 
     def go_to(self, node: Node) -> None:
         """To any node. One that is folded away is unfolded."""
-        if is_folded(node, self._session.shown) and (user := self._user_of(node)):
+        user = self._user_of(node)
+        if user and user is not node:
             self.view = replace(self.view, opened=self.view.opened | {user})
             node = user if node.op == "Constant" else node
         self.enter(node.scope, node)
+        self.blocks.open_the_way_to(user)
         self.point_at(node)
 
     def go_to_match(self, match: Match) -> None:
@@ -46,6 +48,7 @@ class Navigation:
         self._draw(root.scope, root)
         self.cursor, self.cursor_moved_last = root, False
         visible = self._user_of(root) if is_folded(root, self._session.shown) else None
+        self.blocks.open_the_way_to(visible)
         self.reveal = (*match.site.nodes, visible or root)
 
     def go_to_end(self, last: bool) -> None:

@@ -56,6 +56,9 @@ class OpenBlock:
             self._session.followers.append(self._overview.follow)
         self._block = self.overview.hierarchy.root
 
+    def search_more(self, progress: Progress) -> bool:
+        return self._block is not None and self.overview.choose_sizes(progress)
+
     def hide(self) -> None:
         self._block = None
 

@@ -115,7 +115,7 @@ def _block(state: EditorState, block: Block) -> TabContent:
     matches = {rule.name: located.within(block) for rule, located in drawer.matches(overview).items()}
     violations = drawer.violations(overview).within(block)
     hint = Text("enter opens it · x applies a pass to it, X to all its copies", palette.ACCENT)
-    key = state.session.revision, block, matches, violations
+    key = state.session.revision, block, matches, violations, overview.needs_sizes
     return state.memo("block", key, lambda: TabContent("", block_card(overview, block, matches, violations), [hint]))
 
 
