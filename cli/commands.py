@@ -187,6 +187,14 @@ def diff(
     return diff(first, second, graph, json)
 
 
+@app.command(sort_key=6)
+def profile(model: ModelFile, /, *, json: Json = False, shape: Shape = ()) -> int:
+    """List each node's MACs, weights and time in onnxruntime."""
+    from .profile import profile
+
+    return profile(model, json, shape)
+
+
 @app.command(sort_key=7)
 def lint(model: ModelFile, /, *, target: Target, json: Json = False, shape: Shape = ()) -> int:
     """List what a target rejects, and the passes that repair it."""

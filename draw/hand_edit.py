@@ -1,5 +1,7 @@
 """The preview of a hand edit."""
 
+from collections import Counter
+
 from rich.console import Group, RenderableType
 from rich.text import Text
 
@@ -8,6 +10,7 @@ from ..graph.analysis.sizes import declared
 from ..graph.ir import ops
 from ..graph.ir.parts import Entry
 from ..graph.manual_edits.base import Effect, HandEdit
+from ..graph.manual_edits.conversions import MakeStatic, SetOpset
 from ..graph.manual_edits.vet import effect_of, made, vetted
 from ..teach.arithmetic import conv_notes
 from . import palette
@@ -17,10 +20,13 @@ from .subgraphs import Subgraphs
 from .text import counted, plain
 
 MOST_LISTED = 8
+CHECKED = "The whole model is run against what it was."
 
 
 def hand_edit_preview(facts: Facts, wish: HandEdit) -> RenderableType:
     """Raises `UserError` with the reason if the edit is refused."""
+    if isinstance(wish, SetOpset):
+        return _opset_preview(facts, wish)
     edit = vetted(facts, wish)
     effect = effect_of(wish, edit)
     heading = Text(
@@ -40,6 +46,8 @@ def hand_edit_preview(facts: Facts, wish: HandEdit) -> RenderableType:
         listed[MOST_LISTED // 2 : -MOST_LISTED // 2] = [Text(f"  and {len(listed) - MOST_LISTED} more", palette.QUIET)]
     if changed and effect != Effect.NONE:
         listed.append(Text(f"{counted(len(changed), 'tensor')} affected", palette.QUIET))
+    if isinstance(wish, MakeStatic):
+        listed.append(Text(f"Then what computes sizes is folded away. {CHECKED}", palette.QUIET))
     scopes = {node.scope for node in (*edit.old_nodes, *edit.new_nodes)}
     drawable = len(scopes) == 1 and edit.old_nodes
     pictures = (
@@ -48,6 +56,19 @@ def hand_edit_preview(facts: Facts, wish: HandEdit) -> RenderableType:
         else []
     )
     return Group(heading, *listed, Text(), *maths, *pictures)
+
+
+def _opset_preview(facts: Facts, wish: SetOpset) -> RenderableType:
+    spellings = wish.change(facts).spellings
+    changes = Counter(
+        (node.proto.op_type, " ".join(dict.fromkeys(proto.op_type for proto in protos)))
+        for node, protos in spellings.items()
+        if protos != [node.proto]
+    )
+    lines = [plain(f"{count} × {old}  ⇒  {new}") for (old, new), count in changes.most_common(MOST_LISTED)]
+    same = counted(len(spellings) - changes.total(), "node")
+    heading = Text(f"From opset {facts.model.main.opset()} to {wish.version}", palette.STRONG)
+    return Group(heading, *lines, Text(f"{same} spelled as before. {CHECKED}", palette.QUIET))
 
 
 def _form(entry: Entry) -> str:

@@ -23,14 +23,17 @@ class Mark(IntEnum):
     """Where a box has several, the highest shows."""
 
     NONE = 0
-    NEAR_MISS = 1
-    MATCH = 2
-    VIOLATION = 3
-    CHANGED = 4
-    ADDED = 5
-    REMOVED = 6
-    SELECTED_NEAR_MISS = 7
-    SELECTED = 8
+    CHEAP = 1
+    COSTLY = 2
+    COSTLIEST = 3
+    NEAR_MISS = 4
+    MATCH = 5
+    VIOLATION = 6
+    CHANGED = 7
+    ADDED = 8
+    REMOVED = 9
+    SELECTED_NEAR_MISS = 10
+    SELECTED = 11
 
 
 Marks = Mapping[Hashable, Mark]
@@ -38,6 +41,9 @@ Marks = Mapping[Hashable, Mark]
 # Each mark has its own frame or sign as well as its own colour.
 FRAMES = {
     Mark.NONE: ("╭╮╰╯─│┬", "", palette.QUIET),
+    Mark.CHEAP: ("╭╮╰╯─│┬", "▂", palette.ACCENT),
+    Mark.COSTLY: ("┏┓┗┛━┃┯", "▅", palette.CAUTION),
+    Mark.COSTLIEST: ("┏┓┗┛━┃┯", "█", f"bold {palette.BAD}"),
     Mark.NEAR_MISS: ("╭╮╰╯╌╎┬", palette.NEAR_MISS, f"dim {palette.CAUTION}"),
     Mark.MATCH: ("╭╮╰╯─│┬", palette.MATCH, palette.ACCENT),
     Mark.VIOLATION: ("╭╮╰╯─│┬", palette.VIOLATION, f"bold {palette.BAD}"),

@@ -46,6 +46,13 @@ def network_assignments(inputs: Iterable[Fact]) -> Iterator[Assignment]:
     return _assigned(list(inputs), _round(NETWORK_SIZE, 32), {})
 
 
+def typical_assignments(facts: Facts, inputs: Sequence[Fact]) -> Iterator[Assignment]:
+    """To time a whole network: first as a user might run it, and then as it accepts."""
+    _, pinned = conv_needs(facts, facts.model.main.in_file_order())
+    yield from _assigned(inputs, [(1, 224, 0), (1, 64, 0)], pinned)
+    yield from assignments(inputs, NETWORK_SIZE, pinned)
+
+
 def _round(least: int, unit: int) -> list[Rung]:
     return [(batch, -(-least // unit) * unit, unit) for batch in (2, 1)]
 

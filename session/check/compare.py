@@ -52,7 +52,7 @@ def _judged(trial: Trial, seed: int) -> Verdict:
         except Exception as error:  # the engines raise whatever they like
             if _out_of_memory(error):
                 return TOO_LARGE
-            reasons.append(f"{engine} cannot run the original ({_brief(error)})")
+            reasons.append(f"{engine} cannot run the original ({brief(error)})")
             continue
         try:
             after = start(trial.after)
@@ -62,7 +62,7 @@ def _judged(trial: Trial, seed: int) -> Verdict:
                 return TOO_LARGE
             # onnxruntime is what users run; the reference evaluator has faults of its own.
             outcome = Outcome.UNCHECKED if reasons else Outcome.DIFFERS
-            return Verdict(outcome, f"{engine} runs the original but not the result ({_brief(error)})")
+            return Verdict(outcome, f"{engine} runs the original but not the result ({brief(error)})")
         try:
             tried = list(zip(runs, results, strict=True))
             steady = [each for each in tried if not (trial.last_bit and _is_only_rounding(trial, before, *each))]
@@ -211,7 +211,7 @@ def _compared(name: str, wanted: Array, got: Array, tolerance: Tolerance) -> Ver
     return Verdict(Outcome.DIFFERS, f"{name} is off by up to {error:.3g} in {beyond} of {wanted.size} cells", error)
 
 
-def _brief(error: Exception) -> str:
+def brief(error: Exception) -> str:
     """The cause, without onnxruntime's error codes and source paths."""
     text = " ".join(str(error).split())
     text = re.sub(r"^.*Status Message: |^\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(cc|h):\d+ ", "", text)

@@ -8,10 +8,13 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from ...graph.limits import CHECK_MEMORY
 from .compare import judge
-from .trial import Trial, Witness
+from .measurement import Measurement, Timing
+from .profiler import timed
+from .trial import Witness
 from .verdict import Verdict, worst
 from .witness import witness
 
@@ -31,9 +34,11 @@ def serve(parent: int) -> None:
                 replies.flush()
 
 
-def _answer(trials: Sequence[Trial], wants_witness: bool) -> Witness | Verdict:
+def _answer(trials: Sequence[Any], wants_witness: bool) -> Witness | Verdict | list[Timing]:
     _cap_memory(CHECK_MEMORY + WEIGHT_COPIES * sum(trial.size for trial in trials))
     try:
+        if isinstance(trials[0], Measurement):
+            return timed(trials[0])
         return (witness(trials[0]) if wants_witness else None) or worst(map(judge, trials))
     finally:
         _cap_memory(None)

@@ -52,11 +52,11 @@ def trial_between(first: Facts, second: Model) -> Trial:
     each = tolerance(first, nodes)
     allowed = replace(each, relative=min(10 * each.relative, 5e-2), share=1.0)
     return Trial(
-        _runnable(model), _runnable(second), interface(model)[1], feeds, allowed, last_bit=LAST_BIT[each.relative]
+        runnable(model), runnable(second), interface(model)[1], feeds, allowed, last_bit=LAST_BIT[each.relative]
     )
 
 
-def _runnable(model: Model) -> bytes:
+def runnable(model: Model) -> bytes:
     proto = assemble(model)
     erase_declared_shapes(proto)
     outside = [*filter(external.is_external, external.tensors(proto))]

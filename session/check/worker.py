@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from .verdict import Outcome, Verdict
 
 if TYPE_CHECKING:
+    from .measurement import Measurement, Timing
     from .trial import Trial, Witness
 
 PATIENCE = 120.0
@@ -37,7 +38,7 @@ _CLOSED = Verdict(Outcome.UNCHECKED, "the session was closed")
 
 
 class _Job(NamedTuple):
-    trials: Sequence[Trial]
+    trials: Sequence[Trial | Measurement]
     wants_witness: bool
     answer: Future[Any]
 
@@ -76,6 +77,10 @@ class Worker:
     def witness(self, trial: Trial) -> Future[Witness | Verdict]:
         """The arrays of a run on which the two models differ, or else the verdict."""
         return self._ask(_Job([trial], True, Future()))
+
+    def time(self, measurement: Measurement) -> Future[list[Timing] | Verdict]:
+        """A timing for each of its models, or else a verdict that says why there is none."""
+        return self._ask(_Job([measurement], False, Future()))
 
     def keep_up(self) -> None:
         """Wait until there is room for more checks."""

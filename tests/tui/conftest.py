@@ -51,6 +51,7 @@ def using(worker, monkeypatch):
         """Each screen would start a process of its own, which takes longer than the test."""
 
         submit, witness, keep_up, warm_up = worker.submit, worker.witness, worker.keep_up, worker.warm_up
+        time = worker.time
 
         def close(self):
             pass

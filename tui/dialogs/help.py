@@ -22,6 +22,7 @@ KEYS = {
         "u U": "undo, redo",
         "f": "force a near miss, in the preview only",
         "e": "edit the node under the cursor, or the model",
+        "m M": "colour the graph by cost; time this match, before and after",
         "s": "save",
     },
     "Panes": {
@@ -44,7 +45,7 @@ KEYS = {
         "enter escape": "open a box, close it; or double click, right click",
         "x X": "apply a pass to this box, to all its copies",
     },
-    "History": {"enter": "go to this step", "d": "show what has changed since it"},
+    "History": {"enter": "go to this step", "d": "show what has changed since it", "M": "time it"},
     "Taps": {"arrows": "move over the output", "space": "play", "c C": "next, previous output channel"},
 }
 
@@ -68,6 +69,7 @@ SIGNS = {
         "?": "a size that is only known at run time",
         "┏━┓ ● ◌": "the selected match, another match, a near miss",
         "~ + − !": "changed, added, removed; against the target's limits",
+        "▂ ▅ █": "at least 5%, 20% and 50% of the costliest node",
         "⊞": "a fold: shape arithmetic, a Q/DQ pair, or like branches",
         "← name  name →": "a stub: a wire too long to draw",
         "─│─  ─0─1─": "wires that cross; the order of operands",

@@ -17,7 +17,7 @@ from ..widgets.rows import Row, Rows, fixed
 
 
 class HistoryPane(Rows):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("d", "compare", "diff")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("d", "compare", "diff"), Binding("M", "time", "time")]
 
     @dataclass
     class Jumped(Message):
@@ -25,6 +25,10 @@ class HistoryPane(Rows):
 
     @dataclass
     class Compared(Message):
+        position: int
+
+    @dataclass
+    class Timed(Message):
         position: int
 
     def __init__(self) -> None:
@@ -45,6 +49,9 @@ class HistoryPane(Rows):
 
     def action_compare(self) -> None:
         self.post_message(self.Compared(self.key))
+
+    def action_time(self) -> None:
+        self.post_message(self.Timed(self.key))
 
 
 def _line(step: StepSummary, ahead: int, width: int) -> Text:

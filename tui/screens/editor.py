@@ -6,10 +6,11 @@ What the first picture does not need, such as the passes, is imported once that 
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from rich.text import Text
 from textual import events
@@ -66,6 +67,8 @@ class Editor(Workspace):
         Binding("slash", "find", "find", priority=True),
         Binding("e", "edit", "edit", priority=True),
         Binding("s", "save", "save", priority=True),
+        Binding("m", "colour", show=False),
+        Binding("M", "time", show=False),
         Binding("question_mark", "help", "help"),
         Binding("q", "close", "quit"),
     ]
@@ -111,6 +114,7 @@ class Editor(Workspace):
             ("Replay recipe", "Take the steps of a recipe", commands.replay_recipe),
         ):
             yield SystemCommand(title, about, partial(self._run, command))
+        yield SystemCommand("Profile", "Colour the graph by time, MACs or weights", self.action_colour)
         yield SystemCommand("Diff", "Show what has changed since opening", lambda: self._compare(0))
 
     def show(self, snapshot: Snapshot) -> None:
@@ -177,6 +181,15 @@ class Editor(Workspace):
     def on_history_pane_compared(self, event: HistoryPane.Compared) -> None:
         self._compare(event.position)
 
+    def on_history_pane_timed(self, event: HistoryPane.Timed) -> None:
+        self._time(lambda state: state.timing.time_step(event.position))
+
+    def action_colour(self) -> None:
+        self._time(lambda state: state.timing.colour())
+
+    def action_time(self) -> None:
+        self._time(lambda state: state.timing.time_match(state.selection.current(search=True)))
+
     def action_find(self) -> None:
         self._commands.find()
 
@@ -216,6 +229,15 @@ class Editor(Workspace):
 
     def _compare(self, position: int) -> None:
         self.driver.send(lambda state: state.comparison.start(position))
+        self.open_tab("preview")
+
+    def _time(self, start: Callable[[EditorState], Future[Any] | None]) -> None:
+        def request(state: EditorState) -> None:
+            state.comparison.end()
+            if running := start(state):
+                running.add_done_callback(lambda _: self.driver.send(lambda _: None))  # to draw the result
+
+        self.driver.send(request)
         self.open_tab("preview")
 
     def _load(self, worker: Worker) -> EditorState:

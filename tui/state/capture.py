@@ -38,6 +38,9 @@ def capture(state: EditorState) -> Snapshot:
 
 
 def _marked(state: EditorState, selected: Match | None) -> Iterator[Marked]:
+    if (by_cost := state.timing.marks(state.navigation.scope)) is not None:
+        yield from by_cost
+        return
     yield [violation.node for violation in state.lint.violations or ()], Mark.VIOLATION
     yield state.changed, Mark.CHANGED
     if selected:

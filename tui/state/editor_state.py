@@ -27,6 +27,7 @@ from .memo import Memo
 from .navigation import Navigation
 from .selection import Selection
 from .snapshot import ForcedMatch
+from .timing import Timing
 
 
 class EditorState:
@@ -40,6 +41,7 @@ class EditorState:
         self.navigation = Navigation(session)
         self.comparison = Comparison(session)
         self.lint = Lint(session)
+        self.timing = Timing(session)
         self.block_drawer = BlockDrawer(session, self.selection, self.lint)
         self.drawer = GraphDrawer(session, self.navigation, self.comparison, self.block_drawer)
         self.memo = Memo()
@@ -54,6 +56,7 @@ class EditorState:
         self._origins: dict[Step, Match] = {}
 
     def select(self, rule: Rule, root: Node | None = None) -> None:
+        self.timing.end()
         self.selection.choose(rule, root)
         self._show(self.selection.current(search=True))
 
@@ -66,6 +69,7 @@ class EditorState:
 
     def step(self, by: int) -> None:
         """A step leaves the picture where it is, so the first `n` after it goes to the match that is previewed."""
+        self.timing.end()
         match = self.selection.current(search=True)
         if match is None or (self._shown and (match.rule, match.root) == (self._shown.rule, self._shown.root)):
             self.selection.step(by)
@@ -90,13 +94,14 @@ class EditorState:
 
     def leave(self) -> None:
         """Out of a comparison or a counterexample, or else out of the body that is drawn."""
-        if self.comparison.position is not None or self.forced:
+        if self.comparison.position is not None or self.forced or self.timing.is_shown:
             self.end_showing()
         else:
             self.navigation.leave()
 
     def end_showing(self) -> None:
         self.comparison.end()
+        self.timing.end()
         self.forced = None
 
     def apply(self, whole_pass: bool, progress: Progress = no_progress) -> None:
@@ -140,7 +145,7 @@ class EditorState:
         edits = [change.edit for change in (step.changes if step else ())]
         nodes = (node for edit in edits for node in (*edit.old_nodes, *edit.new_nodes))
         self.changed, self.forced = [node for node in nodes if node in node.scope.nodes], None
-        for part in (self.comparison, self.navigation, self.document):
+        for part in (self.comparison, self.timing, self.navigation, self.document):
             part.follow_step()
 
     def settle(self, wait: bool = True) -> None:

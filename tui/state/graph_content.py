@@ -45,7 +45,7 @@ class GraphDrawer:
             marks = marks_on_parts(overview, block, marked) if block.parts else self._marks(marked)
             return GraphContent(picture, marks, None, (), "", reveal, trail(overview, block), caption(overview, block))
         # A hand edit may change what a name means, so no part of the old picture can be trusted after one.
-        by_hand = [step for step in session.history.applied if step.changes[0].effect]
+        by_hand = [step for step in session.history.applied if "edit" in step.action]
         self._drawing = self._memo("drawing", (scope, view, by_hand), lambda: Drawing(scope, session.shown, view))
         return GraphContent(self._drawing.picture, self._marks(marked), window, tuple(scope.path), "", reveal)
 

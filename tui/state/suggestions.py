@@ -39,6 +39,8 @@ def suggestions(state: EditorState, key: Hashable) -> Suggestions:
     inputs = [entry.name for entry in model.inputs()] or [""]
     tensor = _tensor_of(key)
     source = tensor if tensor in inputs else inputs[0]
+    dynamic = (name for name in inputs if name and facts[model.main.find(name)].static is None)
+    open_inputs = {name: state.session.shown[model.main.find(name)].shape for name in dynamic}
     values = {
         "tensor": tensor,
         "rename-tensor.to": tensor,
@@ -47,6 +49,8 @@ def suggestions(state: EditorState, key: Hashable) -> Suggestions:
         "set-input.input": source,
         "shape": ", ".join(map(str, facts[model.main.find(source)].shape or ())),
         "op": "Relu",
+        "static.shapes": "; ".join(f"{name}={','.join(map(str, shape or ()))}" for name, shape in open_inputs.items()),
+        "version": str(model.main.opset()),
     }
     if not isinstance(key, Node) or key not in scope.nodes:
         return Suggestions(scope_name(scope), values, {}, names)

@@ -40,6 +40,8 @@ def _preview_tab(state: EditorState, match: Match | None) -> TabContent:
     session = state.session
     if diff := state.comparison.diff:
         return state.memo("diff", diff, lambda: _diff(diff, state.comparison.title))
+    if state.timing.is_shown:
+        return state.memo("timing", state.timing.key, state.timing.content)
     if match is None:
         return notice("Preview", state.selection.why_none())
     if (forced := state.forced) and forced.match is match:
