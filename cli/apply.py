@@ -10,15 +10,17 @@ from rich.text import Text
 from ..draw import palette
 from ..draw.text import counted, plain
 from ..graph.errors import UserError
-from ..session.check.verdict import Outcome
+from ..session.check.verdict import Outcome, Verdict
 from ..session.check.worker import Worker
 from ..session.history import Change
 from ..session.passes import Pass, passes_named
 from ..session.recipe import Misfit, read_recipe, replay
-from ..session.session import Rejected, Session
+from ..session.rejected import ModelRejected, StepRejected
+from ..session.session import Session
 from .look import open_session
 from .ready import Conversions
 from .terminal import Output, print_json, progress_bar
+from .writing import print_not_written, print_whole_model, whole_model_json, write
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def apply(request: Request, worker: Worker) -> int:
         passes = passes_named(request.passes, session.rules) if request.passes else []
         if request.at and sum(len(each.rules) for each in passes) > 1:
             raise UserError("--at means one step, so it takes one pass.")
-        failure, rejected = "", list[Change]()
+        failure, rejected, whole = "", list[Change](), None
         try:
             with progress_bar("replaying") as progress:
                 replay(session, actions, progress)
@@ -63,23 +65,21 @@ def apply(request: Request, worker: Worker) -> int:
             session.settle()
             if request.strict and (unchecked := _unchecked(_changes(session))):
                 raise Misfit(f"{unchecked[0].rule} at {unchecked[0].at} was {unchecked[0].check.result()}.")
-            with progress_bar("saving"):
-                session.save(request.output)
-        except Rejected as error:
-            failure, rejected = (
-                f"{error.change.rule} at {error.change.at} {error.change.check.result()}.",
-                [error.change],
-            )
+            whole = write(session, request.output)
+        except StepRejected as error:
+            failure, rejected = error.finding, [error.change]
+        except ModelRejected as error:
+            failure, whole = error.finding, error.verdict
         except Misfit as error:
             failure = str(error)
         if failure:
-            Output(stderr=True).print(plain(f"graphedit: {failure} Nothing was written."), soft_wrap=True)
+            print_not_written(failure)
         elif caveat := conversions.caveat(session):
             Output(stderr=True).print(plain(f"graphedit: {caveat}", palette.CAUTION), soft_wrap=True)
         if request.as_json:
-            _report_json(_changes(session) + rejected, None if failure else request.output)
+            _report_json(_changes(session) + rejected, None if failure else request.output, whole)
         elif not failure:
-            _report(session, passes, request)
+            _report(session, passes, request, whole)
     return int(bool(failure))
 
 
@@ -106,7 +106,7 @@ def _unchecked(changes: list[Change]) -> list[Change]:
     return [change for change in changes if not change.effect and change.check.result().outcome == Outcome.UNCHECKED]
 
 
-def _report(session: Session, passes: Sequence[Pass], request: Request) -> None:
+def _report(session: Session, passes: Sequence[Pass], request: Request, whole: Verdict | None) -> None:
     output, changes = Output(), _changes(session)
     asked = {each.name: each.rules[0] for each in passes if len(each.rules) == 1}
     names = list(dict.fromkeys([*asked, *(change.rule for change in changes)]))
@@ -126,13 +126,16 @@ def _report(session: Session, passes: Sequence[Pass], request: Request) -> None:
         output.print(
             plain(f"? {change.rule} at {change.at} was {change.check.result()}", palette.CAUTION), soft_wrap=True
         )
+    print_whole_model(whole)
     output.print(plain(f"Wrote {request.output}"), soft_wrap=True)
 
 
-def _report_json(changes: list[Change], out: Path | None) -> None:
+def _report_json(changes: list[Change], out: Path | None, whole: Verdict | None) -> None:
     verdicts = [change.check.result() for change in changes]
     steps = [
         {"pass": change.rule, "at": change.at, "verdict": verdict.outcome.value, "detail": verdict.detail}
         for change, verdict in zip(changes, verdicts, strict=True)
     ]
-    print_json({"output": out and str(out), "steps": steps, "unchecked": len(_unchecked(changes))})
+    print_json(
+        {"output": out and str(out), "steps": steps, "unchecked": len(_unchecked(changes)), **whole_model_json(whole)}
+    )

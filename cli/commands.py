@@ -32,6 +32,7 @@ At = Annotated[str | None, Parameter(help="Only at this node, by its name or its
 Target = Annotated[str, Parameter(help="tosa, tensorrt-dla, ti-tidl, or a TOML file of your own.")]
 Plugin = Annotated[tuple[Path, ...], Parameter(help="A Python file with rules of your own. Repeatable.")]
 Json = Annotated[bool, Parameter(help="Print JSON.")]
+NoVerify = Annotated[bool, Parameter(help="Check neither the steps nor the whole model.")]
 Shape = Annotated[
     tuple[str, ...], Parameter(help="NAME=1,3,224,224: an input's sizes. Only --static writes them. Repeatable.")
 ]
@@ -119,7 +120,7 @@ def apply(
     passes: Passes = "",
     recipe: Annotated[Path | None, Parameter(help="Take the steps of a recipe instead.")] = None,
     at: At = None,
-    no_verify: Annotated[bool, Parameter(help="Do not check the steps.")] = False,
+    no_verify: NoVerify = False,
     strict: Annotated[bool, Parameter(help="Fail on a step that could not be checked.")] = False,
     json: Json = False,
     shape: Shape = (),
@@ -210,6 +211,7 @@ def fix(
     *,
     target: Target,
     output: Output,
+    no_verify: NoVerify = False,
     json: Json = False,
     shape: Shape = (),
     static: Static = False,
@@ -218,7 +220,7 @@ def fix(
     """Repair what a target rejects, check every step, and save."""
     from .targets import fix
 
-    return fix(model, target, output, json, shape, static, opset)
+    return fix(model, target, output, json, shape, static, opset, not no_verify)
 
 
 @app.command(sort_key=9)

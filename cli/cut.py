@@ -10,10 +10,11 @@ from ..graph.ir.model import Model
 from ..graph.manual_edits.base import listed
 from ..graph.manual_edits.interface import CutDown
 from ..session.check.whole import interface
-from ..session.session import Rejected
+from ..session.rejected import Rejected
 from .look import open_session
 from .ready import Conversions
-from .terminal import Output, print_json, progress_bar
+from .terminal import Output, print_json
+from .writing import print_not_written, print_whole_model, write
 
 
 def cut(
@@ -26,15 +27,15 @@ def cut(
             conversions.apply(session)
             starts, ends = (_tensors(session.model, names) for names in (inputs, outputs))
             session.edit_by_hand(CutDown(outputs=ends, inputs=starts))
-            with progress_bar("saving"):
-                session.save(out)
+            whole = write(session, out)
         except Rejected as rejected:
-            Output(stderr=True).print(plain(f"graphedit: {rejected} Nothing was written."), soft_wrap=True)
+            print_not_written(rejected.finding)
             return 1
         reads, writes = interface(session.model)
         if as_json:
             print_json({"output": str(out), "inputs": reads, "outputs": writes})
         else:
+            print_whole_model(whole)
             report = f"{', '.join(reads)} → {', '.join(writes)} · {summary(session)}\nWrote {out}"
             Output().print(*map(plain, report.rsplit("\n", 1)), sep="\n", soft_wrap=True)
     return 0

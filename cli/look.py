@@ -17,6 +17,7 @@ from ..draw.text import counted, plain
 from ..graph.blocks.overview import Overview
 from ..graph.io.external import missing_data
 from ..graph.io.files import load
+from ..graph.io.watch import FileWatch
 from ..graph.ir.parts import Node
 from ..passes.catalogue import TIDY
 from ..passes.kit.rule import Match, Rule
@@ -36,7 +37,8 @@ def open_session(
 ) -> Session:
     given = parse_shapes(shapes)
     with progress_bar("reading"):
-        return Session(load(path), with_plugins(plugins), shapes=given, verify=verify, worker=worker)
+        model = load(path, watch := FileWatch(path))
+        return Session(model, with_plugins(plugins), given, verify, worker, watch)
 
 
 def show(path: Path, shapes: Iterable[str], as_overview: bool, target: str) -> int:

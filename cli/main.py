@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-from ..graph.errors import UserError
+from ..graph.errors import Refusal, UserError
 
 GC_THRESHOLDS = (200_000, 50, 50)
 """A model is millions of objects that all stay, and by default Python searches them for garbage over and over."""
@@ -38,11 +38,11 @@ def run(arguments: list[str]) -> int:
         from .commands import dispatch
 
         return dispatch(arguments)
-    except UserError as error:
+    except (UserError, Refusal) as error:
         from ..draw.text import printable
 
         print(f"graphedit: {printable(str(error))}", file=sys.stderr)
-        return 2
+        return 2 if isinstance(error, UserError) else 1
 
 
 def _is_just_a_file(arguments: list[str]) -> bool:

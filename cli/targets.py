@@ -12,13 +12,15 @@ from ..draw.summary import summary
 from ..draw.text import counted, plain, scaled
 from ..graph.views.trial_sizes import EXAMPLE_SIZE
 from ..session import repair
-from ..session.check.verdict import Outcome
+from ..session.check.verdict import TURNED_OFF, Outcome, Verdict
+from ..session.rejected import Rejected
 from ..session.repair import DOCUMENTED, Fixed, Repair, Violation
-from ..session.session import Rejected, Session
+from ..session.session import Session
 from ..targets import Target, load_target
 from .look import open_session
 from .ready import Conversions
 from .terminal import Output, print_json, progress_bar
+from .writing import print_not_written, print_whole_model, whole_model_json, write
 
 SHOWN_PER_LIMIT = 5
 """After a fix, how many nodes are named for each limit that remains. `lint` and --json name them all."""
@@ -51,23 +53,21 @@ def fix(
     shapes: Sequence[str],
     static: bool = False,
     opset: int | None = None,
+    verify: bool = True,
 ) -> int:
     chosen, conversions = load_target(target), Conversions(shapes, static, opset)
-    with open_session(model, shapes) as session:
+    with open_session(model, shapes, verify) as session:
         before = summary(session)
         try:
             conversions.apply(session)
             with progress_bar("repairing") as progress:
                 fixed = repair.fix(session, chosen, progress)
+            whole = write(session, out)
         except Rejected as rejected:
-            change = rejected.change
-            failure = f"{change.rule} at {change.at} {change.check.result()}."
-            Output(stderr=True).print(plain(f"graphedit: {failure} Nothing was written."), soft_wrap=True)
+            print_not_written(rejected.finding)
             if as_json:
-                print_json({"target": chosen.name, "output": None, "error": failure})
+                print_json({"target": chosen.name, "output": None, "error": rejected.finding})
             return 1
-        with progress_bar("saving"):
-            session.save(out)
         after = summary(session)
         if shapes and not static:
             fixed.remaining.extend(_only_when_dynamic(session, chosen, fixed.remaining))
@@ -75,9 +75,10 @@ def fix(
             Output(stderr=True).print(plain(f"graphedit: {caveat}", palette.CAUTION), soft_wrap=True)
     if as_json:
         repairs, remaining = [*map(_repair_json, fixed.repairs)], [*map(_violation_json, fixed.remaining)]
-        print_json({"target": chosen.name, "output": str(out), "repairs": repairs, "remaining": remaining})
+        written = {"target": chosen.name, "output": str(out), "repairs": repairs, "remaining": remaining}
+        print_json(written | whole_model_json(whole))
     else:
-        _report(chosen, fixed, before, after, out)
+        _report(chosen, fixed, before, after, out, whole)
     return int(bool(fixed.remaining))
 
 
@@ -88,7 +89,7 @@ def _only_when_dynamic(session: Session, target: Target, known: Sequence[Violati
         return [each for each in repair.violations(unsized, target) if (each.node, str(each.limit)) not in seen]
 
 
-def _report(target: Target, fixed: Fixed, before: str, after: str, out: Path) -> None:
+def _report(target: Target, fixed: Fixed, before: str, after: str, out: Path, whole: Verdict | None) -> None:
     output = Output()
     by_chain: dict[str, list[Repair]] = {}
     for each in fixed.repairs:
@@ -101,7 +102,7 @@ def _report(target: Target, fixed: Fixed, before: str, after: str, out: Path) ->
             line.append(f"  {sign} {outcomes[outcome]} {outcome}", colour)
         output.print(line, soft_wrap=True)
     for change in (change for each in fixed.repairs for change in each.changes):
-        if not (verdict := change.check.result()).passed:
+        if not (verdict := change.check.result()).passed and verdict != TURNED_OFF:
             output.print(plain(f"? {change.rule} at {change.at} was {verdict}", palette.CAUTION), soft_wrap=True)
     if any(each.at_example_size for each in fixed.repairs):
         note = f"MACs count each conv's run-time sizes as {EXAMPLE_SIZE}, and its batch as 1; --shape gives real ones."
@@ -110,6 +111,7 @@ def _report(target: Target, fixed: Fixed, before: str, after: str, out: Path) ->
     if fixed.remaining:
         output.print(Text("\nNot repaired:", palette.STRONG))
         _print_violations(output, fixed.remaining, SHOWN_PER_LIMIT)
+    print_whole_model(whole)
     left = counted(len(fixed.remaining), "violation")
     output.print(plain(f"Wrote {out}, with {left} of {target.name} left", palette.STRONG), soft_wrap=True)
     output.print(Text(DOCUMENTED, palette.QUIET), soft_wrap=True)

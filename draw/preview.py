@@ -69,6 +69,13 @@ def verdict_line(verdict: Verdict | None) -> Text:
     return text.append(f": {printable(verdict.detail)}") if verdict else text
 
 
+def whole_model_line(verdict: Verdict) -> Text:
+    """Of the comparison before a save that took place."""
+    sign, colour = palette.OUTCOMES[verdict.outcome]
+    lead = f"{sign} The whole model {'is' if verdict.passed else 'was'} {verdict.outcome}"
+    return Text.assemble((lead, colour), f": {printable(verdict.detail)}")
+
+
 def closing_lines(preview: Preview, costs: Costs | None, check_waits: bool = False) -> list[Text | Flow]:
     """The cost and the verdict so far, or why there is none."""
     if preview.check is None or costs is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,9 @@ from typing import Self
 
 from ..graph.errors import UserError
 from ..graph.io.files import load
+from ..graph.io.watch import FileWatch
 from ..passes.kit.notes import Derivation, Remark
+from .check.verdict import TURNED_OFF
 from .passes import passes_named, rules_in
 from .plugins import with_plugins
 from .session import Session
@@ -48,6 +51,15 @@ class Applied:
     pass_name: str
     at: str
     verdict: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Saved:
+    """How the whole model compared before it was written."""
+
+    verdict: str | None
+    """One of "identical", "within tolerance" and "not checked". None if nothing was rewritten."""
     detail: str
 
 
@@ -100,8 +112,12 @@ class Document:
     def redo(self) -> bool:
         return self._moved(1)
 
-    def save(self, path: File) -> None:
-        self._session.save(Path(path))
+    def save(self, path: File, *, overwrite: bool = False) -> Saved:
+        """Raises `Rejected` if the whole model differs, and `UserError` if the file has changed on disk."""
+        verdict = self._session.save(Path(path), overwrite)
+        if verdict and not verdict.passed and verdict != TURNED_OFF:
+            logging.getLogger("graphedit").warning("%r was saved, but the whole model was %s.", str(path), verdict)
+        return Saved(verdict.outcome.value, verdict.detail) if verdict else Saved(None, "nothing was rewritten")
 
     def _moved(self, by: int) -> bool:
         history = self._session.history
@@ -113,7 +129,8 @@ def open(
     path: File, *, shapes: Mapping[str, Sequence[int]] | None = None, plugins: Iterable[File] = (), verify: bool = True
 ) -> Document:
     """Raises `UserError` if the file cannot be read."""
-    return Document(Session(load(Path(path)), with_plugins(map(Path, plugins)), shapes, verify))
+    model = load(Path(path), watch := FileWatch(Path(path)))
+    return Document(Session(model, with_plugins(map(Path, plugins)), shapes, verify, watch=watch))
 
 
 def _line(note: Derivation | Remark) -> str:

@@ -1,6 +1,6 @@
 """The steps taken, and those undone that can still be redone."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -67,15 +67,16 @@ class History:
         self.steps[self.position :] = [step]
         self.position += 1
 
-    def way_to(self, position: int) -> list[Edit]:
-        """The edits that lead from here to another point."""
-        low, high = sorted((self.position, position))
-        edits = [change.edit for step in self.steps[low:high] for change in step.changes]
-        return edits if position > self.position else [edit.reversed() for edit in reversed(edits)]
+    def way_to(self, steps: Sequence[Step]) -> list[Edit]:
+        """The edits that lead from here to the model after `steps`, which may since have been undone and replaced."""
+        applied = self.applied
+        shared = sum(mine is theirs for mine, theirs in zip(applied, steps, strict=False))
+        back = [change.edit.reversed() for step in applied[shared:] for change in step.changes]
+        return back[::-1] + [change.edit for step in steps[shared:] for change in step.changes]
 
     def jump(self, position: int) -> None:
         position = max(0, min(position, len(self.steps)))
-        for edit in self.way_to(position):
+        for edit in self.way_to(self.steps[:position]):
             self.perform(edit)
         self.position = position
 

@@ -13,9 +13,8 @@ from typing import Self
 
 from ..graph.analysis.cost import count_weights
 from ..graph.analysis.facts import Facts
-from ..graph.errors import InvalidGraph, Refusal, Undecided, UserError
-from ..graph.io import files
-from ..graph.ir.assemble import assemble
+from ..graph.errors import InvalidGraph, Undecided, UserError
+from ..graph.io.watch import FileWatch
 from ..graph.ir.edit import Edit
 from ..graph.ir.model import Model
 from ..graph.ir.parts import Key
@@ -25,7 +24,7 @@ from ..graph.manual_edits.vet import effect_of, vetted
 from ..passes.catalogue import RULES
 from ..passes.kit.rule import Match, Rule
 from .check.step import trials_for
-from .check.verdict import Outcome, Verdict
+from .check.verdict import TURNED_OFF, Outcome, Verdict
 from .check.worker import Worker, settled
 from .conversion import ALREADY, plan_for
 from .history import Change, History, Step
@@ -33,19 +32,12 @@ from .index import Found, MatchIndex, Progress, no_progress
 from .pass_budget import PassBudget
 from .passes import Pass
 from .preview import Preview
+from .rejected import StepRejected
+from .saving import Saver
 from .shapes import Shapes, with_shapes, with_shapes_of
 from .within import Within
 
-_TURNED_OFF = settled(Verdict(Outcome.UNCHECKED, "checking is turned off"))
-
-
-class Rejected(Refusal):
-    """A step's check found a difference, and the step has been taken back."""
-
-    def __init__(self, change: Change, later: int) -> None:
-        also = f", with the {later} after it" if later else ""
-        super().__init__(f"{change.rule} at {change.at} {change.check.result()}. The step was taken back{also}.")
-        self.change = change
+_TURNED_OFF = settled(TURNED_OFF)
 
 
 class Session:
@@ -56,19 +48,20 @@ class Session:
         shapes: Shapes | None = None,
         verify: bool = True,
         worker: Worker | None = None,
+        watch: FileWatch | None = None,
     ) -> None:
         """A `worker` that is passed in may serve other sessions too, so whoever made it closes it."""
         self.model = model
         self.facts = Facts(model)
         self.shown = with_shapes(self.facts, shapes or {})
         self.history = History(self._perform)
+        self.saver = Saver(model, self.history, shapes or {}, verify, watch or FileWatch())
         self.revision = 0
         """Grows with every edit, undo and redo."""
         self._verify = verify
         self.worker = worker or Worker()
         self._owns_worker = worker is None
         self._unsettled: deque[tuple[Step, Change]] = deque()
-        self._saved: Step | None = None
         self._preview: Preview | None = None
         self._unsent: Preview | None = None
         self._weights: int | None = None
@@ -101,7 +94,7 @@ class Session:
 
     @property
     def modified(self) -> bool:
-        return self.history.latest is not self._saved
+        return self.history.latest is not self.saver.saved
 
     def matches(self, rule: Rule, progress: Progress = no_progress) -> list[Match]:
         """Near misses too."""
@@ -208,15 +201,7 @@ class Session:
 
     def model_at(self, position: int) -> Model:
         """A copy of the model as it was at a point of the history."""
-        # Not through the history: the model comes back as it is, so facts and matches need not hear of it.
-        edits = self.history.way_to(position)
-        for edit in edits:
-            self.model.apply(edit)
-        try:
-            return Model(assemble(self.model), self.model.folder)
-        finally:
-            for edit in reversed(edits):
-                self.model.apply(edit.reversed())
+        return self.saver.copy_after(self.history.steps[:position])
 
     def undo(self) -> None:
         self.history.jump(self.history.position - 1)
@@ -242,13 +227,16 @@ class Session:
             differs = change.check.result().outcome == Outcome.DIFFERS
             self._unsettled.popleft()
             if differs and step in self.history.steps:
-                raise Rejected(change, self.history.drop(step))
+                raise StepRejected(change, self.history.drop(step))
             progress(total - len(self._unsettled), total)
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, overwrite: bool = False) -> Verdict | None:
+        """Compare the whole model once more, and write it. Gives that verdict, or None if nothing was rewritten.
+
+        Raises `Rejected` for a difference, and `ChangedOnDisk` unless `overwrite` is set.
+        """
         self.settle()
-        files.save(self.model, path)
-        self._saved = self.history.latest
+        return self.saver.write(self.history.applied, path, self.worker, overwrite)
 
     def _prepare(self, match: Match) -> Preview:
         if not match.is_sound:
@@ -310,7 +298,7 @@ class Session:
                 f"{match.rule.name} does not apply at {match.at}: {(preview.problem or match.reason).rstrip('.')}."
             )
         if preview.check.done() and preview.check.result().outcome == Outcome.DIFFERS:
-            raise Rejected(Change(match.rule.name, match.at, preview.edit, preview.check), 0)
+            raise StepRejected(Change(match.rule.name, match.at, preview.edit, preview.check), 0)
         self._preview = None  # so that its check is not cancelled
         self._perform(preview.edit)
         return Change(match.rule.name, match.at, preview.edit, preview.check)

@@ -1,6 +1,7 @@
 """Sizes that the user gives for the model's inputs. They are for display and checking, and never change the model."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from ..graph.analysis.facts import Facts
 from ..graph.analysis.sizes import Fact, declared, shape_text
@@ -41,8 +42,28 @@ def with_shapes(facts: Facts, shapes: Shapes) -> Facts:
 
 def with_shapes_of(shown: Facts, model: Model) -> Facts:
     """Another version of the model, with the sizes that `shown` has for their inputs."""
-    facts = Facts(model)
     known = {entry.name: shown[Tensor(entry.scope, entry.name)].static for entry in shown.model.inputs()}
-    inputs = {entry.name: facts[Tensor(model.main, entry.name)] for entry in model.inputs()}
-    shapes = {name: shape for name, fact in inputs.items() if (shape := known.get(name)) and fact.static is None}
-    return with_shapes(facts, {name: shape for name, shape in shapes.items() if inputs[name].admits(shape)})
+    return with_shapes(Facts(model), fitting(model, {name: shape for name, shape in known.items() if shape}))
+
+
+def fitting(model: Model, shapes: Shapes) -> Shapes:
+    """Those that this model takes and lacks. An edit may have changed its inputs, and an excerpt may not have all."""
+    inputs = {entry.name: declared(entry.proto.type) for entry in model.inputs()}
+    unsized = {name: fact for name, fact in inputs.items() if fact.static is None}
+    return {name: shape for name, shape in shapes.items() if name in unsized and unsized[name].admits(shape)}
+
+
+def at_common_sizes(first: Model, second: Model, given: Shapes) -> Facts:
+    """A size that either model fixes holds for both, so a static copy is compared with its original where it runs."""
+    facts, other = with_shapes(Facts(first), given), with_shapes(Facts(second), given)
+    sized: dict[Tensor, Fact] = {}
+    for entry in first.inputs():
+        own, theirs = facts[tensor := Tensor(first.main, entry.name)], other[Tensor(second.main, entry.name)]
+        shape = theirs.shape if own.shape is None else own.shape
+        if shape and theirs.shape and len(shape) == len(theirs.shape):
+            shape = tuple(
+                b if isinstance(b, int) and not isinstance(a, int) else a
+                for a, b in zip(shape, theirs.shape, strict=True)
+            )
+        sized[tensor] = replace(own, shape=shape)
+    return Facts(first, sized)

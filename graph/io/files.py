@@ -18,22 +18,25 @@ from ..ir.model import Model
 from ..limits import LARGEST_FILE
 from . import external, formats
 from .validate_file import TooLarge, validate
+from .watch import FileWatch
 
 
-def load(path: Path) -> Model:
-    return indexed(read(path), path)
+def load(path: Path, watch: FileWatch | None = None) -> Model:
+    return indexed(read(path), path, watch)
 
 
 def read(path: Path) -> onnx.ModelProto:
     return formats.parse(_bytes_of(path), path)
 
 
-def indexed(proto: onnx.ModelProto, path: Path) -> Model:
+def indexed(proto: onnx.ModelProto, path: Path, watch: FileWatch | None = None) -> Model:
     try:
         if not proto.graph.output:
             raise InvalidGraph("its graph has no outputs")
-        validate(proto)
-        return Model(proto, path.absolute().parent)
+        data_files, folder = validate(proto), path.absolute().parent
+        if watch:
+            watch.opened(path, proto, (folder / name for name in data_files))
+        return Model(proto, folder)
     except InvalidGraph as error:
         raise UserError(f"{path} is not a valid model, because {error}; export it again.") from None
     except TooLarge as error:

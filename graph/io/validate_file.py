@@ -23,7 +23,8 @@ class TooLarge(Exception):
     """The model is past a limit. The message says which."""
 
 
-def validate(model: onnx.ModelProto) -> None:
+def validate(model: onnx.ModelProto) -> set[str]:
+    """Gives the names of its data files, which it meets on the way."""
     main = _Survey(model.opset_import)
     main.graph(model.graph)
     for training in model.training_info:
@@ -41,10 +42,12 @@ def validate(model: onnx.ModelProto) -> None:
         for default in function.attribute_proto:
             survey.contents(default)
         survey.finish()
+        main.data_files |= survey.data_files
         # Of overloads, the largest stands for all.
         key = (function.domain, function.name)
         functions[key] = max(survey, functions.get(key, survey), key=lambda each: each.count)
     _check_calls(main, functions)
+    return main.data_files
 
 
 class _Survey:
@@ -53,6 +56,7 @@ class _Survey:
     def __init__(self, opsets: Iterable[onnx.OperatorSetIdProto]) -> None:
         self.opsets = {plain_domain(opset.domain): opset.version for opset in opsets}
         self.texts: list[str] = [*self.opsets]
+        self.data_files: set[str] = set()
         self.count = 0
         self.forms: set[tuple[int, ...]] = set()
         self.ops: list[_Op] = []
@@ -91,6 +95,8 @@ class _Survey:
             self.forms.add(form)
         for entry in tensor.external_data:
             self.texts += (entry.key, entry.value)
+            if entry.key == "location":
+                self.data_files.add(entry.value)
         _check_rank(name, len(dims))
         if not tensor.data_type:
             raise InvalidGraph(f"the weight {name} has no element type")

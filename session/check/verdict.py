@@ -32,6 +32,7 @@ class Verdict:
         return self.outcome in (Outcome.IDENTICAL, Outcome.CLOSE)
 
 
+TURNED_OFF = Verdict(Outcome.UNCHECKED, "checking is turned off")
 NOTHING_TO_TELL = Verdict(
     Outcome.UNCHECKED, "the outputs agree, but are one value whatever the input: that proves nothing"
 )

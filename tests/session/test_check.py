@@ -19,7 +19,8 @@ from graphedit.samples.net import Net
 from graphedit.session.check.trial import Noise, Tolerance, Trial
 from graphedit.session.check.verdict import Outcome
 from graphedit.session.check.worker import Worker
-from graphedit.session.session import Rejected, Session
+from graphedit.session.rejected import Rejected
+from graphedit.session.session import Session
 
 
 def changing(op, **settings):

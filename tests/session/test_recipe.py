@@ -1,4 +1,3 @@
-import os
 import re
 from pathlib import Path
 
@@ -9,11 +8,9 @@ from oracle import assert_equivalent
 from shelf import HOSTILE, TOUR, bytes_of, hostile, saved
 
 from graphedit.graph.errors import UserError
-from graphedit.graph.io.files import load
 from graphedit.graph.ir.model import Model
 from graphedit.graph.manual_edits.tensors import ReplaceWeight
 from graphedit.passes.core.fuse_pad import fuse_pad
-from graphedit.session.journal import Journal
 from graphedit.session.recipe import read_recipe, recipe_text, replay
 from graphedit.session.session import Session
 
@@ -99,13 +96,3 @@ def test_a_pasted_character_is_named(old, new, name, tmp_path, cli):
 def test_utf16_is_named(tmp_path):
     with pytest.raises(UserError, match="save it as UTF-8"):
         read_recipe(written(tmp_path, DOCUMENTED, "utf-16"))
-
-
-def test_a_journal_is_offered_only_for_the_file_that_it_was_made_on(tmp_path):
-    path = saved(onnx.load(TOUR), tmp_path)
-    session = Session(load(path), verify=False)
-    session.apply_all(fuse_pad)
-    Journal(path).keep(session.history.applied)
-    assert read_recipe(Journal(path).left_over()) == [{"pass": "fuse-pad"}]
-    os.utime(path, (0, 0))
-    assert Journal(path).left_over() is None

@@ -24,11 +24,16 @@ class User:
     def notices(self):
         return [notice.message for notice in self.app._notifications]
 
+    @property
+    def is_idle(self):
+        saving = any(task.group == "save" and not task.is_finished for task in self.app.workers)
+        return self.workspace is None or (self.workspace.driver.idle and not saving)
+
     async def wait(self):
         still = 0
-        while still < 2 and self.app.is_running and not self.app._exit:
+        while still < 3 and self.app.is_running and not self.app._exit:
             await self.pilot.pause(0.01)
-            still = still + 1 if self.workspace is None or self.workspace.driver.idle else 0
+            still = still + 1 if self.is_idle else 0
         assert not [notice for notice in self.notices if "Internal error" in notice]
 
     async def press(self, *keys):

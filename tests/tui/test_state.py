@@ -9,8 +9,9 @@ from graphedit.samples.catalogue import samples
 from graphedit.samples.net import Net
 from graphedit.session.check.verdict import Outcome, Verdict
 from graphedit.session.index import no_progress
+from graphedit.session.rejected import Rejected
 from graphedit.session.repair import violations
-from graphedit.session.session import Rejected, Session
+from graphedit.session.session import Session
 from graphedit.session.set_target import set_target
 from graphedit.targets import load_target
 from graphedit.tui.state.capture import capture
@@ -78,7 +79,7 @@ def test_a_match_in_a_body_stays_selected_when_its_holder_is_replaced():
         assert found.matches[found.position(match.root)].root is match.root
 
 
-def test_a_step_that_saving_takes_back_leaves_the_journal(tmp_path):
+def test_a_step_that_differs_late_is_not_saved_and_leaves_the_journal(tmp_path):
     class Late:
         def submit(self, trials, answer):
             return answer
@@ -88,7 +89,10 @@ def test_a_step_that_saving_takes_back_leaves_the_journal(tmp_path):
     assert state.document.journal.path.exists()
     session.history.latest.changes[0].check.set_result(Verdict(Outcome.DIFFERS, "it is off"))
     with pytest.raises(Rejected):
-        state.save(tmp_path / "out.onnx")
+        state.document.write(session.history.applied, tmp_path / "out.onnx", session.worker, overwrite=False)
+    with pytest.raises(Rejected):
+        state.settle()
+    assert not (tmp_path / "out.onnx").exists()
     assert not state.document.journal.path.exists()
 
 

@@ -27,8 +27,9 @@ from ...graph.analysis.facts import Facts
 from ...graph.io import files
 from ...graph.io.excerpt import excerpt
 from ...graph.io.external import missing_data
+from ...graph.io.watch import FileWatch
 from ...session.check.worker import Worker
-from ...session.shapes import Shapes
+from ...session.shapes import Shapes, fitting, with_shapes
 from ..panes.history import HistoryPane
 from ..panes.rewrites import Rewrites
 from ..state.driver import Refused
@@ -36,6 +37,7 @@ from ..state.snapshot import GraphContent, Snapshot
 from .workspace import Workspace
 
 if TYPE_CHECKING:
+    from ...session.journal import LeftOver
     from ..state.editor_state import EditorState
     from .editor_commands import EditorCommands
 
@@ -76,7 +78,7 @@ class Editor(Workspace):
 
     @dataclass
     class FoundJournal(Message):
-        path: Path
+        left_over: LeftOver
 
     def __init__(self, path: Path, options: Options) -> None:
         super().__init__()
@@ -209,7 +211,7 @@ class Editor(Workspace):
             self.end()
 
     def on_editor_found_journal(self, event: FoundJournal) -> None:
-        self.run_worker(self._commands.offer_journal(event.path), group="journal", exit_on_error=False)
+        self.run_worker(self._commands.offer_journal(event.left_over), group="journal", exit_on_error=False)
 
     @cached_property
     def _commands(self) -> EditorCommands:
@@ -242,23 +244,28 @@ class Editor(Workspace):
 
     def _load(self, worker: Worker) -> EditorState:
         """On the session's thread."""
-        proto, options = files.read(self.path), self.options
+        options = self.options
+        watch = FileWatch(*filter(None, [self.path, options.output]))
+        proto = files.read(self.path)
         if top := excerpt(proto, self.path.parent):
-            self.driver.glimpse(GraphContent(Picture(outline_scope(top.main, Facts(top))), {}))
-        model = files.indexed(proto, self.path)
+            shown = with_shapes(Facts(top), fitting(top, options.shapes or {}))
+            self.driver.glimpse(GraphContent(Picture(outline_scope(top.main, shown)), {}))
+        model = files.indexed(proto, self.path, watch)
         from ...session.index import no_progress
         from ...session.plugins import with_plugins
         from ...session.session import Session
         from ...session.set_target import set_target
         from ..state.editor_state import EditorState
 
-        session = Session(model, with_plugins(options.plugins), options.shapes, worker=worker)
+        session = Session(model, with_plugins(options.plugins), options.shapes, worker=worker, watch=watch)
         set_target(session, options.target)
         if missing := missing_data(model):
             self.driver.post(Refused(missing))
         state = EditorState(session, self.path)
         if state.navigation.blocks.suits_the_model:
             state.navigation.toggle_overview(no_progress)
-        if left_over := state.document.journal and state.document.journal.left_over():
+        if (journal := state.document.journal) and (left_over := journal.left_over()):
             self.driver.post(self.FoundJournal(left_over))
+        elif journal and (old := journal.outdated()):
+            self.driver.post(Refused(f"Unsaved steps on an earlier version of this file are kept as the recipe {old}."))
         return state

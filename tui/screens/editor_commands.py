@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from rich.text import Text
+from textual.worker import Worker as Task
 
 from ...draw import palette
 from ...draw.text import counted, plain, printable
-from ...graph.errors import Refusal, UserError
+from ...graph.errors import UserError
+from ...graph.io.watch import ChangedOnDisk
 from ...graph.ir.parts import Node
 from ...graph.manual_edits.kinds import HAND_EDITS
 from ...samples.catalogue import is_sample
+from ...session.journal import LeftOver
 from ...session.passes import passes_named
 from ...session.recipe import Action, Misfit, read_recipe, recipe_text, replay
 from ...session.set_target import set_target
@@ -22,13 +25,15 @@ from ..dialogs.edit_form import EditForm, menu_title, own_fields
 from ..dialogs.find import Find
 from ..dialogs.questions import Ask, Choose, Confirm
 from ..state.block_passes import passes_for_block
-from ..state.driver import Working
 from ..state.editor_state import EditorState
 from ..state.suggestions import suggestions
 from ..widgets.rows import fixed
+from .saving import Saves, finished
 from .workspace import Workspace
 
 OWN_TARGET, NO_TARGET = "a file of your own…", "none"
+QUIT_PATIENCE = 2.0
+"""Seconds that quitting waits for a save before it asks."""
 
 
 class EditorCommands:
@@ -37,6 +42,7 @@ class EditorCommands:
     def __init__(self, editor: Workspace, source: Path, output: Path | None) -> None:
         self._editor, self._driver = editor, editor.driver
         self._source, self._output = source, output
+        self._saves = Saves(editor)
         self._answer_to = editor.app.push_screen_wait
 
     def find(self) -> None:
@@ -74,18 +80,37 @@ class EditorCommands:
         if name := await self._answer_to(Choose(f"Apply a pass to {offer.title}", rows)):
             self._driver.send(lambda state: state.apply_within(name, offer.blocks, self._driver.progress("applying")))
 
-    async def save(self) -> bool:
+    async def save(self) -> Task[bool] | None:
         return await self.save_as(self._output)
 
-    async def save_as(self, given: Path | None = None) -> bool:
-        path = given or await self._where("Save as", ".edited.onnx")
-        return path is not None and await self._write(path, lambda state: state.save(path))
+    async def save_as(self, given: Path | None = None) -> Task[bool] | None:
+        """It only begins the save. None if the user has thought better of it."""
+        if (path := given or await self._where("Save as", ".edited.onnx")) is None:
+            return None
+        overwrite = False
+        try:
+            await self._driver.ask(lambda state: state.session.saver.watch.require_unchanged(path))
+        except ChangedOnDisk as change:
+            question = Confirm("Changed on disk", str(change), a="save under another name", y="save all the same")
+            if (answer := await self._answer_to(question)) != "y":
+                return await self.save_as() if answer else None
+            overwrite = True
+        return await self._saves.start(path, overwrite) if given or await self._may_write(path) else None
 
     async def close(self) -> None:
+        if (saving := self._saves.latest) and not await finished(saving, QUIT_PATIENCE):
+            text = "The save still waits for the whole model to be compared."
+            answer = await self._answer_to(Confirm("Quit", text, w="wait for it, then quit", l="leave without it"))
+            if answer == "l":  # the journal stays
+                self._editor.end()
+            if answer != "w" or not (await finished(saving) and saving.result):
+                return
         if await self._driver.ask(lambda state: state.session.modified):
             text = "There are steps that have not been saved."
             answer = await self._answer_to(Confirm("Quit", text, s="save and quit", d="discard them", c="cancel"))
-            if answer not in ("s", "d") or (answer == "s" and not await self.save()):
+            if answer == "s" and not ((saving := await self.save()) and await finished(saving) and saving.result):
+                return
+            if answer not in ("s", "d"):
                 return
             await self._driver.ask(lambda state: state.document.discard_journal())
         self._editor.end()
@@ -109,7 +134,7 @@ class EditorCommands:
         self._driver.send(run)
 
     async def save_recipe(self) -> None:
-        if (path := await self._where("Save the recipe as", ".recipe.toml")) is None:
+        if (path := await self._where("Save the recipe as", ".recipe.toml")) is None or not await self._may_write(path):
             return
 
         def write(state: EditorState) -> None:
@@ -119,31 +144,36 @@ class EditorCommands:
             except OSError as error:
                 raise UserError(f"Cannot save to {path}: {error.strerror}.") from None
 
-        await self._write(path, write)
+        await self._driver.ask(write)
+        self._editor.notify(printable(f"Saved {path}"), markup=False)
 
     async def replay_recipe(self) -> None:
         if name := await self._answer_to(Ask("Replay the recipe")):
             self._driver.send(lambda state: self._replay(state, read_recipe(_typed_path(name))))
 
-    async def offer_journal(self, path: Path) -> None:
-        try:
-            actions = read_recipe(path)
-        except UserError:
-            return
-
+    async def offer_journal(self, left_over: LeftOver) -> None:
         def restore(state: EditorState) -> None:
             try:
-                self._replay(state, actions)
+                self._replay(state, left_over.actions)
+                if state.document.journalled:
+                    left_over.discard()
             except Misfit as misfit:
-                raise UserError(f"{misfit} All steps are still in {path}.") from None
-            path.unlink(missing_ok=True)
+                raise UserError(f"{misfit} All steps are still in {left_over.path}.") from None
+            finally:
+                left_over.lock.release()
 
-        text = f"Last time, {counted(len(actions), 'step')} on this file ended without being saved."
-        answer = await self._answer_to(Confirm("Unsaved steps", text, r="restore", d="discard", l="ask again later"))
-        if answer == "r":
-            self._driver.send(restore)
-        elif answer == "d":
-            path.unlink(missing_ok=True)
+        text = f"Last time, {counted(len(left_over.actions), 'step')} on this file ended without being saved."
+        answer = None
+        try:
+            question = Confirm("Unsaved steps", text, r="restore", d="discard", l="ask again later")
+            answer = await self._answer_to(question)
+        finally:
+            if answer == "r":
+                self._driver.send(restore)
+            elif answer == "d":
+                left_over.discard()
+            else:
+                left_over.lock.release()
 
     def _replay(self, state: EditorState, actions: Sequence[Action]) -> None:
         target = state.session.target
@@ -157,24 +187,13 @@ class EditorCommands:
         source = self._source
         folder = Path() if is_sample(source) else source.parent
         suggestion = printable(str(folder / (source.stem.removesuffix(".edited") + ending)))
-        if (name := await self._answer_to(Ask(title, suggestion))) is None:
-            return None
-        path = _typed_path(name)
-        if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises on a name that is too long)
-            answer = await self._answer_to(Confirm("Replace", f"{path} exists.", y="replace it", n="keep it"))
-            return path if answer == "y" else None
-        return path
+        name = await self._answer_to(Ask(title, suggestion))
+        return None if name is None else _typed_path(name)
 
-    async def _write(self, path: Path, request: Callable[[EditorState], None]) -> bool:
-        editor = self._editor
-        editor.post_message(Working("saving…"))
-        try:
-            await self._driver.ask(request)
-        except (UserError, Refusal) as error:
-            editor.notify(printable(str(error)), severity="error", markup=False, timeout=10)
-            return False
-        editor.notify(printable(f"Saved {path}"), markup=False)
-        return True
+    async def _may_write(self, path: Path) -> bool:
+        if not os.path.isfile(path):  # noqa: PTH113 (pathlib's raises on a name that is too long)
+            return True
+        return await self._answer_to(Confirm("Replace", f"{path} exists.", y="replace it", n="keep it")) == "y"
 
 
 def _typed_path(name: str) -> Path:

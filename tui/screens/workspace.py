@@ -65,6 +65,7 @@ class Workspace(Screen[str | None]):
         self.tab = "preview"
         self.narrow = self.app.size.width < WIDE
         self._wants_focus = False
+        self._activity = ""
 
     def own_panes(self) -> list[Widget]:
         raise NotImplementedError
@@ -138,13 +139,18 @@ class Workspace(Screen[str | None]):
         self._report_painted()
 
     def on_working(self, event: Working) -> None:
-        self._head(Text.assemble(self.heading(), (f" · {event.text}", palette.CAUTION)))
+        self._head(event.text)
+
+    def show_activity(self, text: str) -> None:
+        """Unlike `Working`, it stays in the header until it is taken away."""
+        self._activity = text
+        self._head()
 
     def on_refused(self, event: Refused) -> None:
         self.notify(printable(event.text), severity="warning", markup=False, timeout=8)
 
     def show(self, snapshot: Snapshot) -> None:
-        self._head(self.heading())
+        self._head()
         self.graph.show(snapshot.graph)
         self.content.show(snapshot.tab)
         self.taps.show(snapshot.tab.taps)
@@ -255,7 +261,11 @@ class Workspace(Screen[str | None]):
         """Each pane asks for its repaint in a turn of its own, so the screen does not know of them just yet."""
         asyncio.get_running_loop().call_later(TURNS, self.call_after_refresh, self.driver.painted)
 
-    def _head(self, text: Text) -> None:
+    def _head(self, doing: str = "") -> None:
+        text = self.heading()
+        if doing := doing or self._activity:  # it matters more than the end of the heading
+            text.truncate(max(self.size.width - len(doing) - 3, 12), overflow="ellipsis")
+            text.append(f" · {doing}", palette.CAUTION)
         if text != self._header.content:
             self._header.update(text, layout=False)
 
@@ -265,7 +275,7 @@ class Workspace(Screen[str | None]):
         return await self.app.push_screen_wait(Choose(title, rows))
 
     def _settle_in(self) -> None:
-        self._head(self.heading())
+        self._head()
         self.set_focus(self.query_one(f"#{self.FIRST_FOCUS}"))
         self.open_tab(self.tab if self.tab in self.tabs.names else "preview", self._wants_focus)
         if self.snapshot:

@@ -1,7 +1,11 @@
 """The file behind a session: saving it, and the journal of what is not saved."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from ...session.check.verdict import Verdict
+from ...session.check.worker import Worker
+from ...session.history import Step
 from ...session.journal import Journal
 from ...session.session import Session
 
@@ -15,7 +19,7 @@ class Document:
 
     @property
     def journalled(self) -> bool:
-        return self.journal is None or self.journal.reaches(self._session.history.applied)
+        return self.journal is None or self.journal.holds(self._session.history.applied)
 
     def follow_step(self) -> None:
         if self.journal:
@@ -25,8 +29,15 @@ class Document:
         if self.journal:
             self.journal.keep([])
 
-    def save(self, path: Path) -> None:
-        self._session.save(path)
-        self.discard_journal()
+    def write(self, steps: Sequence[Step], path: Path, worker: Worker, overwrite: bool) -> Verdict | None:
+        """Steps that were taken while the checks ran stay in the journal."""
+        verdict = self._session.saver.write(steps, path, worker, overwrite)
         if self._source and path.resolve() == self._source.resolve():
-            self.journal = Journal(path, self._session.history.latest)
+            self.discard_journal()
+            self.journal = Journal(path, self._session.saver.saved)
+        self.follow_step()
+        return verdict
+
+    def close(self) -> None:
+        if self.journal:
+            self.journal.close()

@@ -138,6 +138,10 @@ class Driver:
 
         return report
 
+    def new_worker(self) -> Worker:
+        """For a long check. Whoever asks for it closes it."""
+        return Worker()
+
     def cancel(self) -> None:
         self._cancelled.set()
 
@@ -148,7 +152,9 @@ class Driver:
 
     def close(self) -> None:
         self.cancel()
-        self._state = None
+        state, self._state = self._state, None
+        if state:
+            state.document.close()
         self._put(None)
         self._worker.close()
 

@@ -156,10 +156,6 @@ class EditorState:
             self.stepped()
             raise
 
-    def save(self, path: Path) -> None:
-        self.settle()
-        self.document.save(path)
-
     def search_more(self, progress: Progress) -> bool:
         """Do one piece of what is left to find. False if nothing was."""
         if not self.session.check_waits and self.session.start_check():
