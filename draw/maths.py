@@ -72,7 +72,7 @@ def _written(note: Note, width: int) -> list[Text]:
 def _equation(note: Derivation, width: int) -> list[Text]:
     """Name = formula = numbers = result, broken only before an equals sign."""
     term = note.term
-    unknown = isinstance(term.value, Size) and term.value.label == "?"
+    unknown = not term.result
     *steps, last = map(printable, term.working)
     parts = [Text(f"= {step}") for step in steps]
     parts.append(Text.assemble("= ", (last, "" if unknown else f"bold {palette.ACCENT}")))

@@ -1,7 +1,7 @@
 """One file per rewrite, and the small kit that rules are written with. The names here are public, for plugins."""
 
 from ..graph.build.draft import Draft
-from .kit.formula import symbol
+from ..maths.term import symbol
 from .kit.rule import Build, rewrite
 from .kit.site import Site
 

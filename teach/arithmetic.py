@@ -12,7 +12,7 @@ from ..graph.errors import Undecided
 from ..graph.ir import ops
 from ..graph.ir.parts import Node
 from ..graph.views.conv import Conv
-from ..passes.kit.formula import symbol
+from ..maths.term import symbol
 from ..passes.kit.maths import show_axes
 from ..passes.kit.notes import Note
 from ..passes.kit.site import Site

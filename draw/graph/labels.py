@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -65,11 +64,8 @@ def type_text(dtype: int) -> str:
 @lru_cache(maxsize=1024)
 def wire_label(fact: Fact) -> str:
     """float32 goes without saying."""
-    shape = fact.shape and [
-        dim if isinstance(dim, int) else replace(dim, label=_short(dim.label)) for dim in fact.shape
-    ]
     dtype = "" if fact.dtype == onnx.TensorProto.FLOAT else type_text(fact.dtype)
-    return f"{shape_text(shape)} {dtype}".strip()
+    return f"{shape_text(fact.shape, _short)} {dtype}".strip()
 
 
 def _short(name: str) -> str:

@@ -2,59 +2,18 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
+from ...maths.size import bounds, variable
+from ...maths.window import Window as Window
 from ..errors import Undecided
 from ..ir.parts import Node
 from ..limits import LONGEST_WINDOW
 from .operands import Operands
-from .sizes import UNKNOWN, Dim, Size
+from .sizes import Dim, Size
 
-
-@dataclass(frozen=True, slots=True)
-class Window:
-    kernel: int
-    stride: int = 1
-    dilation: int = 1
-    begin: int = 0
-    end: int = 0
-    output_padding: int = 0
-    transposed: bool = False
-
-    @property
-    def span(self) -> int:
-        return self.dilation * (self.kernel - 1) + 1
-
-    @property
-    def offsets(self) -> range:
-        """Where the first window's taps are, counted from the first cell of the input."""
-        return range(-self.begin, self.span - self.begin, self.dilation)
-
-    def left_over(self, size: int) -> int:
-        """The cells behind a Conv's last window."""
-        return (size + self.begin + self.end - self.span) % self.stride
-
-    def output(self, size: Dim) -> Dim:
-        if self.transposed:
-            growth = self.output_padding + self.span - self.begin - self.end
-            if isinstance(size, int):
-                return self.stride * (size - 1) + growth
-            return size + (growth - 1) if self.stride == 1 else UNKNOWN
-        slack = self.begin + self.end - self.span
-        if isinstance(size, int):
-            return (size + slack) // self.stride + 1
-        return size + (slack + 1) if self.stride == 1 else UNKNOWN
-
-    def shortfall(self, size: int) -> int:
-        """The cells that SAME must add so that ⌈size / stride⌉ windows fit. Negative where some are left over."""
-        return (-(-size // self.stride) - 1) * self.stride + self.span - size
-
-    def sharing(self, total: int, mode: str) -> "Window":
-        """Share out a total of padding. SAME_UPPER puts the odd cell at the end, all else at the beginning."""
-        begin = total // 2 if mode == "SAME_UPPER" else total - total // 2
-        return replace(self, begin=begin, end=total - begin)
-
+ANY_SIZE = variable("any size", "i", least=1)
+SAME_DISPUTED = "with SAME and a stride this far above the kernel, onnxruntime and the spec disagree"
 
 REMEMBERED = 4096
 _windows: dict[Hashable, list[Window]] = {}
@@ -86,7 +45,7 @@ def _read_windows(node: Node, kernel: Sequence[Any]) -> list[Window]:
     columns = (kernel, strides, dilations, pads[:rank], pads[rank:], node.attribute("output_padding") or [0] * rank)
     if any(len(column) != rank for column in columns) or min(*strides, *dilations, *kernel) < 1:
         raise Undecided(f"its attributes do not describe a {rank}-D kernel")
-    windows = [Window(*row, transposed=node.op == "ConvTranspose") for row in zip(*columns, strict=True)]
+    windows = [Window[int](*row, transposed=node.op == "ConvTranspose") for row in zip(*columns, strict=True)]
     if (
         max(math.prod(strides), *(w.span for w in windows), *dilations, *map(abs, (*pads, *columns[-1])))
         > LONGEST_WINDOW
@@ -97,32 +56,20 @@ def _read_windows(node: Node, kernel: Sequence[Any]) -> list[Window]:
 
 def resolved_window(node: Node, window: Window, axis: int, size: Dim) -> Window:
     """The window with explicit pads. `axis` counts from the end, so it is negative."""
-    mode = node.attribute("auto_pad", "NOTSET")
-    if wanted := node.attribute("output_shape"):
-        if not isinstance(size, int):
-            raise Undecided("output_shape gives other pads at each input size")
-        total = window.stride * (size - 1) + window.output_padding + window.span - wanted[axis]
-    elif not mode.startswith("SAME"):
+    mode, wanted = node.attribute("auto_pad", "NOTSET"), node.attribute("output_shape")
+    if not wanted and not mode.startswith("SAME"):
         return window
-    elif window.transposed:
-        total = window.output_padding + window.span - window.stride
-    else:
-        return window.sharing(_same_total(window, mode, size), mode)
+    size = size if isinstance(size, int) else ANY_SIZE
+    if not wanted and not window.transposed and same_is_disputed(window, size, mode):
+        raise Undecided(SAME_DISPUTED)
+    if not isinstance(total := window.same_total(size, wanted[axis] if wanted else None), int):
+        rule = "output_shape" if wanted else f"{mode} at stride {window.stride}"
+        raise Undecided(f"{rule} gives other pads at each input size")
     if total < 0:
         raise Undecided("the output is larger than the kernel reaches, and runtimes place it differently")
     return window.sharing(total, mode)
 
 
-def _same_total(window: Window, mode: str, size: Dim) -> int:
-    shortfalls = [window.shortfall(n) for n in ([size] if isinstance(size, int) else range(1, window.stride + 1))]
-    if same_is_disputed(min(shortfalls), mode):
-        raise Undecided("with SAME and a stride this far above the kernel, onnxruntime and the spec disagree")
-    totals = {max(shortfall, 0) for shortfall in shortfalls}
-    if len(totals) > 1:
-        raise Undecided(f"{mode} at stride {window.stride} gives other pads at each input size")
-    return totals.pop()
-
-
-def same_is_disputed(shortfall: int, mode: str) -> bool:
+def same_is_disputed(window: Window, size: Dim, mode: str) -> bool:
     """onnxruntime shares out a negative shortfall too, and so skips leading cells that the spec reads."""
-    return shortfall <= (-2 if mode == "SAME_UPPER" else -3)
+    return bounds(window.shortfall(size))[0] <= (-2 if mode == "SAME_UPPER" else -3)

@@ -13,6 +13,7 @@ from dataclasses import replace
 import numpy as np
 import onnx
 
+from ...maths.size import variable
 from ..errors import Undecided
 from ..ir import ops
 from ..limits import HIGHEST_RANK
@@ -158,7 +159,7 @@ def broadcast(shapes: list[Shape]) -> list[Dim]:
         if numbers or len(sizes) < 2:
             result.append(next(iter(numbers or sizes or [1])))
         else:  # either may be 1 at run time, so the result is neither
-            result.append(Size(label=next((str(size) for size in sizes if size.label != "?"), "?")))
+            result.append(variable(None, next((str(size) for size in sizes if size.label != "?"), "?")))
     return result
 
 

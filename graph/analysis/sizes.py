@@ -12,34 +12,18 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
+from ...maths.size import UNKNOWN as UNKNOWN
+from ...maths.size import Dim as Dim
+from ...maths.size import Size as Size
+from ...maths.size import variable
+from ...maths.size_text import Naming, size_text
+
 Array = NDArray[Any]
 
 ELEMENT_TYPES: frozenset[int] = frozenset(onnx.TensorProto.DataType.values())
 """Those that onnx knows. A tensor of a newer type has no type for us, and no value, so nothing is computed with it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Size:
-    """A size that is only known at run time: that of one axis of one tensor, plus a constant.
-
-    Equal origins mean equal sizes. The label is for people and proves nothing, since exporters reuse names.
-    """
-
-    origin: Hashable = None
-    offset: int = 0
-    label: str = "?"
-
-    def __add__(self, amount: int) -> Size:
-        return self if self.origin is None else Size(self.origin, self.offset + amount, self.label)
-
-    def __str__(self) -> str:
-        if self.offset == 0 or self.label == "?":
-            return self.label
-        return f"({self.label}{'+' if self.offset > 0 else '−'}{abs(self.offset)})"
-
-
-UNKNOWN = Size()
-Dim = int | Size
 Shape = tuple[Dim, ...]
 Assignment = Mapping[Hashable, int]
 """A number for each origin of a run-time size."""
@@ -115,7 +99,7 @@ NOTHING = Fact()
 
 
 def assigned(dim: Dim, sizes: Assignment) -> Dim:
-    return sizes[dim.origin] + dim.offset if isinstance(dim, Size) and dim.origin in sizes else dim
+    return dim.at(sizes) if isinstance(dim, Size) else dim
 
 
 def valued(dtype: int, value: Array) -> Fact:
@@ -138,7 +122,7 @@ def declared(info: onnx.TypeProto) -> Fact:
     dtype = tensor.elem_type if tensor.elem_type in ELEMENT_TYPES else onnx.TensorProto.UNDEFINED
     if not tensor.HasField("shape"):
         return Fact(dtype)
-    dims = (d.dim_value if 0 < d.dim_value < 1 << 40 else Size(label=_label(d.dim_param)) for d in tensor.shape.dim)
+    dims = (d.dim_value if 0 < d.dim_value < 1 << 40 else variable(None, _label(d.dim_param)) for d in tensor.shape.dim)
     return Fact(dtype, tuple(dims))
 
 
@@ -151,7 +135,7 @@ def with_origins(fact: Fact, tensor: Hashable) -> Fact:
     if fact.shape is None or fact.static is not None or None not in fact.origins:
         return fact
     dims = (
-        Size((tensor, axis), 0, dim.label) if isinstance(dim, Size) and dim.origin is None else dim
+        variable((tensor, axis), dim.label) if isinstance(dim, Size) and dim.origin is None else dim
         for axis, dim in enumerate(fact.shape)
     )
     return replace(fact, shape=tuple(dims))
@@ -171,5 +155,5 @@ def numpy_type(dtype: int) -> np.dtype[Any]:
     return onnx.helper.tensor_dtype_to_np_dtype(dtype)
 
 
-def shape_text(shape: Iterable[Dim] | None) -> str:
-    return "" if shape is None else "×".join(map(str, shape)) or "scalar"
+def shape_text(shape: Iterable[Dim] | None, naming: Naming = str) -> str:
+    return "" if shape is None else "×".join(size_text(dim, naming) for dim in shape) or "scalar"

@@ -8,7 +8,7 @@ from ...graph.errors import Undecided
 from ...graph.ir.ops import CONVS
 from ...graph.views.conv import Conv
 from ...graph.views.stored import Stored
-from ..kit.formula import symbol
+from ...maths.term import symbol
 from ..kit.lowering import by_axis
 from ..kit.maths import show_axes
 from ..kit.rule import Build, rewrite

@@ -8,7 +8,7 @@ from ...graph.ir.ops import CONVS
 from ...graph.views.conv import Conv
 from ...graph.views.fill import describe
 from ...graph.views.pad import Padding
-from ..kit.formula import symbol
+from ...maths.term import symbol
 from ..kit.maths import derive_size, shown_sizes
 from ..kit.notes import Strip
 from ..kit.padding import require_spatial_border, show_notations
@@ -101,6 +101,6 @@ def _is_same(conv: Conv, pad: Padding, mode: str) -> bool:
             same = window.sharing(max(window.shortfall(size), 0), mode)
             if (same.begin, same.end) != (window.begin + begin, window.end + end):
                 return False
-            if same_is_disputed(window.shortfall(size), mode):
+            if same_is_disputed(window, size, mode):
                 raise Undecided("with SAME and a stride this far above the kernel, onnxruntime and the spec disagree")
     return True

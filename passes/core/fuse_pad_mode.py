@@ -5,7 +5,7 @@ from ...graph.build.emit import INTEGER_PAD_FROM
 from ...graph.ir.ops import CONVS
 from ...graph.ir.padded_conv import add_padded_conv
 from ...graph.views.pad import Padding
-from ..kit.formula import symbol
+from ...maths.term import symbol
 from ..kit.maths import derive_size, shown_sizes
 from ..kit.notes import Strip
 from ..kit.padding import require_spatial_border, show_notations

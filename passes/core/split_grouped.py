@@ -4,7 +4,7 @@ from ...graph.ir.ops import CONVS
 from ...graph.limits import MOST_BRANCHES
 from ...graph.views.conv import Conv, conv_roles
 from ...graph.views.stored import Stored
-from ..kit.formula import symbol
+from ...maths.term import symbol
 from ..kit.maths import show_axes
 from ..kit.rule import Build, rewrite
 from ..kit.site import Site

@@ -5,7 +5,7 @@ from ...graph.analysis.sizes import UNKNOWN, Dim
 from ...graph.build import emit, emit_shuffles
 from ...graph.build.draft import Draft
 from ...graph.ir.ops import CONVS
-from ..kit.formula import symbol
+from ...maths.term import symbol
 from ..kit.lowering import by_axis, channel_counts, involve_unit, need_integer_pad, need_no_summand
 from ..kit.maths import derive_size, shown_sizes
 from ..kit.rule import Build, Purpose, rewrite

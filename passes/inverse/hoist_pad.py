@@ -5,7 +5,7 @@ from ...graph.build.draft import Draft
 from ...graph.ir.ops import CONVS
 from ...graph.ir.padded_conv import PADDED_CONVS, spell_out
 from ...graph.views.conv import Conv
-from ..kit.formula import symbol
+from ...maths.term import symbol
 from ..kit.lowering import involve_unit, need_integer_pad
 from ..kit.maths import derive_size, shown_sizes
 from ..kit.notes import Strip

@@ -6,31 +6,9 @@ from ...graph.analysis.geometry import Window
 from ...graph.analysis.sizes import UNKNOWN, Dim
 from ...graph.errors import Undecided
 from ...graph.views.conv import Conv
-from .formula import symbol
+from ...maths.term import symbol
 from .notes import Derivation, Strip
 from .site import Site
-
-SYMBOLS = {
-    "i": "input size along one axis",
-    "o": "output size along one axis",
-    "k": "kernel size: the number of taps",
-    "s": "stride: how far the window moves for each output",
-    "d": "dilation: the distance between taps",
-    "e": "span: the cells from the first tap to the last",
-    "q": "the conv's own padding; q₀ at the beginning, q₁ at the end",
-    "p": "what a separate Pad adds",
-    "c": "what the crop after a batch-to-space removes",
-    "b": "block of a space-to-batch",
-    "a": "output_padding: cells that a ConvTranspose adds at the end",
-    "g": "number of groups",
-    "C, M": "input and output channels",
-    "m": "multiplier: outputs per input channel of a depthwise conv",
-    "t": "step of the MaxPool that subsamples after a conv",
-    "α, β": "a scale and a shift for each channel: y = α·x + β",
-    "′": "the value after the rewrite, as in q′",
-    "⌊x⌋": "x rounded down",
-    "A ∘ B": "permutation B, then A",
-}
 
 
 def derive_size(site: Site, axis: str, window: Window, size: Dim, was: Dim | None = None, new: str = "") -> None:

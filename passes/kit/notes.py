@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ...graph.analysis.geometry import Window
 from ...graph.analysis.sizes import Dim
-from .formula import Term
+from ...maths.term import Term
 
 
 @dataclass(frozen=True, slots=True)

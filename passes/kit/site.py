@@ -1,14 +1,13 @@
 """The place where a rule is tried. The rule reads the model through it, and tells it what it found."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from ...graph.analysis.facts import Facts
-from ...graph.analysis.sizes import Array, Size
+from ...graph.analysis.sizes import Array
 from ...graph.analysis.tracked_graph import TrackedGraph
 from ...graph.ir.parts import Node, Tensor
 from ...graph.views.conv import Conv
-from .formula import Real, Term, real, symbol
+from ...maths.term import Term, symbol
 from .notes import Condition, Derivation, Note, Remark
 
 
@@ -55,11 +54,6 @@ class Site(TrackedGraph):
         """Show the working, and return the result under its name."""
         self.notes.append(Derivation(topic, what, name, term, remark))
         return symbol(name, term.value)
-
-    def derive_real(self, topic: str, what: str, name: str, number: Real, remark: str = "") -> Real:
-        working = replace(number.working, value=Size(label=number.text))
-        self.notes.append(Derivation(topic, what, name, working, remark))
-        return real(name, number.value)
 
     def remark(self, topic: str, what: str, text: str) -> None:
         self.notes.append(Remark(topic, what, text))

@@ -2,7 +2,7 @@ from ...graph.analysis.geometry import Window
 from ...graph.build import emit, emit_shuffles
 from ...graph.build.draft import Draft
 from ...graph.views.weights import as_conv
-from ..kit.formula import Term, symbol
+from ...maths.term import Term, symbol
 from ..kit.lowering import involve_unit, need_weights
 from ..kit.maths import derive_size, shown_sizes
 from ..kit.rule import Build, Purpose, rewrite
@@ -21,10 +21,10 @@ def deconv_to_conv(site: Site) -> Build | None:
     sizes, outputs = shown_sizes(site, conv, conv.data), shown_sizes(site, conv, conv.output)
     for axis, old, size, output in zip(conv.axes, conv.windows, sizes, outputs, strict=True):
         e, s, a = symbol("e", old.span), symbol("s", old.stride), symbol("a", old.output_padding)
-        spread = site.derive(axis, "spread", "i′", s * symbol("i", size), "s − 1 zeros follow each cell")
+        site.derive(axis, "spread", "i′", s * symbol("i", size), "s − 1 zeros follow each cell")
         begin = _derive_pad(site, axis, "begin", "q₀′", e - 1 - symbol("q₀", old.begin))
         end = _derive_pad(site, axis, "end", "q₁′", e - s + a - symbol("q₁", old.end))
-        derive_size(site, axis, Window(old.kernel, 1, old.dilation, begin, end), spread.value, output, new="iqs")
+        derive_size(site, axis, Window(old.kernel, 1, old.dilation, begin, end), old.stride * size, output, new="iqs")
         windows.append(Window(old.kernel, 1, old.dilation, max(begin, 0), max(end, 0)))
         crops.append((max(-begin, 0), max(-end, 0)))
 

@@ -9,7 +9,7 @@ from ...graph.build import emit, emit_shuffles
 from ...graph.build.draft import Draft
 from ...graph.views.stored import Stored
 from ...graph.views.weights import as_conv, regrouped, spaced
-from ..kit.formula import symbol
+from ...maths.term import symbol
 from ..kit.lowering import channel_counts, involve_unit, need_weights
 from ..kit.rule import Build, Purpose, rewrite
 from ..kit.site import Site

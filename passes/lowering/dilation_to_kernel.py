@@ -4,7 +4,7 @@ from ...graph.build.draft import Draft
 from ...graph.ir.ops import CONVS
 from ...graph.limits import MOST_COMPUTED
 from ...graph.views.weights import spaced
-from ..kit.formula import symbol
+from ...maths.term import symbol
 from ..kit.lowering import by_axis, need_weights
 from ..kit.maths import show_axes
 from ..kit.rule import Build, Purpose, rewrite

@@ -3,7 +3,7 @@ from dataclasses import replace
 from ...graph.build import emit
 from ...graph.build.draft import Draft
 from ...graph.ir.ops import CONVS
-from ..kit.formula import symbol
+from ...maths.term import symbol
 from ..kit.lowering import by_axis, involve_unit, need_no_summand
 from ..kit.maths import derive_size, shown_sizes
 from ..kit.notes import Strip

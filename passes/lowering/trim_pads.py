@@ -4,7 +4,7 @@ from ...graph.analysis.geometry import Window
 from ...graph.build import emit
 from ...graph.build.draft import Draft
 from ...graph.ir.ops import CONVS
-from ..kit.formula import symbol
+from ...maths.term import symbol
 from ..kit.lowering import involve_unit
 from ..kit.maths import derive_size
 from ..kit.notes import Strip

@@ -1,5 +1,5 @@
 from ...graph.ir.ops import CONVS
-from ..kit.formula import symbol
+from ...maths.term import symbol
 from ..kit.maths import show_axes
 from ..kit.rule import Build, Purpose, rewrite
 from ..kit.site import Site

@@ -1,5 +1,5 @@
 from ...graph.views.affine import BATCH_NORM
-from ..kit.formula import real, root
+from ...maths.term import real, root
 from ..kit.rule import Build, Purpose, rewrite
 from ..kit.site import Site
 from .folding import Fold
@@ -16,6 +16,6 @@ def fold_batchnorm(site: Site) -> Build | None:
         real(name, site.constant(operand).flat[0]) for name, operand in zip(names, fold.step.operands, strict=True)
     )
     site.remark("channel 0", "", "outside training, a BatchNormalization is y = α·x + β")
-    alpha = site.derive_real("channel 0", "scale", "α", scale / root(variance + real("ε", fold.step.epsilon)))
-    fold.show(alpha, site.derive_real("channel 0", "shift", "β", bias - alpha * mean))
+    alpha = site.derive("channel 0", "scale", "α", scale / root(variance + real("ε", fold.step.epsilon)))
+    fold.show(alpha, site.derive("channel 0", "shift", "β", bias - alpha * mean))
     return fold.build

@@ -6,7 +6,7 @@ from ...graph.errors import Undecided
 from ...graph.ir import ops
 from ...graph.ir.parts import Node
 from ...graph.views.stored import dequantizes
-from ..kit.formula import symbol
+from ...maths.term import symbol
 from ..kit.rule import EVERY_OP, Build, Purpose, rewrite
 from ..kit.site import Site
 from .no_op import passed_through

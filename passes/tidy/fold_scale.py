@@ -1,6 +1,6 @@
 from ...graph.views.affine import ARITHMETIC
 from ...graph.views.idioms import Idiom
-from ..kit.formula import real
+from ...maths.term import real
 from ..kit.rule import Build, Purpose, rewrite
 from ..kit.site import Site
 from .folding import Fold
@@ -18,6 +18,6 @@ def fold_scale(site: Site) -> Build | None:
         site.prefer("it is no part of an idiom", False, f"the {site.root.op} is part of a {idiom.name}", WHOLE_IDIOM)
     scales, shifts = fold.step.terms(fold.channels)
     alpha, beta = real("α", scales[0]), real("β", shifts[0])
-    site.remark("channel 0", "", f"the {site.root.op} is y = α·x + β, with α = {alpha.text} and β = {beta.text}")
+    site.remark("channel 0", "", f"the {site.root.op} is y = α·x + β, with α = {alpha.result} and β = {beta.result}")
     fold.show(alpha, beta)
     return fold.build

@@ -12,7 +12,7 @@ from ...graph.views.affine import BATCH_NORM, Affine
 from ...graph.views.conv import Conv
 from ...graph.views.linear import Linear, bias_of, write_bias
 from ...graph.views.weights import float_obstacle
-from ..kit.formula import Real, real
+from ...maths.term import Term, real
 from ..kit.lowering import channel_counts
 from ..kit.site import Site
 
@@ -75,19 +75,19 @@ class Fold:
         if conv.is_narrow and self._changes["weight"] and not self._folded().fits(conv):
             site.need("the new weights are finite", False, "they overflow their type", OVERFLOW)
 
-    def show(self, alpha: Real, beta: Real) -> None:
+    def show(self, alpha: Term, beta: Term) -> None:
         """With the numbers of channel 0."""
         site, conv = self.site, self.conv
         if self.step.scales:
             weight = real("w", site.constant(conv.operand("weight")).flat[0])
-            site.derive_real(
+            site.derive(
                 "conv", "weight", "w′", alpha * weight, f"for each weight {'to' if self.follows else 'from'} it"
             )
         if self.follows and self._changes["bias"]:
-            site.derive_real("conv", "bias", "b′", alpha * real("b", bias_of(conv, 1)[0]) + beta)
+            site.derive("conv", "bias", "b′", alpha * real("b", bias_of(conv, 1)[0]) + beta)
         elif self._changes["bias"]:
             bias = bias_of(conv, 1)[0]
-            site.derive_real("conv", "bias", "b′", real("b", bias) + real("Σ w·β", self._folded().bias[0] - bias))
+            site.derive("conv", "bias", "b′", real("b", bias) + real("Σ w·β", self._folded().bias[0] - bias))
 
     def build(self, draft: Draft) -> None:
         conv = self.conv

@@ -6,7 +6,7 @@ from ...graph.views.conv import Conv
 from ...graph.views.idioms import PRODUCTS, Idiom
 from ...graph.views.linear import Linear
 from ...graph.views.weights import float_obstacle
-from ..kit.formula import real
+from ...maths.term import real
 from ..kit.lowering import channel_counts
 from ..kit.rule import Build, Purpose, rewrite
 from ..kit.site import Site
@@ -32,9 +32,9 @@ def sink_scale(site: Site) -> Build | None:
     site.need("β/α is of a modest size", fits, f"the least α is {np.abs(alphas).min():.3g}", DIVIDES)
     alpha, beta = real("α", alphas[0]), real("β", betas[0])
     site.remark("channel 0", "", "the pads are not shifted, so β has to stay; but α·0 = 0, so α can pass it")
-    site.derive_real("channel 0", "shift", "β′", beta / alpha)
+    site.derive("channel 0", "shift", "β′", beta / alpha)
     weight = site.constant(conv.operand("weight"))
-    site.derive_real("conv", "weight", "w′", alpha * real("w", weight.flat[0]), "for each weight from it")
+    site.derive("conv", "weight", "w′", alpha * real("w", weight.flat[0]), "for each weight from it")
 
     def build(draft: Draft) -> None:
         shifts = (betas / alphas).astype(weight.dtype)

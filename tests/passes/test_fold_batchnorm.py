@@ -30,7 +30,7 @@ def test_the_working_is_that_of_channel_0():
     y = net.add("Conv", x, np.float32([[[5]]]), np.float32([1]))
     model = net.finish(net.add("BatchNormalization", y, *np.float32([[6], [1], [2], [3]]), epsilon=1.0))
     notes = [note for note in matches(fold_batchnorm, model)[0].site.notes if isinstance(note, Derivation)]
-    assert [(note.name, note.term.substituted, str(note.term.value)) for note in notes] == [
+    assert [(note.name, note.term.substituted, note.term.result) for note in notes] == [
         ("α", "6/√(3 + 1)", "3"),
         ("β", "1 − 3·2", "−5"),
         ("w′", "3·5", "15"),

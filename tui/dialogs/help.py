@@ -11,7 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from ...draw import palette
-from ...passes.kit.maths import SYMBOLS
+from ...maths.symbols import MEANINGS
 from ..panes.tab import Scroller
 from .questions import Dialog
 
@@ -50,7 +50,7 @@ KEYS = {
 }
 
 SIGNS = {
-    "In the maths": SYMBOLS
+    "In the maths": MEANINGS
     | {
         "w, n": "number of weights, and of multiply-accumulates (MACs)",
         "x, y": "input and output, as x[channel, row, column]",

@@ -9,7 +9,7 @@ from ....graph.ir.ops import CONVS
 from ....graph.views.conv import Conv, axis_names
 from ....graph.views.fill import describe
 from ....graph.views.layout_ops import data_outputs, hand_over_range
-from ...kit.formula import symbol
+from ....maths.term import symbol
 from ...kit.lowering import by_axis
 from ...kit.maths import derive_size
 from ...kit.notes import Strip

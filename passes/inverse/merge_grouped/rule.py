@@ -1,7 +1,7 @@
 from ....graph.build.draft import Draft
 from ....graph.views.conv import Conv, conv_roles
 from ....graph.views.qdq_conv import QdqConv
-from ...kit.formula import symbol
+from ....maths.term import symbol
 from ...kit.maths import show_axes
 from ...kit.rule import Build, Purpose, rewrite
 from ...kit.site import Site

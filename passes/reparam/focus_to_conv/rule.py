@@ -3,7 +3,7 @@ from ....graph.analysis.sizes import Array
 from ....graph.build.draft import Draft
 from ....graph.ir.ops import CONVS
 from ....graph.views.weights import spaced
-from ...kit.formula import symbol
+from ....maths.term import symbol
 from ...kit.lowering import by_axis, need_weights
 from ...kit.maths import derive_size, shown_sizes
 from ...kit.notes import Strip

@@ -10,7 +10,7 @@ from ....graph.limits import check_size
 from ....graph.views.conv import Conv
 from ....graph.views.linear import Linear, write_bias
 from ....graph.views.weights import float_obstacle
-from ...kit.formula import symbol
+from ....maths.term import symbol
 from ...kit.lowering import by_axis, channel_counts
 from ...kit.maths import derive_size, shown_sizes
 from ...kit.notes import Strip
