@@ -1,13 +1,27 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+SCRIPTS := Scripts
+EXE := .exe
+else
 PYTHON ?= python3
-BIN := .venv/bin
+SCRIPTS := bin
+endif
+BIN := .venv/$(SCRIPTS)
+LOWEST := .venv/lowest/$(SCRIPTS)
 
-.PHONY: run test lint mutants bench screenshots
+.PHONY: run test test-lowest lint mutants bench screenshots
 
 run: .venv/.run  ## Open the start screen, or MODEL=file.onnx
 	@$(BIN)/graphedit $(if $(MODEL),"$(MODEL)")
 
 test: .venv/.dev
 	$(BIN)/pytest -q
+
+test-lowest: | $(BIN)/pip$(EXE)  ## With the oldest versions that pyproject.toml allows. Not part of CI
+	$(BIN)/python -m venv .venv/lowest
+	$(BIN)/python tests/floors.py > .venv/lowest/floors.txt
+	$(LOWEST)/pip install -q -c .venv/lowest/floors.txt -e . pytest pytest-asyncio syrupy
+	$(LOWEST)/pytest -q $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -19,20 +33,21 @@ mutants: .venv/.dev  ## Not part of CI. See docs/testing.md for ARGS
 	$(BIN)/python tests/mutants/run.py $(ARGS)
 
 bench: .venv/.run
-	$(BIN)/pip install -q -c constraints.txt -e '.[bench]'
+	$(BIN)/pip install -q -c constraints.txt -e ".[bench]"
 	$(BIN)/python benchmarks/run.py $(MODELS)
 
 screenshots: .venv/.run
 	$(BIN)/python docs/screenshots.py
 
-$(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "graphedit needs Python 3.11 or later: try make PYTHON=python3.11")'
+$(BIN)/pip$(EXE):
+	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'graphedit needs Python 3.11 or later: try make PYTHON=python3.11')"
 	$(PYTHON) -m venv .venv
 
-.venv/.run: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.run: pyproject.toml constraints.txt | $(BIN)/pip$(EXE)
 	$(BIN)/pip install -q -c constraints.txt -e .
-	@touch $@
+	@echo done> $@
 
-.venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
-	@touch $@ .venv/.run
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip$(EXE)
+	$(BIN)/pip install -q -c constraints.txt -e ".[dev]"
+	@echo done> $@
+	@echo done> .venv/.run

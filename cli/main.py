@@ -14,8 +14,10 @@ GC_THRESHOLDS = (200_000, 50, 50)
 
 def main() -> None:
     gc.set_threshold(*GC_THRESHOLDS)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # the maths and the frames are not ASCII
+    for stream in (sys.stdout, sys.stderr):
+        # The maths and the frames are not ASCII, and Windows gives a file or a pipe its old code page.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     try:
         code = run(sys.argv[1:])
         sys.stdout.flush()

@@ -9,7 +9,8 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterable
 from contextlib import contextmanager, suppress
-from typing import Any
+from queue import SimpleQueue
+from typing import Any, BinaryIO
 
 
 class NoAnswer(Exception):
@@ -32,13 +33,15 @@ class Child:
             if self._closed:
                 raise NoAnswer("the session was closed")
             try:
-                # A session of its own keeps Ctrl-C from it; -P keeps the current folder out of its imports.
+                # A session of its own, or on Windows a group, keeps Ctrl-C from it. -P keeps the current folder
+                # out of its imports.
                 self._process = self._process or subprocess.Popen(
-                    [sys.executable, "-P", "-m", self._module, str(os.getpid())],
+                    [sys.executable, "-P", "-m", self._module],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
                     start_new_session=True,
+                    creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
                 )
             except OSError as error:
                 raise NoAnswer(f"the engine's process did not start: {error.strerror}") from None
@@ -87,23 +90,26 @@ class Child:
 
 
 def serve(answer: Callable[[Any], Iterable[object]]) -> None:
-    """The child's side. It ends when its input closes or its parent dies, so it cannot outlive us."""
+    """The child's side. It ends when its input closes, as it does when the parent dies, so it cannot outlive us."""
     gc.freeze()
-    threading.Thread(target=_end_with, args=[int(sys.argv[1])], daemon=True).start()
-    replies = os.fdopen(os.dup(1), "wb")
+    source, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # on Windows, a library that looks at it would wait for our read
     os.dup2(2, 1)  # whatever an engine prints must not get among the replies
-    with suppress(EOFError):
+    requests: SimpleQueue[Any] = SimpleQueue()
+    threading.Thread(target=_receive, args=[source, requests], daemon=True).start()
+    while True:
+        for reply in answer(requests.get()):
+            pickle.dump(reply, replies)
+            replies.flush()
+
+
+def _receive(source: BinaryIO, requests: SimpleQueue[Any]) -> None:
+    """On a thread, so that the end of the input is seen in the middle of a run too."""
+    try:
         while True:
-            for reply in answer(pickle.load(sys.stdin.buffer)):
-                pickle.dump(reply, replies)
-                replies.flush()
-
-
-def _end_with(parent: int) -> None:
-    """In the middle of a run, nothing reads the input and finds it closed."""
-    while os.name != "posix" or os.getppid() == parent:
-        time.sleep(0.2)
-    os._exit(1)
+            requests.put(pickle.load(source))
+    finally:
+        os._exit(1)
 
 
 @contextmanager

@@ -10,8 +10,14 @@ from pathlib import Path
 from ..graph.build.draft import Draft
 from ..graph.errors import InvalidGraph, Undecided, UserError
 from ..passes.catalogue import RULES
-from ..passes.kit.rule import Build, Rule
+from ..passes.kit.rule import Build, Match, Rule
 from ..passes.kit.site import Site, Unmet
+
+_RUNS = "the plugin runs"
+
+
+class _Fault(UserError):
+    pass
 
 
 def with_plugins(paths: Iterable[Path]) -> list[Rule]:
@@ -31,10 +37,22 @@ def with_plugins(paths: Iterable[Path]) -> list[Rule]:
     return rules
 
 
+def require_no_fault(matches: Iterable[Match]) -> None:
+    """A whole pass must not look complete when its plugin has failed somewhere."""
+    for match in matches:
+        if match.failed and match.failed[-1].claim == _RUNS:
+            raise UserError(f"{match.failed[-1].found}. That was at {match.at}.")
+
+
 def _guarded(rule: Rule, path: Path) -> Rule:
     def body(site: Site) -> Build | None:
-        with _blaming(path):
-            build = rule.body(site)
+        try:
+            with _blaming(path):
+                build = rule.body(site)
+        except _Fault as fault:  # a near miss here, so that the search goes on
+            site.involve(site.root)
+            site.require(_RUNS, False, str(fault).rstrip("."), "A rule that raises an exception has decided nothing.")
+            raise Unmet from None
         if build is None:
             return None
         if not site.nodes:
@@ -57,7 +75,7 @@ def _blaming(path: Path) -> Generator[None]:
         yield
     except (Unmet, Undecided, InvalidGraph, UserError):
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         line = lines[-1] if lines else getattr(error, "lineno", "?")
-        raise UserError(f"The plugin {path} failed at line {line}: {type(error).__name__}: {error}.") from None
+        raise _Fault(f"The plugin {path} failed at line {line}: {type(error).__name__}: {error}.") from None

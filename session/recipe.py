@@ -16,7 +16,7 @@ from .index import Progress, no_progress
 from .passes import passes_named
 from .session import Session
 from .set_target import set_target
-from .within import Within
+from .within import Inside, Within
 
 VERSION = 1
 Action = Mapping[str, str]
@@ -34,7 +34,7 @@ def recipe_text(steps: Iterable[Step], folder: Path) -> str:
     for step in steps:
         lines += ["", "[[step]]"]
         for key, value in step.action.items():
-            text = os.path.relpath(Path(value).expanduser(), folder) if _is_path(key, value) else value
+            text = _path_from(folder, value) if _is_path(key, value) else value
             lines.append(f"{key} = {_toml_list(json.loads(text)) if key == 'within' else _toml_string(text)}")
     return "\n".join(lines) + "\n"
 
@@ -72,6 +72,7 @@ def _take(session: Session, action: Action) -> None:
         session.apply(session.match_at(rule, action["at"], action.get("inside", "")))
         return
     within = Within(session.model.main, json.loads(action["within"])) if "within" in action else None
+    within = Inside(session.model, action["inside"]) if action.get("inside") else within
     if session.apply_all(named, within=within) is None:
         raise UserError("The pass has no match there." if within else "The pass has no match.")
 
@@ -93,6 +94,15 @@ def _action(step: Table, folder: Path) -> Action:
             raise step.mistake("within", "does not go with `at` or `inside`")
         action["within"] = json.dumps(step.list_of("within", str))
     return {key: str(folder / value) if _is_path(key, value) else value for key, value in action.items()}
+
+
+def _path_from(folder: Path, file: str) -> str:
+    """With forward slashes, which every system reads."""
+    path = Path(file).expanduser()
+    try:
+        return os.path.relpath(path, folder).replace(os.sep, "/")
+    except ValueError:  # on Windows, no relative path leads to another drive
+        return path.absolute().as_posix()
 
 
 def _toml_string(text: str) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future
@@ -31,11 +30,12 @@ from .history import Change, History, Step
 from .index import Found, MatchIndex, Progress, no_progress
 from .pass_budget import PassBudget
 from .passes import Pass
+from .plugins import require_no_fault
 from .preview import Preview
 from .rejected import StepRejected
 from .saving import Saver
 from .shapes import Shapes, with_shapes, with_shapes_of
-from .within import Within
+from .within import Region
 
 _TURNED_OFF = settled(TURNED_OFF)
 
@@ -100,7 +100,7 @@ class Session:
         """Near misses too."""
         return self._index.matches(rule, progress)
 
-    def matches_within(self, rule: Rule, within: Within, progress: Progress = no_progress) -> list[Match]:
+    def matches_within(self, rule: Rule, within: Region, progress: Progress = no_progress) -> list[Match]:
         """The rest of the model is not searched."""
         roots = [node for node in within.nodes() if node.op in rule.roots]
         matches: list[Match | None] = []
@@ -163,14 +163,14 @@ class Session:
         return self._record([self._change(match)], {"pass": match.rule.name, **where, "target": self.target})
 
     def apply_all(
-        self, rules: Rule | Pass, progress: Progress = no_progress, within: Within | None = None
+        self, rules: Rule | Pass, progress: Progress = no_progress, within: Region | None = None
     ) -> Step | None:
         """Until no match is left, as one step. None if there was none."""
         name, members = (rules.name, (rules,)) if isinstance(rules, Rule) else rules
         with self._all_or_nothing() as changes:
             self._until_none_match(members, changes, progress, within)
-        where = json.dumps(list(within.rewritten)) if within else ""
-        return self._record(changes, {"pass": name, "within": where, "target": self.target}) if changes else None
+        where = within.in_recipe if within else {}
+        return self._record(changes, {"pass": name, **where, "target": self.target}) if changes else None
 
     def edit_by_hand(self, wish: HandEdit) -> Step:
         """Raises `UserError` if it would leave a cycle, a dangling input or an invalid node."""
@@ -264,7 +264,7 @@ class Session:
             raise
 
     def _until_none_match(
-        self, rules: Sequence[Rule], changes: list[Change], progress: Progress, within: Within | None = None
+        self, rules: Sequence[Rule], changes: list[Change], progress: Progress, within: Region | None = None
     ) -> None:
         budget = PassBudget(self.model, len(rules))
         before = -1
@@ -274,10 +274,11 @@ class Session:
                 self._sweep(rule, changes, budget, progress, within)
 
     def _sweep(
-        self, rule: Rule, changes: list[Change], budget: PassBudget, progress: Progress, within: Within | None
+        self, rule: Rule, changes: list[Change], budget: PassBudget, progress: Progress, within: Region | None
     ) -> None:
         """Apply the matches that there are now, as far as they survive each other."""
         matches = self.matches_within(rule, within) if within else self.matches(rule)
+        require_no_fault(matches)
         roots = [match.root for match in matches if not match.failed]
         total = len(changes) + len(roots)
         for root in roots:

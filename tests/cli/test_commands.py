@@ -207,3 +207,15 @@ def test_a_layout_preview_names_layouts_permutations_and_weight_axes(cli):
 def test_verify_gives_no_tick_for_outputs_that_never_vary(cli):
     code, said, _ = cli("verify", SHUFFLENET, SHUFFLENET)
     assert (code, said.startswith("? not checked: the outputs agree")) == (0, True)
+
+
+@pytest.mark.parametrize("fault", ["1 / 0", "sys.exit()"])
+def test_a_plugin_that_raises_spoils_only_its_own_pass(fault, cli, tmp_path):
+    (plugin := tmp_path / "faulty.py").write_text(
+        f"import sys; from graphedit.passes import rewrite\nf = rewrite('f', {{'Softmax'}})(lambda _: {fault})"
+    )
+    *others, own = json.loads(cli("matches", TOUR, "--plugin", plugin, "--json")[1])
+    assert others == json.loads(cli("matches", TOUR, "--json")[1])
+    assert (own["status"], "failed at line 2" in own["reason"]) == ("near-miss", True)
+    code, _, error = cli("apply", TOUR, "--plugin", plugin, "-p", "f", "-o", tmp_path / "out.onnx")
+    assert (code, "failed at line 2" in error) == (2, True)

@@ -81,5 +81,5 @@ def test_a_wrong_plugin_writes_nothing(tmp_path, cli):
 )
 def test_a_faulty_plugin_gets_a_sentence(old, new, cause, tmp_path, cli):
     (plugin := tmp_path / "faulty.py").write_text(PLUGIN.read_text("utf-8").replace(old, new), "utf-8")
-    code, _, error = cli("matches", clips(tmp_path), "--plugin", plugin)
+    code, _, error = cli("apply", clips(tmp_path), "--plugin", plugin, "-p", "trim-relu", "-o", tmp_path / "o.onnx")
     assert (code, cause in error) == (2, True)

@@ -5,13 +5,15 @@ import numpy as np
 import onnx
 import pytest
 from oracle import assert_equivalent
-from shelf import HOSTILE, TOUR, bytes_of, hostile, saved
+from shelf import HOSTILE, MODELS, TOUR, bytes_of, hostile, saved
 
 from graphedit.graph.errors import UserError
+from graphedit.graph.io.files import load
 from graphedit.graph.ir.model import Model
+from graphedit.graph.manual_edits.base import scope_name
 from graphedit.graph.manual_edits.tensors import ReplaceWeight
 from graphedit.passes.core.fuse_pad import fuse_pad
-from graphedit.session.recipe import read_recipe, recipe_text, replay
+from graphedit.session.recipe import Misfit, read_recipe, recipe_text, replay
 from graphedit.session.session import Session
 
 DOCUMENTED = re.search(
@@ -96,3 +98,16 @@ def test_a_pasted_character_is_named(old, new, name, tmp_path, cli):
 def test_utf16_is_named(tmp_path):
     with pytest.raises(UserError, match="save it as UTF-8"):
         read_recipe(written(tmp_path, DOCUMENTED, "utf-16"))
+
+
+def test_a_whole_pass_stays_inside_the_body_that_its_step_names(tmp_path):
+    session = Session(load(MODELS / "torchjit_if_loop.onnx"), verify=False)
+    rule = next(rule for rule in session.rules if rule.name == "fold-constants")
+    places = [scope_name(match.root.scope) for match in session.matches(rule) if not match.failed]
+    body = next(filter(None, places))
+    replay(session, [{"pass": rule.name, "inside": body}])
+    left = [scope_name(match.root.scope) for match in session.matches(rule) if not match.failed]
+    assert left == [place for place in places if place != body] != []
+    assert f'inside = "{body}"' in recipe_text(session.history.applied, tmp_path)
+    with pytest.raises(Misfit, match="no body or function"):
+        replay(session, [{"pass": rule.name, "inside": "nowhere"}])

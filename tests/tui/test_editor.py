@@ -293,7 +293,9 @@ async def test_a_plugin_that_fails_does_not_end_the_app(using, tmp_path):
     )
     async with using(editor(plugins=(plugin,))) as user:
         await user.press("enter", "a")
-        assert "failed at line 2" in user.notices[-1]
+        listing = user.workspace.snapshot.listing
+        assert all(found.complete for rule, found in listing.items() if not rule.on_request)
+        assert "failed at line 2" in [*listing.values()][-1].matches[0].reason
         assert user.workspace.snapshot.position == 1
 
 

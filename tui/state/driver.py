@@ -55,8 +55,8 @@ class Refused(Message):
     """Whether it was the model that could not be opened."""
 
 
-class _Interrupted(Exception):
-    pass
+class _Interrupted(BaseException):
+    """It unwinds through rules, and a plugin must neither catch it nor be blamed for it."""
 
 
 def as_refusal(error: BaseException) -> UserError | Refusal:
