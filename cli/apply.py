@@ -17,6 +17,7 @@ from ..session.passes import Pass, passes_named
 from ..session.recipe import Misfit, read_recipe, replay
 from ..session.rejected import ModelRejected, StepRejected
 from ..session.session import Session
+from ..session.set_target import set_target
 from .look import open_session
 from .ready import Conversions
 from .terminal import Output, print_json, progress_bar
@@ -37,6 +38,7 @@ class Request:
     plugins: Sequence[Path]
     static: bool = False
     opset: int | None = None
+    target: str = ""
 
 
 def apply(request: Request, worker: Worker) -> int:
@@ -48,6 +50,7 @@ def apply(request: Request, worker: Worker) -> int:
         raise UserError("--strict wants every step checked and --no-verify none; leave one out.")
     actions = read_recipe(request.recipe) if request.recipe else []
     with open_session(request.model, request.shapes, request.verify, request.plugins, worker) as session:
+        set_target(session, request.target)
         passes = passes_named(request.passes, session.rules) if request.passes else []
         if request.at and sum(len(each.rules) for each in passes) > 1:
             raise UserError("--at means one step, so it takes one pass.")

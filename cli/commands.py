@@ -29,7 +29,9 @@ ModelFile = Annotated[Path, Parameter(help="An ONNX file.")]
 Passes = Annotated[str, Parameter(name=["--passes", "-p"], help="Passes, separated by commas.")]
 Output = Annotated[Path, Parameter(name=["--output", "-o"], help="Where to save.")]
 At = Annotated[str | None, Parameter(help="Only at this node, by its name or its output's.", allow_leading_hyphen=True)]
-Target = Annotated[str, Parameter(help="tosa, tensorrt-dla, ti-tidl, or a TOML file of your own.")]
+Target = Annotated[str, Parameter(help="qnn-htp, tosa, tosa-spec, tensorrt-dla, ti-tidl, or a TOML file.")]
+Compile = Annotated[bool, Parameter(help="Let the target's real compiler judge, in place of its limits.")]
+TimeLimit = Annotated[float | None, Parameter(help="Seconds for each compilation; 300 if left out.")]
 Plugin = Annotated[tuple[Path, ...], Parameter(help="A Python file with rules of your own. Repeatable.")]
 Json = Annotated[bool, Parameter(help="Print JSON.")]
 NoVerify = Annotated[bool, Parameter(help="Check neither the steps nor the whole model.")]
@@ -126,6 +128,7 @@ def apply(
     shape: Shape = (),
     static: Static = False,
     opset: Opset = None,
+    target: Annotated[str, Parameter(help="Take no tidying step that this target would reject.")] = "",
     plugin: Plugin = (),
 ) -> int:
     """Run each pass in turn until it has no match left, check every step, and save."""
@@ -136,7 +139,9 @@ def apply(
             worker.warm_up()  # it imports what it needs while we do
         from .apply import Request, apply
 
-        request = Request(model, output, passes, recipe, at, not no_verify, strict, json, shape, plugin, static, opset)
+        request = Request(
+            model, output, passes, recipe, at, not no_verify, strict, json, shape, plugin, static, opset, target
+        )
         return apply(request, worker)
 
 
@@ -197,11 +202,20 @@ def profile(model: ModelFile, /, *, json: Json = False, shape: Shape = ()) -> in
 
 
 @app.command(sort_key=7)
-def lint(model: ModelFile, /, *, target: Target, json: Json = False, shape: Shape = ()) -> int:
+def lint(
+    model: ModelFile,
+    /,
+    *,
+    target: Target,
+    json: Json = False,
+    shape: Shape = (),
+    compile: Compile = False,
+    time_limit: TimeLimit = None,
+) -> int:
     """List what a target rejects, and the passes that repair it."""
     from .targets import lint
 
-    return lint(model, target, json, shape)
+    return lint(model, target, json, shape, compile, time_limit)
 
 
 @app.command(sort_key=8)
@@ -216,11 +230,28 @@ def fix(
     shape: Shape = (),
     static: Static = False,
     opset: Opset = None,
+    compile: Compile = False,
+    time_limit: TimeLimit = None,
 ) -> int:
     """Repair what a target rejects, check every step, and save."""
     from .targets import fix
 
-    return fix(model, target, output, json, shape, static, opset, not no_verify)
+    return fix(model, target, output, json, shape, static, opset, not no_verify, compile, time_limit)
+
+
+@app.command(sort_key=8)
+def sweep(
+    *,
+    target: Target,
+    count: Annotated[int, Parameter(help="How many convs; 300 if left out.")] = 300,
+    seed: Annotated[int, Parameter(help="Each seed draws other convs.")] = 0,
+    json: Json = False,
+    time_limit: TimeLimit = None,
+) -> int:
+    """Hold a target's limits and repairs against its compiler, on random convs."""
+    from .sweep import sweep
+
+    return sweep(target, count, seed, json, time_limit)
 
 
 @app.command(sort_key=9)

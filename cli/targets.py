@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,17 @@ from rich.text import Text
 from ..draw import palette
 from ..draw.summary import summary
 from ..draw.text import counted, plain, scaled
+from ..graph.errors import UserError
 from ..graph.views.trial_sizes import EXAMPLE_SIZE
 from ..session import repair
 from ..session.check.verdict import TURNED_OFF, Outcome, Verdict
+from ..session.compilation import Compilation, compile_model, compiler_for, fix_by_compiler
 from ..session.rejected import Rejected
-from ..session.repair import DOCUMENTED, Fixed, Repair, Violation
+from ..session.repair import Fixed, Repair, Violation
 from ..session.session import Session
 from ..targets import Target, load_target
+from ..targets.compilers.judge import Problem
+from ..targets.compilers.process import Compiler
 from .look import open_session
 from .ready import Conversions
 from .terminal import Output, print_json, progress_bar
@@ -25,23 +30,36 @@ from .writing import print_not_written, print_whole_model, whole_model_json, wri
 SHOWN_PER_LIMIT = 5
 """After a fix, how many nodes are named for each limit that remains. `lint` and --json name them all."""
 GIVE_SIZES = "`graphedit fix --shape NAME=1,3,224,224 --static` writes the sizes into the model."
+BEST_KNOWN_OPSET = 17
+CONVERT = f"Compilers lack many old spellings of an op; `graphedit fix --opset {BEST_KNOWN_OPSET}` may cure these."
 
 
-def lint(model: Path, target: str, as_json: bool, shapes: Iterable[str]) -> int:
+def lint(
+    model: Path,
+    target: str,
+    as_json: bool,
+    shapes: Iterable[str],
+    compile: bool = False,
+    time_limit: float | None = None,
+) -> int:
     chosen = load_target(target)
-    with open_session(model, shapes) as session, progress_bar("judging") as progress:
-        found = repair.violations(session, chosen, progress)
+    with _compiler(chosen, compile, time_limit) as compiler, open_session(model, shapes) as session:
+        with progress_bar("compiling" if compiler else "judging") as progress:
+            compiled = compile_model(session, chosen, compiler, progress) if compiler else None
+            found = compiled.violations if compiled else repair.violations(session, chosen, progress)
+        advice = _advice(session, found)
     if as_json:
         print_json([*map(_violation_json, found)])
+        _warn_if_not_compared(compiled)
         return int(bool(found))
     output = Output()
-    _print_violations(output, found)
+    _print_violations(output, found, advice)
     tally = f"{counted(len(found), 'violation')} of {chosen.name} at {counted(len({v.node for v in found}), 'node')}"
-    repairable = f"; `graphedit fix` repairs {sum(bool(each.repair) for each in found)}"
+    repairable = f"; `graphedit fix{' --compile' * compile}` repairs {sum(bool(each.repair) for each in found)}"
     output.print(
         plain(tally + repairable if found else f"No violation of {chosen.name}", palette.STRONG), soft_wrap=True
     )
-    output.print(Text(DOCUMENTED, palette.QUIET), soft_wrap=True)
+    output.print(plain(str(compiled or chosen.caveat), palette.QUIET), soft_wrap=True)
     return int(bool(found))
 
 
@@ -54,14 +72,19 @@ def fix(
     static: bool = False,
     opset: int | None = None,
     verify: bool = True,
+    compile: bool = False,
+    time_limit: float | None = None,
 ) -> int:
     chosen, conversions = load_target(target), Conversions(shapes, static, opset)
-    with open_session(model, shapes, verify) as session:
-        before = summary(session)
+    with _compiler(chosen, compile, time_limit) as compiler, open_session(model, shapes, verify) as session:
+        before, compiled = summary(session), None
         try:
             conversions.apply(session)
             with progress_bar("repairing") as progress:
-                fixed = repair.fix(session, chosen, progress)
+                if compiler:
+                    fixed, compiled = fix_by_compiler(session, chosen, compiler, progress)
+                else:
+                    fixed = repair.fix(session, chosen, progress)
             whole = write(session, out)
         except Rejected as rejected:
             print_not_written(rejected.finding)
@@ -70,32 +93,50 @@ def fix(
             return 1
         after = summary(session)
         if shapes and not static:
-            fixed.remaining.extend(_only_when_dynamic(session, chosen, fixed.remaining))
+            fixed.remaining.extend(_only_when_dynamic(session, chosen))
+        advice = _advice(session, fixed.remaining)
         if caveat := conversions.caveat(session):
             Output(stderr=True).print(plain(f"graphedit: {caveat}", palette.CAUTION), soft_wrap=True)
     if as_json:
         repairs, remaining = [*map(_repair_json, fixed.repairs)], [*map(_violation_json, fixed.remaining)]
         written = {"target": chosen.name, "output": str(out), "repairs": repairs, "remaining": remaining}
         print_json(written | whole_model_json(whole))
+        _warn_if_not_compared(compiled)
     else:
-        _report(chosen, fixed, before, after, out, whole)
+        _report(chosen, fixed, before, after, out, advice, whole)
+        Output().print(plain(str(compiled or chosen.caveat), palette.QUIET), soft_wrap=True)
     return int(bool(fixed.remaining))
 
 
-def _only_when_dynamic(session: Session, target: Target, known: Sequence[Violation]) -> list[Violation]:
+def _compiler(target: Target, wanted: bool, time_limit: float | None) -> AbstractContextManager[Compiler | None]:
+    if time_limit is not None and not wanted:
+        raise UserError("--time-limit is for the compiler; add --compile.")
+    return compiler_for(target, time_limit) if wanted else nullcontext()
+
+
+def _warn_if_not_compared(compiled: Compilation | None) -> None:
+    """The JSON has no place for it."""
+    if compiled and compiled.judgement.not_compared:
+        Output(stderr=True).print(plain(f"graphedit: {compiled}", palette.CAUTION), soft_wrap=True)
+
+
+def _only_when_dynamic(session: Session, target: Target) -> list[Violation]:
     """The file that was written does not have the sizes that --shape gave."""
-    seen = {(each.node, str(each.limit)) for each in known}
+    seen = {(each.node, str(each.limit)) for each in repair.violations(session, target)}
     with Session(session.model, worker=session.worker) as unsized:
         return [each for each in repair.violations(unsized, target) if (each.node, str(each.limit)) not in seen]
 
 
-def _report(target: Target, fixed: Fixed, before: str, after: str, out: Path, whole: Verdict | None) -> None:
+def _report(
+    target: Target, fixed: Fixed, before: str, after: str, out: Path, advice: Sequence[str], whole: Verdict | None
+) -> None:
     output = Output()
     by_chain: dict[str, list[Repair]] = {}
     for each in fixed.repairs:
         by_chain.setdefault(" → ".join(dict.fromkeys(change.rule for change in each.changes)), []).append(each)
     for chain, repairs in by_chain.items():
-        line = Text.assemble((chain, palette.STRONG), f"  {counted(len(repairs), 'conv')}, {_macs(repairs)}")
+        noun = "conv" if any(each.macs_before for each in repairs) else "node"
+        line = Text.assemble((chain, palette.STRONG), f"  {counted(len(repairs), noun)}, {_macs(repairs)}")
         outcomes = Counter(change.check.result().outcome for each in repairs for change in each.changes)
         for outcome in filter(outcomes.get, Outcome):
             sign, colour = palette.OUTCOMES[outcome]
@@ -110,11 +151,10 @@ def _report(target: Target, fixed: Fixed, before: str, after: str, out: Path, wh
     output.print(plain(f"before: {before}"), plain(f"after:  {after}"), sep="\n", soft_wrap=True)
     if fixed.remaining:
         output.print(Text("\nNot repaired:", palette.STRONG))
-        _print_violations(output, fixed.remaining, SHOWN_PER_LIMIT)
+        _print_violations(output, fixed.remaining, advice, SHOWN_PER_LIMIT)
     print_whole_model(whole)
     left = counted(len(fixed.remaining), "violation")
     output.print(plain(f"Wrote {out}, with {left} of {target.name} left", palette.STRONG), soft_wrap=True)
-    output.print(Text(DOCUMENTED, palette.QUIET), soft_wrap=True)
 
 
 def _macs(repairs: Sequence[Repair]) -> str:
@@ -122,7 +162,9 @@ def _macs(repairs: Sequence[Repair]) -> str:
     return "the same MACs" if before == after else f"MACs {scaled(before)} → {scaled(after)}"
 
 
-def _print_violations(output: Output, found: Sequence[Violation], most: int | None = None) -> None:
+def _print_violations(
+    output: Output, found: Sequence[Violation], advice: Sequence[str], most: int | None = None
+) -> None:
     by_limit: dict[tuple[str, str], list[Violation]] = {}
     for each in found:
         by_limit.setdefault((f"{each.node.proto.op_type}: {each.limit}", each.limit.source), []).append(each)
@@ -134,13 +176,24 @@ def _print_violations(output: Output, found: Sequence[Violation], most: int | No
             else:
                 way_out = Text("no pass repairs it", palette.QUIET)
             place = " › ".join([*(name for name in each.node.scope.path if name != "main"), each.node.label])
+            if each.region[1:]:
+                place = f"{each.region[0].label} … {place}, {len(each.region)} nodes together"
             output.print(
                 Text.assemble(("  ✗ ", palette.BAD), plain(f"{place}  {each.found}  "), way_out), soft_wrap=True
             )
         if most and len(listed) > most:
             output.print(Text(f"  and {len(listed) - most} more", palette.QUIET))
-    if any(each.limit.measure == "static" for each in found):
-        output.print(Text(GIVE_SIZES, palette.ACCENT), soft_wrap=True)
+    for line in advice:
+        output.print(Text(line, palette.ACCENT), soft_wrap=True)
+
+
+def _advice(session: Session, found: Sequence[Violation]) -> list[str]:
+    measures = {each.limit.measure for each in found if not each.repair}
+    is_dynamic = any(session.facts[entry.scope.find(entry.name)].static is None for entry in session.model.inputs())
+    lines = [GIVE_SIZES] if is_dynamic and measures & {"static", "static_beyond_batch", *Problem} else []
+    if measures & {Problem.REFUSED, Problem.ON_CPU} and session.model.main.opset() < BEST_KNOWN_OPSET:
+        lines.append(CONVERT)
+    return lines
 
 
 def _violation_json(each: Violation) -> dict[str, Any]:
@@ -153,6 +206,7 @@ def _violation_json(each: Violation) -> dict[str, Any]:
         "pass": next(iter(each.repair), None),
         "chain": list(each.repair),
         "source": each.limit.source,
+        "region": [node.label for node in each.region or [each.node]],
     }
 
 

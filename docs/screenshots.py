@@ -48,5 +48,5 @@ with tempfile.TemporaryDirectory() as state:
     os.environ["XDG_STATE_HOME"] = state
     asyncio.run(shoot("editor", lambda: Editor(FOLDER / "tour.onnx", Options()), (140, 40), ["a"]))
     model = resnet(Path(state))
-    asyncio.run(shoot("overview", lambda: Editor(model, Options(target="tosa")), (150, 42), ["down"] * 3 + ["3"]))
+    asyncio.run(shoot("overview", lambda: Editor(model, Options(target="tosa-spec")), (150, 42), ["down"] * 3 + ["3"]))
     asyncio.run(shoot("lesson", lambda: LessonScreen(open_lesson("flatten-atrous")), (140, 38), ["right", "down"]))

@@ -3,6 +3,7 @@
 import gc
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -15,6 +16,10 @@ from typing import Any, BinaryIO
 
 class NoAnswer(Exception):
     """The process did not start, crashed, ran too long or was closed. The message is a clause that says which."""
+
+
+class TooSlow(NoAnswer):
+    """It ran too long."""
 
 
 class Child:
@@ -62,9 +67,9 @@ class Child:
                 replies -= 1
                 yield reply
         except Exception:  # half a reply can fail to unpickle in any way
-            too_slow = time.monotonic() >= self._deadline
-            cause = f"it ran for more than {self._patience:g} s" if too_slow else "the engine crashed"
-            raise NoAnswer("the session was closed" if self._closed else cause) from None
+            if not self._closed and time.monotonic() >= self._deadline:
+                raise TooSlow(f"it ran for more than {self._patience:g} s") from None
+            raise NoAnswer("the session was closed" if self._closed else "the engine crashed") from None
         finally:
             ended.set()
             if replies:  # or they would be taken for the answer to the next request
@@ -86,7 +91,10 @@ class Child:
             process, self._process = self._process, None
         if process:
             with suppress(OSError), process:
-                process.kill()
+                if sys.platform == "win32":
+                    process.kill()
+                else:
+                    os.killpg(process.pid, signal.SIGKILL)  # with the programs that it has started
 
 
 def serve(answer: Callable[[Any], Iterable[object]]) -> None:

@@ -15,9 +15,12 @@ from .inverse.hoist_pad import hoist_pad
 from .inverse.merge_grouped.rule import merge_grouped
 from .kit.rule import Rule
 from .lowering.conv1d_to_conv2d import conv1d_to_conv2d
+from .lowering.crop_to_slice import crop_to_slice
 from .lowering.deconv_to_conv import deconv_to_conv
 from .lowering.deconv_to_subpixel import deconv_to_subpixel
 from .lowering.dilation_to_kernel import dilation_to_kernel
+from .lowering.extend_kernel import extend_kernel
+from .lowering.nest_concat import nest_concat
 from .lowering.split_stride import split_stride
 from .lowering.trim_pads import trim_pads
 from .reparam.focus_to_conv.rule import focus_to_conv
@@ -38,6 +41,7 @@ RULES = (
     *(fuse_hardswish, sink_scale, factor_gate, merge_duplicates),
     *(hoist_pad, merge_grouped, dilation_to_batch),
     *(conv1d_to_conv2d, dilation_to_kernel, split_stride, trim_pads, deconv_to_conv, deconv_to_subpixel),
+    *(extend_kernel, nest_concat, crop_to_slice),
     *(merge_branches, focus_to_conv),
 )
 """The core rewrites, and then the others by purpose."""
@@ -49,10 +53,10 @@ TIDY = (
 """The passes that only simplify. `-p tidy` runs them until none matches."""
 
 REPAIRS = (
-    *(split_stride, trim_pads, hoist_pad, conv1d_to_conv2d, dilation_to_kernel, dilation_to_batch),
-    *(deconv_to_subpixel, deconv_to_conv, depthwise_to_mul, split_grouped),
+    *(explicit_pads, split_stride, trim_pads, hoist_pad, conv1d_to_conv2d, dilation_to_kernel, dilation_to_batch),
+    *(deconv_to_subpixel, deconv_to_conv, depthwise_to_mul, split_grouped, extend_kernel, nest_concat, crop_to_slice),
 )
-"""The passes that may bring a conv within a target's limits. None undoes another. Of equal chains, the first wins."""
+"""The passes that may bring a node within a target's limits. None undoes another. Of equal chains, the first wins."""
 
 
 def rules_named(names: str, known: Sequence[Rule] = RULES) -> list[Rule]:

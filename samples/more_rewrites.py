@@ -182,6 +182,27 @@ def deconv_to_subpixel() -> onnx.ModelProto:
     return _upsampler("deconv-to-subpixel")
 
 
+def extend_kernel() -> onnx.ModelProto:
+    """A depthwise ConvTranspose with an output_padding, and one with run-time weights."""
+    net, x = _image("extend-kernel", size=4)
+    x = net.deconv("up", x, 4, 4, (3, 3), group=4, strides=[2, 2], pads=SAME, output_padding=[1, 1])
+    return net.model(_with_given_weights(net, "ConvTranspose", x, strides=[2, 2], output_padding=[1, 1]))
+
+
+def nest_concat() -> onnx.ModelProto:
+    """Four pooled copies of an image, joined by one Concat."""
+    net, x = _image("nest-concat")
+    pools = [net.op("MaxPool", f"pool{k}", x, kernel_shape=[k, k], pads=[k // 2] * 4) for k in (3, 5, 7)]
+    return net.model(net.op("Concat", "pyramid", x, *pools, axis=1))
+
+
+def crop_to_slice() -> onnx.ModelProto:
+    """A Pad that shifts an image by a row, and one that crops and reflects on the same axis."""
+    net, x = _image("crop-to-slice")
+    x = net.pad("shift", x, [(-1, 1), (0, 0)])
+    return net.model(net.pad("mirror", x, [(0, 0), (-2, 1)], mode="reflect"))
+
+
 def merge_branches() -> onnx.ModelProto:
     """A RepVGG block, and two branches with different groups."""
     net, x = _image("merge-branches")
@@ -212,6 +233,7 @@ BUILDERS: dict[str, Callable[[], onnx.ModelProto]] = {
         *(fuse_hardswish, sink_scale, factor_gate, merge_duplicates),
         *(hoist_pad, merge_grouped, dilation_to_batch),
         *(conv1d_to_conv2d, dilation_to_kernel, split_stride, trim_pads, deconv_to_conv, deconv_to_subpixel),
+        *(extend_kernel, nest_concat, crop_to_slice),
         *(merge_branches, focus_to_conv),
     )
 }

@@ -22,6 +22,8 @@ VERSION = 1
 Action = Mapping[str, str]
 
 _PASS_KEYS = ("pass", "at", "inside", "within", "target")
+_FORMERLY = {"tosa": "tosa-spec"}
+"""The target that has the limits which that name stood for in version 0.1."""
 
 
 class Misfit(Refusal):
@@ -63,7 +65,18 @@ def _take(session: Session, action: Action) -> None:
     if "edit" in action:
         session.edit_by_hand(HAND_EDITS[action["edit"]](**{k: v for k, v in action.items() if k != "edit"}))
         return
-    set_target(session, action.get("target", ""))
+    target = action.get("target", "")
+    try:
+        _take_pass(session, action, target)
+    except UserError:
+        # Limits get corrected, and a compiler may ask for more than they do. The step is right all the same.
+        if session.target != target or (other := "" if "at" in action else _FORMERLY.get(target, target)) == target:
+            raise
+        _take_pass(session, action, other)
+
+
+def _take_pass(session: Session, action: Action, target: str) -> None:
+    set_target(session, target)
     [named, *others] = passes_named(action["pass"], session.rules)
     rule, *more = named.rules
     if others or ("at" in action and more):

@@ -1,16 +1,11 @@
-"""A model against a target: what breaks its limits, the passes as they are under it, and repairing all that can be."""
+"""A model against a target: what breaks its limits, and repairing all that can be."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import wraps
+from dataclasses import dataclass
 
 from ..graph.analysis.tracked_graph import TrackedGraph
 from ..graph.ir.parts import Node
-from ..graph.manual_edits.base import scope_name
-from ..passes.catalogue import REPAIRS, RULES
-from ..passes.kit.rule import Build, Rule
 from ..passes.kit.site import Site
 from ..targets import Limit, Target
 from ..targets.chains import Plan, Planner
@@ -18,21 +13,24 @@ from .history import Change
 from .index import Progress, is_ours, no_progress
 from .session import Session
 
-DOCUMENTED = "The limits are those that the target documents. No compiler has been run."
-PREFERENCE = "The best chain repairs the most, then adds the fewest ops that the target lacks, then takes fewest MACs."
-
 
 @dataclass(frozen=True)
 class Violation:
+    """A limit that a node breaks, or a fault that a compiler has with it."""
+
     node: Node
     limit: Limit
     found: str
     repair: tuple[str, ...] = ()
     """The passes that repair it, in order. Empty where none does."""
+    region: tuple[Node, ...] = ()
+    """From a compiler: the fewest nodes that show the fault together. `node` is the last."""
 
 
 @dataclass(frozen=True)
 class Repair:
+    """The steps that were taken for one node."""
+
     at: str
     changes: tuple[Change, ...]
     macs_before: int
@@ -43,6 +41,8 @@ class Repair:
 
 @dataclass(frozen=True)
 class Fixed:
+    """What `fix` did, and what it could not."""
+
     repairs: list[Repair]
     remaining: list[Violation]
     """With the added ops that the target does not list."""
@@ -50,13 +50,6 @@ class Fixed:
 
 def violations(session: Session, target: Target, progress: Progress = no_progress) -> list[Violation]:
     return _violations(session, Planner(target), progress)
-
-
-def rules_for(target: Target, rules: Sequence[Rule] = RULES) -> Sequence[Rule]:
-    """The catalogue, with split-grouped and the passes that match nearly every conv only where they repair."""
-    planner = Planner(target)
-    aimed = [rule for rule in REPAIRS if rule.on_request or rule.name == "split-grouped"]
-    return tuple(_as_repair(rule, planner) if rule in aimed else rule for rule in rules)
 
 
 def fix(session: Session, target: Target, progress: Progress = no_progress) -> Fixed:
@@ -103,35 +96,15 @@ def _violations(session: Session, planner: Planner, progress: Progress) -> list[
     return found
 
 
-def _repair(session: Session, planner: Planner, conv: Node) -> tuple[Change, ...]:
+def _repair(session: Session, planner: Planner, first: Node) -> tuple[Change, ...]:
     """Take the first pass of the best chain, and plan again for the nodes that it leaves."""
     by_name = {rule.name: rule for rule in session.rules}
     changes: list[Change] = []
-    waiting = [conv]
+    waiting = [first]
     for node in waiting:
         if node in node.scope.nodes and (passes := _plan(session, planner, node).best.passes):
-            match = session.match_at(by_name[passes[0]], node.outputs[0], scope_name(node.scope))
-            if match.is_sound:  # or else the conv stays, and is reported
+            match = session.match_rooted_at(by_name[passes[0]], node)
+            if match and match.is_sound:  # or else the node stays, and is reported
                 changes += session.apply(match).changes
                 waiting += changes[-1].edit.new_nodes
     return tuple(changes)
-
-
-def _as_repair(rule: Rule, planner: Planner) -> Rule:
-    @wraps(rule.body)
-    def body(site: Site) -> Build | None:
-        plan = planner.plan(site)
-        if (chain := next((each for each in plan.repairs if each.passes[0] == rule.name), None)) is None:
-            return None
-        build = rule.body(site)
-        site.conditions[:] = [each for each in site.conditions if each.holds or not each.waivable]  # the target asks
-        broken = planner.target.breaches(site.shown, site.root).items()
-        found = "; ".join(f"{limit}: {value}" for limit, value in broken if limit.measure not in chain.remaining)
-        site.require(f"{planner.target.name} rejects the conv", True, found, DOCUMENTED)
-        found = " → ".join(plan.best.passes)
-        if chain is not plan.best:
-            found += " is better"
-        site.prefer("it starts the best repair", chain is plan.best, found, PREFERENCE)
-        return build
-
-    return replace(rule, body=body, on_request=False)

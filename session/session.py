@@ -16,7 +16,7 @@ from ..graph.errors import InvalidGraph, Undecided, UserError
 from ..graph.io.watch import FileWatch
 from ..graph.ir.edit import Edit
 from ..graph.ir.model import Model
-from ..graph.ir.parts import Key
+from ..graph.ir.parts import Key, Node
 from ..graph.manual_edits.base import HandEdit, scope_name
 from ..graph.manual_edits.conversions import Conversion
 from ..graph.manual_edits.vet import effect_of, vetted
@@ -122,6 +122,10 @@ class Session:
             way_out = f"`graphedit matches MODEL -p {rule.name}` lists the places."
             raise UserError(f'{rule.name} has no match or near miss at "{name}"; {way_out}')
         return min(found, key=lambda match: match.status)
+
+    def match_rooted_at(self, rule: Rule, root: Node) -> Match | None:
+        """Without a search of the rest of the model."""
+        return self._index.at(rule, root)
 
     def match_among(self, rules: Sequence[Rule], name: str) -> Match:
         """That of the first rule that applies there, or else the first near miss."""

@@ -1,4 +1,4 @@
-"""Targets: what a backend's documents say a conv may be."""
+"""Targets: what a backend takes, by its documents or by its compiler."""
 
 from .file import load_target, shipped_targets
 from .target import Limit, Target

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +13,9 @@ import onnx
 
 from ..graph.errors import UserError
 from ..graph.io.toml_file import Table, advice, read_toml
-from .measures import MEASURES, OPS
-from .target import Bound, Limit, Target
+from .compilers.backend import BACKENDS, Backend
+from .measures import MEASURES
+from .target import EVERY_OP, Bound, Cases, Limit, Target
 
 VERSION = 1
 _FOLDER = Path(__file__).parent
@@ -32,28 +35,47 @@ def load_target(name_or_path: str) -> Target:
 
 def _target(table: Table, stem: str) -> Target:
     table.require_version(VERSION)
-    table.only(("version", "name", "about", "sources", "added", "limit"))
+    table.only(("version", "name", "about", "sources", "added", "limit", "compiler"))
     named = table.table("sources")
     sources = {key: named.get(key, str) for key in named.values}
-    limits = [limit for entry in table.tables("limit", required=True) for limit in _limits(entry, sources)]
+    limits = [
+        limit for entry in table.tables("limit", required="compiler" not in table) for limit in _limits(entry, sources)
+    ]
     listed = _listed(table.table("added"), sources) if "added" in table else None
-    return Target(table.get("name", str, stem), table.get("about", str, ""), tuple(limits), listed)
+    compiler = _compiler(table.table("compiler")) if "compiler" in table else None
+    return Target(table.get("name", str, stem), table.get("about", str, ""), tuple(limits), listed, compiler)
+
+
+def _compiler(table: Table) -> Backend:
+    """Only one that graphedit knows, with only its own options: a target file never names code to run."""
+    backend = BACKENDS[table.choice("name", BACKENDS)]
+    table.only(("name", *backend.options))
+    return replace(backend, options={key: table.get(key, int, value) for key, value in backend.options.items()})
 
 
 def _limits(table: Table, sources: dict[str, str]) -> list[Limit]:
-    table.only(("ops", "when", "source", *MEASURES))
-    ops, cases = _ops(table, OPS), table.table("when")
-    cases.only(MEASURES)
-    when = tuple((key, _bound(cases, key, ops)) for key in cases.values)
+    table.only(("ops", "when", "unless", "source", *MEASURES))
+    ops = _ops(table, _onnx_ops() - {"ConvInteger", "QLinearConv"} | {EVERY_OP})
+    when, unless = (_cases(table.table(key), ops) for key in ("when", "unless"))
     bounds = {key: _bound(table, key, ops) for key in table.values if key in MEASURES}
     if not bounds or not ops:
         raise table.mistake("", "limits nothing; give it an op and a key such as kernel = { max = 7 }")
-    return [Limit(key, bound, _source(table, sources), ops, when) for key, bound in bounds.items()]
+    return [Limit(key, bound, _source(table, sources), ops, when, unless) for key, bound in bounds.items()]
+
+
+def _cases(table: Table, ops: frozenset[str]) -> Cases:
+    table.only(MEASURES)
+    return tuple((key, _bound(table, key, ops)) for key in table.values)
+
+
+@cache
+def _onnx_ops() -> frozenset[str]:
+    return frozenset(schema.name for schema in onnx.defs.get_all_schemas())
 
 
 def _listed(table: Table, sources: dict[str, str]) -> Limit:
     table.only(("ops", "source"))
-    ops = _ops(table, {schema.name for schema in onnx.defs.get_all_schemas()})
+    ops = _ops(table, _onnx_ops())
     return Limit("listed_op", Bound((True,)), _source(table, sources), ops)
 
 
@@ -73,8 +95,8 @@ def _source(table: Table, sources: dict[str, str]) -> str:
 
 def _bound(table: Table, key: str, ops: frozenset[str]) -> Bound:
     measure, value = MEASURES[key], table.values[key]
-    if strangers := sorted(ops - measure.ops):
-        raise table.mistake(key, f"is not something that a {strangers[0]} has")
+    if measure.ops and (strangers := sorted(ops - measure.ops)):
+        raise table.mistake(key, f"is not something that {'every op' if EVERY_OP in ops else f'a {strangers[0]}'} has")
     written = value.__class__
     if written is dict and measure.kind is int:
         ends = table.table(key)

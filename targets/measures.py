@@ -1,27 +1,27 @@
 """What a target can put a limit on. Each measure of a node is one value, or one for each axis."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..graph.analysis.geometry import Window
 from ..graph.analysis.operands import pad_amounts
-from ..graph.analysis.sizes import Shape, shape_text
+from ..graph.analysis.sizes import Shape, Source, shape_text
 from ..graph.analysis.tracked_graph import TrackedGraph
 from ..graph.errors import Undecided
 from ..graph.ir import ops
 from ..graph.ir.parts import Node
 from ..graph.views.conv import Conv
 from ..graph.views.fill import describe, pad_fill
-from ..passes.kit.lowering import by_axis
-
-Value = int | bool | str
-Found = tuple[Sequence[Value], str]
-"""The values, and how they read."""
+from . import window_measures as windows
+from .window_measures import Found, Value, numbers
 
 
 @dataclass(frozen=True)
 class Measure:
-    ops: frozenset[str]
+    """Something that a node has, and how to read it."""
+
+    ops: frozenset[str] | None
+    """None for what every op has: the sizes of its data."""
     kind: type[Value]
     take: Callable[[TrackedGraph, Node], Found]
 
@@ -31,77 +31,21 @@ def family(node: Node) -> str:
     return "Conv" if node.op in ops.CONVS - {"ConvTranspose"} else node.op
 
 
+def data_input(reader: TrackedGraph, node: Node) -> str:
+    return next((name for name in node.inputs if name and reader.fact(name).source == Source.DATA), node.inputs[0])
+
+
 def _of_conv(names: frozenset[str], kind: type[Value], take: Callable[[Conv], Found]) -> Measure:
-    """A MaxPool's window is spelled as a conv's is."""
+    """A pool's window is spelled as a conv's is."""
     return Measure(names, kind, lambda reader, node: take(Conv(reader, node)))
 
 
-def _numbers(values: Sequence[int]) -> Found:
-    return values, by_axis(values)
-
-
-def _per_axis(take: Callable[[Window], int]) -> Measure:
-    return _of_conv(_WINDOWED, int, lambda conv: _numbers([*map(take, conv.written)]))
-
-
-def _padded(conv: Conv) -> list[Window]:
-    """Where SAME follows a run-time size, with the most that it can add."""
-    try:
-        return conv.windows
-    except Undecided:
-        if conv.transposed:
-            raise
-        return [window.sharing(window.span - 1, conv.auto_pad) for window in conv.written]
-
-
-def _padding(conv: Conv) -> Found:
-    sides = [(window.begin, window.end) for window in _padded(conv)]
-    text = ", ".join(f"{axis} {begin}+{end}" for axis, (begin, end) in zip(conv.axes, sides, strict=True))
-    return [amount for pair in sides for amount in pair], text
-
-
-def _padding_below_kernel(conv: Conv) -> Found:
-    below = [max(window.begin, window.end) < window.kernel for window in _padded(conv)]
-    return [all(below)], f"{_padding(conv)[1]} with kernel {by_axis(window.kernel for window in conv.written)}"
-
-
-def _filter(conv: Conv) -> Found:
-    strides = [window.stride for window in conv.written]
-    text = f"{by_axis(w.kernel for w in conv.written)}s{by_axis(strides if len(set(strides)) > 1 else strides[:1])}"
-    typed = text.replace("×", "x")
-    return [typed], typed
-
-
-def _equal_strides(conv: Conv) -> Found:
-    strides = [window.stride for window in conv.written]
-    return [len(set(strides)) == 1], by_axis(strides)
-
-
-def _exact_stride(conv: Conv) -> Found:
-    left: list[int] = []
-    for window, size in zip(_padded(conv), conv.sizes, strict=True):
-        if window.stride > 1 and not isinstance(size, int):
-            raise Undecided("the size is only known at run time; give one with --shape")
-        left.append(window.left_over(size) if isinstance(size, int) else 0)
-    return [not any(left)], f"{by_axis(left)} cells left over"
-
-
-def _depthwise(conv: Conv) -> Found:
-    inputs, _ = conv.channels
-    return [conv.groups > 1 and inputs == 1], f"{conv.groups} groups with {inputs} input channels each"
-
-
-def _constant_weights(conv: Conv) -> Found:
-    varying = [name for name in map(conv.operand, ("weight", "bias")) if name and not conv.reader.is_constant(name)]
-    return [not varying], f"{varying[0]} is only known at run time" if varying else "constant"
-
-
 def _shapes(reader: TrackedGraph, node: Node) -> list[Shape]:
-    return [reader.fact(name).shape or () for name in (node.inputs[0], node.outputs[0])]
+    return [reader.fact(name).shape or () for name in (data_input(reader, node), node.outputs[0])]
 
 
 def _static(reader: TrackedGraph, node: Node) -> Found:
-    fact = reader.fact(node.inputs[0])
+    fact = reader.fact(data_input(reader, node))
     return [fact.static is not None], shape_text(fact.shape) or "an unknown shape"
 
 
@@ -110,14 +54,14 @@ def _sizes(axes: slice) -> Measure:
 
     def take(reader: TrackedGraph, node: Node) -> Found:
         shapes = _shapes(reader, node)
-        numbers = [size for shape in shapes for size in shape[axes] if isinstance(size, int)]
-        return numbers, " → ".join(map(shape_text, shapes))
+        known = [size for shape in shapes for size in shape[axes] if isinstance(size, int)]
+        return known, " → ".join(map(shape_text, shapes))
 
-    return Measure(OPS, int, take)
+    return Measure(None, int, take)
 
 
 def _tensor_rank(reader: TrackedGraph, node: Node) -> Found:
-    for name in (node.inputs[0], node.outputs[0]):
+    for name in (data_input(reader, node), node.outputs[0]):
         if reader.fact(name).rank is None:
             raise Undecided(f"the rank of {name} is not known")
     ranks = list(dict.fromkeys(map(len, _shapes(reader, node))))
@@ -125,7 +69,7 @@ def _tensor_rank(reader: TrackedGraph, node: Node) -> Found:
 
 
 def _step(reader: TrackedGraph, node: Node) -> Found:
-    return _numbers(reader.operands(node).ints("steps", [1]))
+    return numbers(reader.operands(node).ints("steps", [1]))
 
 
 def _zero_fill(reader: TrackedGraph, node: Node) -> Found:
@@ -142,31 +86,73 @@ def _last_two_axes(reader: TrackedGraph, node: Node) -> Found:
     return [not others], f"axis {others[0]} of {len(amounts)} is padded" if others else "only those"
 
 
+def _static_beyond_batch(reader: TrackedGraph, node: Node) -> Found:
+    shape = reader.fact(data_input(reader, node)).shape
+    return [shape is not None and all(isinstance(size, int) for size in shape[1:])], _static(reader, node)[1]
+
+
+def _crops(reader: TrackedGraph, node: Node) -> Found:
+    amounts = [amount for amount in reader.operands(node).cells("pads") if isinstance(amount, int)]
+    return [min(amounts, default=0) < 0], f"the least amount is {min(amounts, default=0)}"
+
+
+def _axis_from_end(reader: TrackedGraph, node: Node) -> Found:
+    if not (rank := reader.fact(node.outputs[0]).rank):
+        raise Undecided(f"the rank of {node.outputs[0]} is not known")
+    axis = node.attribute("axis", 0) % rank
+    return [rank - axis], f"axis {axis} of {rank}"
+
+
+def _plane(reader: TrackedGraph, node: Node) -> Found:
+    sizes = _shapes(reader, node)[0][2:]
+    return [math.prod(size for size in sizes if isinstance(size, int))], shape_text(sizes)
+
+
+def _constant_shape(reader: TrackedGraph, node: Node) -> Found:
+    constant = not node.input(1) or reader.is_constant(node.inputs[1])
+    return [constant], "constant" if constant else f"{node.inputs[1]} is only known at run time"
+
+
 _CONVS = frozenset({"Conv", "ConvTranspose"})
-_WINDOWED = _CONVS | {"MaxPool"}
-OPS = _WINDOWED | {"Pad", "Slice", "Split", "Concat", "Reshape", "Transpose", "DepthToSpace", "Squeeze", "Unsqueeze"}
-"""Those that can have limits: the convs, and what repairs put around them."""
+_WINDOWED = _CONVS | {"MaxPool", "AveragePool"}
+_PAD, _RESHAPE = frozenset({"Pad"}), frozenset({"Reshape"})
 
 MEASURES: dict[str, Measure] = {
-    "rank": _of_conv(_WINDOWED, int, lambda conv: _numbers([conv.rank])),
-    "kernel": _per_axis(lambda window: window.kernel),
-    "stride": _per_axis(lambda window: window.stride),
-    "dilation": _per_axis(lambda window: window.dilation),
-    "dilated_kernel": _per_axis(lambda window: window.dilation * window.kernel),
-    "output_padding": _per_axis(lambda window: window.output_padding),
-    "padding": _of_conv(_WINDOWED, int, _padding),
-    "padding_below_kernel": _of_conv(_WINDOWED, bool, _padding_below_kernel),
-    "equal_strides": _of_conv(_WINDOWED, bool, _equal_strides),
-    "exact_stride": _of_conv(_WINDOWED - {"ConvTranspose"}, bool, _exact_stride),
-    "filter": _of_conv(_WINDOWED, str, _filter),
-    "groups": _of_conv(_CONVS, int, lambda conv: _numbers([conv.groups])),
-    "depthwise": _of_conv(_CONVS, bool, _depthwise),
-    "constant_weights": _of_conv(_CONVS, bool, _constant_weights),
-    "static": Measure(OPS, bool, _static),
+    "rank": _of_conv(_WINDOWED, int, lambda conv: numbers([conv.rank])),
+    "kernel": _of_conv(_WINDOWED, int, windows.per_axis(lambda window: window.kernel)),
+    "stride": _of_conv(_WINDOWED, int, windows.per_axis(lambda window: window.stride)),
+    "dilation": _of_conv(_WINDOWED, int, windows.per_axis(lambda window: window.dilation)),
+    "dilated_kernel": _of_conv(_WINDOWED, int, windows.per_axis(lambda window: window.dilation * window.kernel)),
+    "output_padding": _of_conv(_WINDOWED, int, windows.per_axis(lambda window: window.output_padding)),
+    "padding": _of_conv(_WINDOWED, int, windows.padding),
+    "padding_below_kernel": _of_conv(_WINDOWED, bool, windows.padding_below_kernel),
+    "padding_below_span": _of_conv(_WINDOWED, bool, windows.padding_below_span),
+    "leading_zeros_below_kernel": _of_conv(frozenset({"Conv"}), bool, windows.leading_zeros_below_kernel),
+    "symmetric_padding": _of_conv(_WINDOWED, bool, windows.symmetric_padding),
+    "explicit_padding": _of_conv(_WINDOWED, bool, windows.explicit_padding),
+    "overhang": _of_conv(frozenset({"ConvTranspose"}), int, windows.overhang),
+    "equal_strides": _of_conv(_WINDOWED, bool, windows.equal_strides),
+    "square_kernel": _of_conv(_WINDOWED, bool, windows.square_kernel),
+    "exact_stride": _of_conv(_WINDOWED - {"ConvTranspose"}, bool, windows.exact_stride),
+    "filter": _of_conv(_WINDOWED, str, windows.kernel_and_stride),
+    "groups": _of_conv(_CONVS, int, lambda conv: numbers([conv.groups])),
+    "depthwise": _of_conv(_CONVS, bool, windows.depthwise),
+    "outputs_per_group": _of_conv(_CONVS, int, windows.outputs_per_group),
+    "constant_weights": _of_conv(_CONVS, bool, windows.constant_weights),
+    "op": Measure(frozenset({"Conv"}), str, lambda _, node: ([node.proto.op_type], node.proto.op_type)),
+    "static": Measure(None, bool, _static),
+    "static_beyond_batch": Measure(None, bool, _static_beyond_batch),
     "batch": _sizes(slice(1)),
     "size": _sizes(slice(1, None)),
-    "tensor_rank": Measure(OPS, int, _tensor_rank),
+    "tensor_rank": Measure(None, int, _tensor_rank),
+    "plane": Measure(frozenset({"GlobalAveragePool", "GlobalMaxPool"}), int, _plane),
+    "inputs": Measure(frozenset({"Concat"}), int, lambda _, node: numbers([len(node.inputs)])),
+    "outputs": Measure(frozenset({"MaxPool", "Split"}), int, lambda _, n: numbers([sum(map(bool, n.outputs))])),
+    "axis_from_end": Measure(frozenset({"Concat", "Split"}), int, _axis_from_end),
+    "constant_shape": Measure(_RESHAPE, bool, _constant_shape),
+    "allowzero": Measure(_RESHAPE, int, lambda _, node: numbers([node.attribute("allowzero", 0)])),
     "step": Measure(frozenset({"Slice"}), int, _step),
-    "zero_fill": Measure(frozenset({"Pad"}), bool, _zero_fill),
-    "last_two_axes": Measure(frozenset({"Pad"}), bool, _last_two_axes),
+    "zero_fill": Measure(_PAD, bool, _zero_fill),
+    "last_two_axes": Measure(_PAD, bool, _last_two_axes),
+    "crops": Measure(_PAD, bool, _crops),
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -166,6 +167,14 @@ class Padding:
             return tuple(sizes.get(axis, dim) for axis, dim in enumerate(self.conv.reader.fact(name).shape or ()))
 
         return shape(node.inputs[0]), shape(node.outputs[0])
+
+
+def zeros_before(conv: Conv) -> list[int]:
+    """For each spatial axis, the zeros that a Pad right before the conv puts at its beginning."""
+    with suppress(Undecided):
+        if len(Padding.way_to(conv)) == 1 and (pad := Padding.feeding(conv)) and pad.mode == "constant":
+            return [max(begin, 0) if pad.fill == 0 else 0 for begin, _ in pad.amounts[-1].spatial]
+    return [0] * conv.rank
 
 
 def _origins(reader: TrackedGraph, node: Node, rank: int) -> tuple[int, dict[int, int]]:

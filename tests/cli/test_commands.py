@@ -36,13 +36,13 @@ def test_a_model_alone_prints_as_show_does_into_a_pipe(cli):
 
 
 def test_the_overview_counts_every_match_and_violation_once(cli):
-    code, out, _ = cli("show", SHUFFLENET, "--overview", "--target", "tosa")
+    code, out, _ = cli("show", SHUFFLENET, "--overview", "--target", "tosa-spec")
     *boxes, matches, violations = out.splitlines()
     in_boxes = {sign: sum(map(int, re.findall(rf"{sign} (\d+)", " ".join(boxes)))) for sign in "●!"}
     assert (code, "7 × inverted residual" in out, len(boxes) < 98) == (0, True, True)
     assert in_boxes["●"] == sum(map(int, re.findall(r"\b\d+\b", matches))) > 0
-    assert violations == f"! {in_boxes['!']} violations of tosa"
-    assert cli("show", SHUFFLENET, "--target", "tosa")[1].count("!╮") == in_boxes["!"] > 0
+    assert violations == f"! {in_boxes['!']} violations of tosa-spec"
+    assert cli("show", SHUFFLENET, "--target", "tosa-spec")[1].count("!╮") == in_boxes["!"] > 0
 
 
 def test_passes_and_matches_as_json(cli):

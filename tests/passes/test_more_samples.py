@@ -16,4 +16,4 @@ def test_a_sample_holds_a_match_and_a_near_miss(name, rewrite):
     sizes = [{"height": 7, "width": 10, "time": 9}]
     result = rewrite(*rules_named(name), BUILDERS[name](), sizes)
     assert result.steps > 0
-    assert len(result.refusals) == (name != "conv1d-to-conv2d")
+    assert len(result.refusals) == (name not in ("conv1d-to-conv2d", "nest-concat"))

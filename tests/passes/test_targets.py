@@ -18,21 +18,21 @@ def breaches(target, model):
 
 
 def test_each_shipped_limit_cites_a_document():
-    assert shipped_targets() == ["tensorrt-dla", "ti-tidl", "tosa"]
+    assert shipped_targets() == ["qnn-htp", "tensorrt-dla", "ti-tidl", "tosa", "tosa-spec"]
     for name in shipped_targets():
         target = load_target(name)
         assert target.name == name
-        assert all(" " in limit.source for limit in (*target.limits, target.listed))  # and not a mistyped key
+        assert all(" " in limit.source for limit in filter(None, (*target.limits, target.listed)))  # not a mistyped key
 
 
 @pytest.mark.parametrize(
     ("target", "sizes", "kernel", "settings", "wanted"),
     [
-        ("tosa", (7, 7), (3, 3), {"strides": [2, 2]}, {}),
-        ("tosa", (8, 7), (3, 3), {"strides": [2, 2]}, {"exact stride": "1×0 cells left over"}),
-        ("tosa", (7, 7), (3, 3), {"group": 4}, {}),
-        ("tosa", (7, 7), (3, 3), {"group": 2}, {"groups 1 when not depthwise": "2"}),
-        ("tosa", (7, 7, 7), (3, 3, 3), {"group": 4}, {"rank 2 when depthwise": "3"}),
+        ("tosa-spec", (7, 7), (3, 3), {"strides": [2, 2]}, {}),
+        ("tosa-spec", (8, 7), (3, 3), {"strides": [2, 2]}, {"exact stride": "1×0 cells left over"}),
+        ("tosa-spec", (7, 7), (3, 3), {"group": 4}, {}),
+        ("tosa-spec", (7, 7), (3, 3), {"group": 2}, {"groups 1 when not depthwise": "2"}),
+        ("tosa-spec", (7, 7, 7), (3, 3, 3), {"group": 4}, {"rank 2 when depthwise": "3"}),
         ("tensorrt-dla", (40, 40), (32, 32), {"strides": [8, 8]}, {}),
         (
             "tensorrt-dla",
@@ -55,7 +55,7 @@ def test_a_conv_against_the_shipped_limits(target, sizes, kernel, settings, want
 
 def test_what_cannot_be_known_is_not_let_through():
     net, x = plain(sizes=("h", 7))
-    assert "--shape" in breaches("tosa", net.model(net.conv("conv", x, 4, 4, strides=[2, 2])))["exact stride"]
+    assert "--shape" in breaches("tosa-spec", net.model(net.conv("conv", x, 4, 4, strides=[2, 2])))["exact stride"]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_limit_on_the_rank_holds_for_the_input_and_the_output(tmp_path):
 def test_an_unknown_rank_is_not_let_through():
     net, _ = plain()
     model = net.model(net.add("Reshape", net.input("any", None), [4, 36]))
-    assert breaches("tosa", model) == {"tensor rank at most 6": "not known, since the rank of any is not known"}
+    assert breaches("tosa-spec", model) == {"tensor rank at most 6": "not known, since the rank of any is not known"}
 
 
 def test_a_slice_of_data_is_judged_and_one_of_a_shape_is_not():
@@ -128,7 +128,7 @@ def test_a_mistake_gets_its_key_and_cause(text, message, tmp_path):
 def test_what_is_no_target_file(tmp_path):
     (tmp_path / "model.onnx").write_bytes(b"\x08\xff\xfe")
     for name, message in (
-        ("dla", "name one of tensorrt-dla"),
+        ("dla", "name one of qnn-htp, tensorrt-dla"),
         (tmp_path, "Cannot read"),
         (tmp_path / "model.onnx", "UTF-8"),
     ):

@@ -3,8 +3,9 @@ from oracle import assert_equivalent, attribute, census, nodes
 from graphedit.graph.ir.assemble import assemble
 from graphedit.graph.ir.model import Model
 from graphedit.passes.catalogue import RULES, rules_named
-from graphedit.session.repair import fix, rules_for, violations
+from graphedit.session.repair import fix, violations
 from graphedit.session.session import Session
+from graphedit.session.set_target import rules_for
 from graphedit.targets import load_target, shipped_targets
 from tests.passes.lowered import one_conv, plain
 from tests.passes.sketch import Sketch, seeds
@@ -17,7 +18,7 @@ def chains(model, target, **options):
 
 @seeds(45)
 def test_fix_repairs_what_lint_says_it_will_and_changes_no_result(seed, worker):
-    net, target = Sketch(seed), load_target(shipped_targets()[seed % 3])
+    net, target = Sketch(seed), load_target(shipped_targets()[seed % 5])
     model = one_conv(net, net.geometry(net.between(1, 3), transposed=net.may_transpose()))
     session = Session(Model(model), worker=worker)
     before = violations(session, target)
@@ -72,7 +73,7 @@ def test_the_cost_is_reported(worker):
 
 def test_a_limit_that_would_only_move_to_another_op_is_not_repaired():
     net, x = plain(sizes=("h", "w"))
-    assert chains(net.finish(net.conv("conv", x, 4, 4, strides=[2, 2])), "tosa") == {"exact_stride": ()}
+    assert chains(net.finish(net.conv("conv", x, 4, 4, strides=[2, 2])), "tosa-spec") == {"exact_stride": ()}
     net, x = plain(sizes=("h", "w"))
     assert chains(net.finish(net.conv("conv", x, 4, 4, (1, 1), group=4)), "tensorrt-dla") == {"static": ()}
 
@@ -87,8 +88,8 @@ def test_a_conv_inside_our_own_function_is_taken_out_and_judged(worker):
     model = net.finish(net.conv("conv", net.pad("pad", x, [(1, 1), (1, 1)], mode="edge"), 4, 4, group=2))
     session = Session(Model(model), worker=worker)
     session.apply_all(*rules_named("fuse-pad-mode"))
-    assert [each.repair for each in violations(session, load_target("tosa"))] == [("hoist-pad", "split-grouped")]
-    assert fix(session, load_target("tosa")).remaining == []
+    assert [each.repair for each in violations(session, load_target("tosa-spec"))] == [("hoist-pad", "split-grouped")]
+    assert fix(session, load_target("tosa-spec")).remaining == []
     assert_equivalent(model, assemble(session.model))
 
 

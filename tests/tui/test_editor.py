@@ -179,7 +179,7 @@ async def test_an_edit_previews_live_and_can_be_compared(using):
 
 
 async def test_a_target_marks_violations_and_offers_repairs(using):
-    async with using(editor(FOLDER / "split-grouped.onnx", target="tosa")) as user:
+    async with using(editor(FOLDER / "split-grouped.onnx", target="tosa-spec")) as user:
         assert "violations 1" in user.text
         assert [
             match.at

@@ -1,0 +1,116 @@
+"""A model before a target's real compiler: its verdicts as violations, and repairing until it agrees."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..graph.errors import UserError
+from ..graph.ir.parts import Node
+from ..passes.kit.rule import Rule
+from ..targets import Limit, Target
+from ..targets.compilers.judge import Fault, Judgement, Problem, judge
+from ..targets.compilers.process import TIME_LIMIT, Compiler
+from ..targets.cures import Cure, CureFinder
+from ..targets.sandbox import Sandbox
+from ..targets.target import Bound
+from .history import Change
+from .index import Progress, no_progress
+from .repair import Fixed, Repair, Violation
+from .session import Session
+
+MOST_ROUNDS = 4
+"""A refusal can hide a wrong number, so the repaired model is compiled again."""
+
+_WORDING = {Problem.REFUSED: "refused", Problem.ON_CPU: "left to the CPU", Problem.WRONG: "computed wrongly"}
+
+
+@dataclass(frozen=True)
+class Compilation:
+    """What a compiler said of the model as it was then."""
+
+    compiler: str
+    judgement: Judgement
+    violations: list[Violation]
+    cures: dict[Fault, Cure]
+
+    def __str__(self) -> str:
+        found = self.judgement
+        if found.not_compared:
+            numbers = f"Not all numbers were compared: {found.not_compared}."
+        elif found.error is None:
+            numbers = "Where it compiled, its numbers were compared with the CPU's."
+        else:
+            numbers = f"The outputs are off the CPU's by {found.error:.2%} of their largest value."
+        taken = found.nodes - len({node for fault in found.faults for node in fault.nodes})
+        return f"Judged by {self.compiler}, which passes {taken:,} of {found.nodes:,} nodes. {numbers}"
+
+
+def compiler_for(target: Target, time_limit: float | None = None) -> Compiler:
+    if target.compiler is None:
+        raise UserError(f"The target {target.name} has no compiler that graphedit can run; qnn-htp and tosa have one.")
+    return Compiler(target.compiler, TIME_LIMIT if time_limit is None else time_limit)
+
+
+def compile_model(
+    session: Session, target: Target, compiler: Compiler, progress: Progress = no_progress
+) -> Compilation:
+    """The model is not changed."""
+    return _compiled(session, compiler, CureFinder(target, compiler), progress)
+
+
+def fix_by_compiler(
+    session: Session, target: Target, compiler: Compiler, progress: Progress = no_progress
+) -> tuple[Fixed, Compilation]:
+    """Each pass is a step of its own. Raises `Rejected` if a check finds a difference."""
+    finder, repairs = CureFinder(target, compiler), list[Repair]()
+    compilation = _compiled(session, compiler, finder, progress)
+    for _ in range(MOST_ROUNDS):
+        position = session.history.position
+        made = [repair for each in compilation.cures.items() if (repair := _repair(session, *each))]
+        if not made:
+            break
+        session.settle()
+        after = _compiled(session, compiler, finder, progress)
+        if len(after.violations) > len(compilation.violations):  # right alone, and wrong among its neighbours
+            session.history.drop(session.history.steps[position])
+            break
+        compilation, repairs = after, repairs + made
+    return Fixed(repairs, compilation.violations), compilation
+
+
+def _compiled(session: Session, compiler: Compiler, finder: CureFinder, progress: Progress) -> Compilation:
+    judgement = judge(compiler, session.shown, progress)
+    sandbox, faults = Sandbox(session.facts, session.shown), sorted(judgement.faults, key=lambda each: each.nodes[0])
+    cures: dict[Fault, Cure] = {}
+    for done, fault in enumerate(faults):
+        if cure := finder.find(sandbox, fault, lambda done=done: progress(done, len(faults))):
+            cures[fault] = cure
+    violations = [_violation(fault, cures.get(fault), compiler.backend.name) for fault in faults]
+    return Compilation(compiler.backend.name, judgement, violations, cures)
+
+
+def _violation(fault: Fault, cure: Cure | None, compiler: str) -> Violation:
+    limit = Limit(fault.problem.value, Bound((False,)), compiler, wording=_WORDING[fault.problem])
+    chain = tuple(rule.name for rule in cure.rules) if cure else ()
+    return Violation(fault.nodes[-1], limit, fault.detail, chain, fault.nodes)
+
+
+def _repair(session: Session, fault: Fault, cure: Cure) -> Repair | None:
+    if not all(node in node.scope.nodes for node in fault.nodes):
+        return None  # another repair has taken it
+    sandbox = Sandbox(session.facts, session.shown)
+    before, nodes, changes = sandbox.macs(*fault.nodes), list(fault.nodes), list[Change]()
+    for rule in cure.rules:
+        changes += _apply_at(session, rule, nodes)
+        nodes = [*fault.nodes, *(node for change in changes for node in change.edit.new_nodes)]
+    after = sandbox.macs(*(node for node in nodes if node in node.scope.nodes))
+    return Repair(fault.nodes[-1].label, tuple(changes), before, after, False) if changes else None
+
+
+def _apply_at(session: Session, rule: Rule, nodes: Sequence[Node]) -> list[Change]:
+    changes: list[Change] = []
+    for node in nodes:
+        if (match := session.match_rooted_at(rule, node)) and match.is_sound:
+            changes += session.apply(match).changes
+    return changes
