@@ -1,8 +1,8 @@
 """What the box of a block says.
 
-3 × bottleneck block                layer1
-Conv 1×1 → 3×3 → 1×1               ● 3  ! 1
-━━━━╸·····  668.0 M MACs   214.4 k weights
+3 × bottleneck block               layer1
+Conv 1×1 → 3×3 → 1×1 → Add       ● 3  ! 1
+━━━╸····   667.9 M MACs   214.4 k weights
 """
 
 import itertools
@@ -22,8 +22,9 @@ from ..text import clipped, printable, scaled, tail
 from .box import Ink, Look, Row
 from .labels import family_of
 
-WIDTH = 43
-BAR = 10
+WIDTH = 41
+BAR = 8
+SHORTEST_NAME = 12
 LONGEST_CHAIN = 40
 """Nodes. The ops of a larger block are counted, not listed."""
 
@@ -50,11 +51,11 @@ def card(overview: Overview, block: Block, findings: Findings, most_macs: int, b
     signs += [(f"  {palette.VIOLATION} {findings.violations:,}", Ink.VIOLATION)] * bool(findings.violations)
     first = [(title := clipped(title, WIDTH - _width(signs) * brief), Ink.TITLE)]
     room = WIDTH - cell_len(title) - _width(signs) * brief - 2
-    rows = [_spread(first, [(tail(name_of(block), room) if room > 4 else "", Ink.NAME), *signs * brief])]
+    rows = [_spread(first, [(_fitted(name_of(block), room), Ink.NAME), *signs * brief])]
     if not brief:
         rows.append(_spread([(_made_of(overview, block, WIDTH - _width(signs)), Ink.LABEL)], signs))
     if tally.macs or tally.uncounted or tally.weights:
-        costs = [*_bar(tally.macs, most_macs), (f"{macs_text(overview, block):>9} MACs", Ink.DETAIL)]
+        costs = [*_bar(tally.macs, most_macs), (f"{macs_text(overview, block):>10} MACs", Ink.DETAIL)]
         rows.append(_spread(costs, [(f"{scaled(tally.weights)} weight{'s' * (tally.weights != 1)}", Ink.DETAIL)]))
     family = min(map(family_of, tally.ops), key=_RANKS.__getitem__, default="other")
     return Look(title, family, rows=tuple(rows))
@@ -70,13 +71,15 @@ def title_of(overview: Overview, block: Block) -> str:
 def name_of(block: Block) -> str:
     """Its scope, without what the block around it has said. A copy that has none goes by its number."""
     outer = block.parent
-    if path := block.path[len(outer.path) if outer else 0 :]:
-        return printable("/".join(path))
-    if outer and outer.copies > 1 and block.signature == outer.signature:
+    path = block.path[len(outer.path) if outer else 0 :]
+    if outer and outer.copies > 1 and block.signature == outer.signature and not path:
         before = itertools.takewhile(lambda part: part is not block, outer.parts)
         first = 1 + sum(part.copies for part in before if part.signature == block.signature)
         return f"{first:,} to {first + block.copies - 1:,}" if block.copies > 1 else f"{first} of {outer.copies}"
-    return ""
+    names = [*filter(None, (*path, block.siblings))]
+    # PyTorch repeats a list's name in its members, as in `features/features.3`.
+    said_once = (name for name, inner in zip(names, [*names[1:], ""], strict=False) if inner.split(".")[0] != name)
+    return printable("/".join(said_once))
 
 
 def macs_text(overview: Overview, block: Block) -> str:
@@ -87,8 +90,16 @@ def macs_text(overview: Overview, block: Block) -> str:
     return scaled(tally.macs)
 
 
+def _fitted(name: str, room: int) -> str:
+    """Whole scopes are dropped, the outermost first. A stump of a name would say nothing."""
+    scopes = name.split("/")
+    endings = ("…/" * bool(start) + "/".join(scopes[start:]) for start in range(len(scopes)))
+    stump = tail(scopes[-1], room) if room >= min(cell_len(scopes[-1]), SHORTEST_NAME) else ""
+    return next((ending for ending in endings if cell_len(ending) <= room), stump)
+
+
 def _made_of(overview: Overview, block: Block, width: int) -> str:
-    """As much as fits: the nodes of one copy in their order, or just its layers, or else how many of each."""
+    """As much as fits: the nodes of one copy in their order, or its layers, or its parts, or else how many of each."""
     tally, one = overview.tally(block), block
     while one.copies > 1 and (copies := [part for part in one.parts if part.signature == one.signature]):
         one = copies[-1]
@@ -102,13 +113,35 @@ def _made_of(overview: Overview, block: Block, width: int) -> str:
             is_telling = len(steps) > 1 or steps is every
             if is_telling and _is_a_chain(nodes, steps):
                 text = " → ".join(_abridged([steps[node] for node in nodes if node in steps]))
+                if text == block.title and len(nodes) == 1:
+                    return _stride(nodes[0])
                 if 0 < cell_len(text) <= width:
                     return text
+    if cell_len(text := " → ".join(_steps(overview, one))) <= width and text:
+        return text
     counts = tally.layers if tally.layers.total() > 1 else tally.ops
     ranked = sorted(counts, key=lambda title: (-counts[title], title))
     words = [f"{counts[title]:,} {_short(title)}" for title in ranked[:width]]
     texts = (", ".join(words[:shown]) + " …" * (shown < len(counts)) for shown in range(len(words), 0, -1))
     return next((text for text in texts if cell_len(text) <= width), clipped("".join(words[:1]), width))
+
+
+def _stride(node: Node) -> str:
+    """All that there is to add about a single node."""
+    strides = next((each.ints for each in node.proto.attribute if each.name == "strides"), ())
+    return f"stride {'×'.join(map(str, strides[:3]))}" if any(stride > 1 for stride in strides) else "1 node"
+
+
+def _steps(overview: Overview, block: Block) -> list[str]:
+    """The titles of its parts that have layers, if they are a chain and say more than its own title."""
+    parts = [part for part in block.parts if overview.tally(part).layers]
+    entry = next(iter(overview.tally(block).reads), None)
+    for before, after in itertools.pairwise(parts):
+        if entry in (reads := overview.tally(after).reads) or reads.keys().isdisjoint(overview.results(before)):
+            return []
+    titles = [title_of(overview, part) for part in parts]
+    is_telling = len(set(titles)) > 1 and not any(title in block.title or " + " in title for title in titles)
+    return _abridged(titles) if is_telling else []
 
 
 def _joins(node: Node, block: Block, overview: Overview) -> bool:

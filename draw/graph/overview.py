@@ -1,9 +1,12 @@
 """The picture of one block: its parts in a column with the wires between them, or its nodes if it has no parts."""
 
 import bisect
+import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+
+from rich.cells import cell_len
 
 from ...graph.analysis.sizes import shape_text
 from ...graph.blocks.block import Block
@@ -12,7 +15,7 @@ from ...graph.blocks.hierarchy import Hierarchy
 from ...graph.blocks.overview import Overview
 from ...graph.ir.parts import Node, Tensor
 from ..text import clipped, printable, tail
-from .box import Box, Frame, Look
+from .box import Box, Frame, Ink, Look
 from .cards import WIDTH, Findings, card, macs_text
 from .labels import WIDEST, wire_label
 from .outline import Contents, Detail, View, outline, unfolded
@@ -20,6 +23,9 @@ from .picture import Picture
 
 TALLEST = 94
 """Lines. A model's overview that would be taller has briefer cards."""
+LABEL = WIDTH // 2 + 1
+"""Columns between a box's wire and the first lane."""
+EXAMPLE = "e.g. "
 MOST_TERMINALS = 3
 """Lines for the inputs, and as many for the outputs."""
 
@@ -92,7 +98,9 @@ def _picture_of_parts(overview: Overview, block: Block, findings: Callable[[Bloc
     boxes = [_terminal(names[0], names, overview)._replace(outputs=(names[0],)) for names in sources]
     for part, names in results.items():
         look = card(overview, part, findings(part), most, brief)
-        boxes.append(Box((part,), look, wired(overview.tally(part).reads), wired(names), _sizes(overview, names)))
+        boxes.append(
+            Box((part,), look, wired(overview.tally(part).reads), wired(names), _sizes(overview, names, LABEL))
+        )
     for names in _bundled(leaving, wires.get):
         boxes.append(_terminal(("output", names[0]), names, overview)._replace(inputs=wired(names)))
     return Picture(boxes, in_a_column=True)
@@ -109,16 +117,34 @@ def _bundled(names: list[str], far_end: Callable[[str], Hashable]) -> list[list[
 
 
 def _terminal(key: Hashable, names: Sequence[str], overview: Overview) -> Box:
+    """Its name and size are centred together, so that it is no wider than the boxes. The size is the model's own."""
     if len(title := printable(", ".join(names))) > WIDEST:
         title = tail(names[0], WIDEST - 7) + f" and {len(names) - 1} more" * (len(names) > 1)
-    return Box((key,), Look(title, "terminal"), label=_sizes(overview, names), frame=Frame.LINE)
+    sizes = _listed(
+        [wire_label(overview.facts[tensor]) for tensor in _by_size(overview, names)], WIDTH + 2 - len(title)
+    )
+    row = (title, Ink.TITLE), (f"  {sizes}".rstrip(), Ink.LABEL)
+    return Box((key,), Look(title, "terminal", rows=(row,)), frame=Frame.LINE)
 
 
-def _sizes(overview: Overview, names: Sequence[str]) -> str:
+def _sizes(overview: Overview, names: Sequence[str], room: int) -> str:
+    """`1×16×112×112` says more than `?×16×?×?` or a formula does, so those give way to the example's sizes."""
+    tensors = _by_size(overview, names)
+    labels = [wire_label(overview.facts[tensor]) for tensor in tensors]
+    is_plain = all(re.fullmatch(r"[\w×… ]+", label) and cell_len(label) <= room for label in labels[:1])
+    if not is_plain and (example := overview.example) and example[tensors[0]].static is not None:
+        return EXAMPLE + _listed([wire_label(example[tensor]) for tensor in tensors], room - len(EXAMPLE))
+    return _listed(labels, room)
+
+
+def _by_size(overview: Overview, names: Sequence[str]) -> list[Tensor]:
     """The largest tensors first, since a mask says little."""
-    facts, example = overview.facts, overview.example or overview.facts
-    tensors = sorted((Tensor(overview.scope, name) for name in names), key=lambda each: -(example[each].count or 0))
-    labels = list({label: None for tensor in tensors if (label := wire_label(facts[tensor]))})
-    if len(both := ", ".join(labels)) > WIDTH // 2 + 2 and len(labels) > 1:
-        both = f"{labels[0]}, …"
-    return clipped(printable(both), 2 * WIDEST)
+    facts = overview.example or overview.facts
+    return sorted((Tensor(overview.scope, name) for name in names), key=lambda tensor: -(facts[tensor].count or 0))
+
+
+def _listed(labels: list[str], room: int) -> str:
+    distinct = [printable(label) for label in dict.fromkeys(labels) if label]
+    if cell_len(text := ", ".join(distinct)) > room and len(distinct) > 1:
+        text = f"{distinct[0]}, …"
+    return clipped(text, max(room, WIDEST))

@@ -169,8 +169,11 @@ def _box(rows: list[list[Run]], top: int, cell: Cell, index: int, piece: Piece) 
             rows[y] += [Run(left, "│", Ink.FRAME, index), *body, Run(left + width - 1, "│", Ink.FRAME, index)]
         rows[top + len(texts) + 1].append(Run(left, f"╰{base}╯", Ink.FRAME, index))
     else:
-        for y, [(text, ink)] in enumerate(texts, top):
-            rows[y].append(Run(cell.x - cell_len(text) // 2, text, ink, index))
+        for y, row in enumerate(texts, top):
+            x = cell.x - sum(cell_len(text) for text, _ in row) // 2
+            for text, ink in row:
+                rows[y].append(Run(x, text, ink, index))
+                x += cell_len(text)
     height = _height(piece)
     if piece.label and piece.frame is Frame.LINE:
         rows[top].append(Run(cell.x + cell.half + 2, piece.label, Ink.LABEL))

@@ -1,4 +1,4 @@
-"""Multiply-accumulates: of convs, matrix products and Muls, in their quantized and fused forms too."""
+"""Multiply-accumulates: of convs, matrix products, recurrent layers and Muls, quantized and fused ones too."""
 
 import itertools
 import math
@@ -38,6 +38,8 @@ def macs_of(node: Node, facts: Facts) -> int | None:
 def _counter(node: Node) -> Callable[[Node, list[Fact], Fact], int | None] | None:
     if node.op in ops.CONVS or node.domain == ops.OUR_DOMAIN:
         return _conv
+    if node.op in ("LSTM", "GRU", "RNN"):
+        return _recurrent
     if node.op in _MULS:
         return lambda _node, _operands, result: result.count
     return _matrix_product if node.op in _MATRIX_PRODUCTS else _einsum if node.op == "Einsum" else None
@@ -49,6 +51,12 @@ def _conv(node: Node, operands: list[Fact], result: Fact) -> int | None:
     position = weight_position(node)
     weight = operands[position].static if position < len(operands) else None
     return None if cells is None or weight is None else cells * math.prod(weight[1:])
+
+
+def _recurrent(_node: Node, operands: list[Fact], _result: Fact) -> int | None:
+    """Each step of each sequence applies all of W and R."""
+    steps, weights = operands[0].static if operands else None, [fact.count for fact in operands[1:3]]
+    return None if steps is None or None in weights else math.prod(steps[:2]) * sum(filter(None, weights))
 
 
 def _matrix_product(node: Node, operands: list[Fact], _result: Fact) -> int | None:

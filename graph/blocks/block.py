@@ -22,6 +22,8 @@ class Block:
     signature: Hashable = None
     """Equal for copies, wherever they are."""
     path: ScopePath = ()
+    siblings: str = ""
+    """Where it is only some of the numbered scopes in `path`, such as `layer.2–5`."""
     parts: list[Block] = field(default_factory=list["Block"])
     nodes: set[Node] = field(default_factory=set[Node])
     span: range = range(0)

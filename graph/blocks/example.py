@@ -7,7 +7,8 @@ from ..analysis.facts import Facts
 from ..analysis.sizes import Fact, Source
 from ..ir.parts import Node, Tensor
 
-IMAGE_SIZE = 224
+IMAGE_SIZES = (224, 48, 32)
+"""The first that fits. Models that read lines of text take only the lower ones, though their input does not say so."""
 LENGTH = 128
 """Of a sequence, and of whatever depends on the data."""
 
@@ -15,7 +16,16 @@ LENGTH = 128
 class ExampleFacts(Facts):
     """Each run-time size gets its number where it arises, so that those computed from it stay in proportion."""
 
-    def __init__(self, shown: Facts, progress: Callable[[int, int], None]) -> None:
+    @staticmethod
+    def fitting(shown: Facts, progress: Callable[[int, int], None]) -> "ExampleFacts":
+        first = ExampleFacts(shown, IMAGE_SIZES[0], progress)
+        if not (first._misfits and first._has_an_image):
+            return first
+        others = (ExampleFacts(shown, size, progress) for size in IMAGE_SIZES[1:])
+        return next((facts for facts in others if not facts._misfits), first)
+
+    def __init__(self, shown: Facts, image_size: int, progress: Callable[[int, int], None]) -> None:
+        self._image_size, self._has_an_image, self._misfits = image_size, False, False
         self.assumed: dict[Tensor, Fact] = {}
         """The tensors that were given numbers."""
         super().__init__(model := shown.model)
@@ -26,8 +36,10 @@ class ExampleFacts(Facts):
         for done, node in enumerate(scope.sorted_nodes()):
             progress(done, len(scope.nodes))
             for tensor in (Tensor(scope, name) for name in node.outputs if name):
-                if self._arises_at(node, self[tensor]) and self._assume(tensor, self[tensor]):
-                    self.refresh([tensor])
+                if self._arises_at(node, fact := self[tensor]):
+                    self._misfits |= fact.shape is None and not node.bodies
+                    if self._assume(tensor, fact):
+                        self.refresh([tensor])
 
     def _stated(self, tensor: Tensor) -> Fact | None:
         return self.assumed.get(tensor) or (self._shown[tensor] if tensor in self._inputs else None)
@@ -41,7 +53,9 @@ class ExampleFacts(Facts):
     def _assume(self, tensor: Tensor, fact: Fact) -> bool:
         if fact.shape is None or fact.static is not None:
             return False
-        size = IMAGE_SIZE if len(fact.shape) > 3 and tensor in self._inputs else LENGTH
+        is_image = len(fact.shape) > 3 and tensor in self._inputs
+        self._has_an_image |= is_image
+        size = self._image_size if is_image else LENGTH
         sizes = [1 if len(fact.shape) > 1 or tensor in self._inputs else size] + [size] * len(fact.shape)
         shape = tuple(dim if isinstance(dim, int) else size for dim, size in zip(fact.shape, sizes, strict=False))
         self.assumed[tensor] = replace(fact, shape=shape)

@@ -21,7 +21,7 @@ from ..ir.scope import IN_FILE_ORDER, Scope
 from .block import Block, ScopePath
 from .flow import Flow
 from .kinds import core_of, is_nondescript, signature, title_of
-from .scopes import common, scope_paths, scoped
+from .scopes import common, numbered_siblings, scope_paths, scoped
 from .sections import shown_parts
 from .units import Unit, joined
 
@@ -43,6 +43,7 @@ class Hierarchy:
         self._writers: dict[str, Block] = {}
         flow = Flow(scope, facts, progress)
         paths = scope_paths(flow)
+        self._scope_sizes = Counter(path[:depth] for path in paths.values() for depth in range(len(path) + 1))
         self.root = Block("", None)
         self.root.path = common(paths.values())
         self._fill(self.root, _top_parts(scoped(flow.nodes, flow, paths)), paths)
@@ -103,14 +104,16 @@ class Hierarchy:
             part = Block(title_of(unit), block, 1, signature(unit))
             if core.is_stack:
                 part.title, part.copies, part.signature = title_of(core), len(core.parts), signature(core.parts[-1])
-            if _is_leaf(unit):
-                nodes = list(unit.nodes())
-                part.path = common(paths[node] for node in nodes)
+            nodes, is_leaf = list(unit.nodes()), _is_leaf(unit)
+            scopes = [paths[node] for node in nodes if paths[node] or is_leaf or unit.size < 8]
+            part.path = common(scopes)
+            if len(scopes) < self._scope_sizes[part.path]:
+                part.siblings = numbered_siblings(scopes)
+            if is_leaf:
                 self._add(block, part, nodes)
             else:
                 block.parts.append(part)
                 self._fill(part, _inner_parts(unit), paths)
-                part.path = common(paths[node] for node in unit.nodes() if paths[node] or unit.size < 8)
         block.span = range(first, len(self.leaves))
         if block is self.root and len(units) > 2:
             _name_the_ends(block.parts, units)
@@ -183,6 +186,6 @@ def _is_leaf(unit: Unit) -> bool:
 def _name_the_ends(blocks: list[Block], units: list[Unit]) -> None:
     first, last = units[0], units[-1]
     if is_nondescript(first) and first.resizes and first.word[0] in "cp":
-        blocks[0].title = "stem"
+        blocks[0].title = blocks[0].signature = "stem"
     if is_nondescript(last) and last.layers > 1 and len(last.feeds) == 1:
-        blocks[-1].title = "head"
+        blocks[-1].title = blocks[-1].signature = "head"

@@ -35,7 +35,7 @@ _KINDS = {
     "reduction module": r"(p?c+){2}P\|",
     "transition": r"pP",
     "gated conv": r"[cd]\*p?\+*",
-    "classifier head": r"[pc]?[GP][mp]+s?|pGs",
+    "classifier head": r"[pc]?(G[mp]+s?|Pp*m[mp]*s?|Pp+s)|pGs",
     "embeddings": r"e[e+]+",
 }
 _FEATURES = {

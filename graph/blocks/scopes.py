@@ -2,7 +2,8 @@
 
 import heapq
 import itertools
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 from ..ir import ops
@@ -45,6 +46,17 @@ def common(paths: Iterable[ScopePath]) -> ScopePath:
     return tuple(names[0] for names in levels)
 
 
+def numbered_siblings(paths: Sequence[ScopePath]) -> str:
+    """Such as `model.3–4`, if the paths part into scopes whose numbers have no gap."""
+    depth = len(common(paths))
+    names = [re.fullmatch(r"(\D*)(\d{1,6})", name) for name in {path[depth] for path in paths if path[depth:]}]
+    numbered = [name for name in names if name]
+    if len(names) < 2 or len(numbered) < len(names) or len({name[1] for name in numbered}) > 1:
+        return ""
+    first, *_, last = sorted(int(name[2]) for name in numbered)
+    return f"{numbered[0][1]}{first}–{last}" if last - first + 1 == len(names) else ""
+
+
 def _path(node: Node) -> ScopePath:
     """TFLite joins the names of fused nodes with `;`. Paddle's `p2o.Conv.3` has dots, but names only the op."""
     name = node.proto.name.partition(";")[0]
@@ -61,7 +73,7 @@ def scoped(nodes: Sequence[Node], flow: Flow, paths: Mapping[Node, ScopePath], d
     # A module that is called again and again, as ResNet's one ReLU is, holds nothing together.
     scopes |= {node: node for node, scope in scopes.items() if kinds[scope] == {node.op} and node.op in ops.UNARY}
     units: list[Unit] = []
-    for members in _together(nodes, scopes, flow):
+    for members in _without_recalled(list(_together(nodes, scopes, flow)), scopes):
         if len(members) == 1:
             units.append(Unit.of(members[0], flow))
             continue
@@ -71,6 +83,14 @@ def scoped(nodes: Sequence[Node], flow: Flow, paths: Mapping[Node, ScopePath], d
         units.append(unit := joined(inner))
         unit.is_scope = True
     return grouped(units)
+
+
+def _without_recalled(pieces: list[list[Node]], scopes: Mapping[Node, Hashable]) -> Iterator[list[Node]]:
+    """PyTorch calls a shared layer's second use `layer_1`, yet keeps its insides under `layer`. Such names mislead."""
+    counts = Counter(scopes[piece[0]] for piece in pieces)
+    recalled = {scope for scope, count in counts.items() if count > 1 and f"{scope}_1" in counts}
+    for piece in pieces:
+        yield from ([node] for node in piece) if scopes[piece[0]] in recalled else [piece]
 
 
 def _together(nodes: Sequence[Node], scopes: Mapping[Node, Hashable], flow: Flow) -> Iterator[list[Node]]:

@@ -114,6 +114,35 @@ def test_macs_at_run_time_sizes_say_what_they_assume():
     assert costs_line(followed(session)) == "16.4 G MACs"
 
 
+def test_a_wire_gives_the_examples_size_where_the_models_own_has_no_name():
+    text = "".join(text_of(drawn(overview_of(zoo.resnet50(shape=("N", 3, "H", "W"))))))
+    assert re.search(r"input  N×3×H×W.* e\.g\. 1×512×28×28 .*│ N×1000", text)
+
+
+def test_a_model_for_lines_of_text_is_counted_at_a_height_that_it_takes():
+    net = Net()
+    x = net.conv("rows", net.input("x", ["N", 1, "H", "W"]), 1, 2, (48, 1))
+    x = net.op("MatMul", "letters", net.op("Squeeze", "line", x, axes=[2]), net.weight("table", 48, 5))
+    assert costs_line(overview_of(net.model(x))) == "5.1 k MACs at x = 1×1×48×48"
+
+
+def test_a_run_of_numbered_scopes_is_named_by_its_ends():
+    parts = overview_of(zoo.mobilenet_v2()).hierarchy.root.parts
+    assert [name_of(part) for part in parts[2:5]] == ["features.2–3", "features.4–6", "features.7–13"]
+
+
+def test_a_stem_is_no_copy_of_the_convs_further_on():
+    hierarchy = overview_of(zoo.yolo()).hierarchy
+    assert hierarchy.copies_of(stem := hierarchy.root.parts[0]) == [stem]
+
+
+def test_branches_side_by_side_get_no_arrows_and_a_pooled_one_is_no_head():
+    overview = overview_of(zoo.inception())
+    stack = overview.hierarchy.root.parts[1]
+    assert "→" not in "".join(text_of(drawn(overview, stack)))
+    assert "head" not in "".join(titles(overview, stack.parts[0]))
+
+
 def test_macs_that_cannot_be_counted_are_not_taken_for_none():
     net = Net()
     x = net.op("vendor:Unknown", "unknown", net.conv("first", net.input("x", [1, 2, 5, 5]), 2, 2))
@@ -139,7 +168,17 @@ def transformer(layers):
 
 @pytest.mark.parametrize("layers", [2, 3, 12])
 def test_a_mask_does_not_keep_transformer_layers_apart(layers):
-    assert titles(overview_of(transformer(layers)))[-1] == f"{layers} × transformer layer"
+    assert titles(overview := overview_of(transformer(layers)))[-1] == f"{layers} × transformer layer"
+    assert "attention → feed-forward" in "".join(text_of(drawn(overview)))
+
+
+def test_a_layer_that_is_called_again_and_again_is_a_stack():
+    """As PyTorch names ALBERT's: only the innermost scope tells the calls apart."""
+    model = transformer(5)
+    for node in model.graph.node[1:]:
+        call = f"_{node.name[-1]}".removesuffix("_0")
+        node.name = f"/layer{call}/Add" if node.name.startswith("next") else f"/layer/{node.name[:-1]}{call}/op"
+    assert titles(overview_of(model))[-1] == "5 × transformer layer"
 
 
 def scoped_chain(names):

@@ -27,6 +27,8 @@ SCALE, ZERO = ([], FLOAT), ([], BYTE)
         ("com.microsoft:MatMulNBits", [[2, 16], ([5, 1, 8], BYTE), [5]], {"K": 16, "N": 5, "block_size": 16}, 160),
         ("Einsum", [[7, 2, 3], [7, 3, 5]], {"equation": "...ik, ...kj -> ...ij"}, 7 * 30),
         ("Einsum", [[2, 3], [3, 5]], {"equation": "ik,kj"}, 30),
+        ("LSTM", [[7, 2, 3], [2, 20, 3], [2, 20, 5]], {"hidden_size": 5, "direction": "bidirectional"}, 14 * 320),
+        ("GRU", [["n", 2, 3], [1, 15, 3], [1, 15, 5]], {"hidden_size": 5}, None),
         ("Add", [[2, 3], [2, 3]], {}, 0),
     ],
 )

@@ -35,7 +35,8 @@ async def pads(user):
 
 
 def title(user):
-    return user.workspace.graph.border_title
+    """Without its hints."""
+    return user.workspace.graph.border_title.partition(" · ")[0]
 
 
 @pytest.mark.parametrize("size", [(80, 24), (160, 45)])
@@ -43,6 +44,7 @@ async def test_a_big_model_opens_at_its_overview_and_boxes_open_and_close(using,
     async with using(big, size) as user:
         assert re.search(r"8 × residual block .*\n.*● 16 .*\n.* 36\.9 k MACs +608 weights", user.text)
         assert "q quit" in user.text
+        assert "enter opens a box · x applies a pass" in user.text
         await user.press("down", "down")
         before = user.text
         await user.press("enter", "down")

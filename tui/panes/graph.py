@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import ClassVar
 
+from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
@@ -219,9 +220,7 @@ class GraphPane(Lines, can_focus=True):
     def _entitle(self) -> None:
         content, room = self._content, self.size.width - 4
         if content.trail:
-            self.entitle(
-                f"{'‹ ' * (len(content.trail) > 1)}{tail(' › '.join(content.trail), max(room - 2, 8))}", content.caption
-            )
+            self.entitle(_overview_title(content, room), content.caption)
             return
         places, total = content.window or (range(0), 0)
         extent = f"{places.start + 1:,} to {places.stop:,} of {total:,}" if total else ""
@@ -299,6 +298,15 @@ class GraphPane(Lines, can_focus=True):
             self._bands = self.picture.bands(self._marks, height)
         in_view = range(top * height // total, (top + height - 1) * height // total + 1)
         return [_strip_row(mark, y in in_view) for y, mark in enumerate(self._bands)]
+
+
+def _overview_title(content: GraphContent, room: int) -> str:
+    """The way to the open box, and then as many of the keys as there is room for."""
+    is_inside = len(content.trail) > 1
+    title = "‹ " * is_inside + tail(" › ".join(content.trail), max(room - 2, 8))
+    hints = ["esc closes"] * is_inside + ["enter opens a box", "x applies a pass"] * content.picture.is_column
+    titles = (" · ".join([title, *hints[:shown]]) for shown in range(len(hints), 0, -1))
+    return next((hinted for hinted in titles if cell_len(hinted) <= room), title)
 
 
 @cache

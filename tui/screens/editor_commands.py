@@ -73,8 +73,9 @@ class EditorCommands:
         """Offers the passes that match in the box under the cursor, or in any of its copies."""
         cursor, progress = self._editor.graph.cursor, self._driver.progress("searching")
         offer = await self._driver.ask(lambda state: passes_for_block(state, cursor, all_copies, progress))
+        width = max(map(len, offer.counts))
         rows = [
-            fixed(name, Text.assemble(plain(name), (f"  {palette.MATCH} {count:,}", palette.ACCENT)))
+            fixed(name, Text.assemble(plain(name.ljust(width)), (f"  {palette.MATCH} {count:,}", palette.ACCENT)))
             for name, count in offer.counts.items()
         ]
         if name := await self._answer_to(Choose(f"Apply a pass to {offer.title}", rows)):
