@@ -1,8 +1,9 @@
 """The commands that hold a model against a target."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from ..session.session import Session
 from ..targets import Target, load_target
 from ..targets.compilers.judge import Problem
 from ..targets.compilers.process import Compiler
-from .look import open_session
+from .opening import open_session
 from .ready import Conversions
 from .terminal import Output, print_json, progress_bar
 from .writing import print_not_written, print_whole_model, whole_model_json, write
@@ -38,7 +39,7 @@ def lint(
     model: Path,
     target: str,
     as_json: bool,
-    shapes: Iterable[str],
+    shapes: Sequence[str],
     compile: bool = False,
     time_limit: float | None = None,
 ) -> int:
@@ -47,7 +48,7 @@ def lint(
         with progress_bar("compiling" if compiler else "judging") as progress:
             compiled = compile_model(session, chosen, compiler, progress) if compiler else None
             found = compiled.violations if compiled else repair.violations(session, chosen, progress)
-        advice = _advice(session, found)
+        advice = _advice(session, found, bool(shapes))
     if as_json:
         print_json([*map(_violation_json, found)])
         _warn_if_not_compared(compiled)
@@ -94,7 +95,7 @@ def fix(
         after = summary(session)
         if shapes and not static:
             fixed.remaining.extend(_only_when_dynamic(session, chosen))
-        advice = _advice(session, fixed.remaining)
+        advice = _advice(session, fixed.remaining, bool(shapes))
         if caveat := conversions.caveat(session):
             Output(stderr=True).print(plain(f"graphedit: {caveat}", palette.CAUTION), soft_wrap=True)
     if as_json:
@@ -124,7 +125,8 @@ def _only_when_dynamic(session: Session, target: Target) -> list[Violation]:
     """The file that was written does not have the sizes that --shape gave."""
     seen = {(each.node, str(each.limit)) for each in repair.violations(session, target)}
     with Session(session.model, worker=session.worker) as unsized:
-        return [each for each in repair.violations(unsized, target) if (each.node, str(each.limit)) not in seen]
+        found = [each for each in repair.violations(unsized, target) if (each.node, str(each.limit)) not in seen]
+    return [replace(each, found=each.found.replace("give one with --shape", "add --static")) for each in found]
 
 
 def _report(
@@ -187,10 +189,12 @@ def _print_violations(
         output.print(Text(line, palette.ACCENT), soft_wrap=True)
 
 
-def _advice(session: Session, found: Sequence[Violation]) -> list[str]:
+def _advice(session: Session, found: Sequence[Violation], has_shapes: bool) -> list[str]:
     measures = {each.limit.measure for each in found if not each.repair}
     is_dynamic = any(session.facts[entry.scope.find(entry.name)].static is None for entry in session.model.inputs())
-    lines = [GIVE_SIZES] if is_dynamic and measures & {"static", "static_beyond_batch", *Problem} else []
+    # A repair has to be right at every size that the model takes, so fixed sizes allow more of them.
+    sizes_may_help = measures if has_shapes else measures & {"static", "static_beyond_batch", *Problem}
+    lines = [GIVE_SIZES] if is_dynamic and sizes_may_help else []
     if measures & {Problem.REFUSED, Problem.ON_CPU} and session.model.main.opset() < BEST_KNOWN_OPSET:
         lines.append(CONVERT)
     return lines

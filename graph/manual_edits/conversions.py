@@ -62,10 +62,17 @@ class MakeStatic(Conversion):
             raise UserError(f'The model has no input "{min(unknown)}"; its inputs are {", ".join(inputs)}.')
         if left := [name for name, e in inputs.items() if name not in given and declared(e.proto.type).static is None]:
             shapes = " and ".join(f"{name} ({shape_text(declared(inputs[name].proto.type).shape)})" for name in left)
-            raise UserError(f"A static model needs the sizes of {shapes}; give them as in {left[0]}=1,3,224,224.")
+            example = _example(inputs[left[0]])
+            raise UserError(f"A static model needs the sizes of {shapes}; give them as in {example}.")
         fixed = {inputs[name]: _with_sizes(inputs[name], sizes) for name, sizes in given.items()}
         changed = {old: new for old, new in fixed.items() if old.proto != new.proto}
         return Edit(tuple(changed), tuple(changed.values()))
+
+
+def _example(entry: Entry) -> str:
+    shape = declared(entry.proto.type).shape or (1, 3, 224, 224)
+    sizes = (size if isinstance(size, int) else 224 if axis else 1 for axis, size in enumerate(shape))
+    return f"{entry.name}={','.join(map(str, sizes))}"
 
 
 def _with_sizes(entry: Entry, text: str) -> Entry:
