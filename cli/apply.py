@@ -18,7 +18,7 @@ from ..session.recipe import Misfit, read_recipe, replay
 from ..session.rejected import ModelRejected, StepRejected
 from ..session.session import Session
 from ..session.set_target import set_target
-from .look import open_session
+from .opening import open_session
 from .ready import Conversions
 from .terminal import Output, print_json, progress_bar
 from .writing import print_not_written, print_whole_model, whole_model_json, write

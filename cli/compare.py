@@ -8,8 +8,8 @@ from pathlib import Path
 from ..draw.differences import diff_tally, difference_line
 from ..draw.graph.changes import picture_of_changes
 from ..draw.graph.outline import View
-from ..draw.preview import verdict_line
 from ..draw.text import plain
+from ..draw.verdict import verdict_line
 from ..graph.analysis.facts import Facts
 from ..graph.diff.report import Diff
 from ..graph.errors import UserError

@@ -11,7 +11,7 @@ from ..graph.manual_edits.base import listed
 from ..graph.manual_edits.interface import CutDown
 from ..session.check.whole import interface
 from ..session.rejected import Rejected
-from .look import open_session
+from .opening import open_session
 from .ready import Conversions
 from .terminal import Output, print_json
 from .writing import print_not_written, print_whole_model, write

@@ -13,7 +13,8 @@ from ..session.check.verdict import Outcome
 from ..session.passes import rules_in
 from ..session.session import Session
 from ..teach.counterexample import force
-from .look import open_session, place, search
+from .look import place, search
+from .opening import open_session
 from .terminal import Output, progress_bar
 
 

@@ -16,29 +16,17 @@ from ..draw.summary import summary
 from ..draw.text import counted, plain
 from ..graph.blocks.overview import Overview
 from ..graph.io.external import missing_data
-from ..graph.io.files import load
-from ..graph.io.watch import FileWatch
 from ..graph.ir.parts import Node
 from ..passes.catalogue import TIDY
 from ..passes.kit.rule import Match, Rule
-from ..session.check.worker import Worker
 from ..session.passes import rules_in
 from ..session.plugins import with_plugins
 from ..session.repair import violations
 from ..session.session import Session
 from ..session.set_target import set_target
 from ..targets import load_target
-from .arguments import parse_shapes
+from .opening import open_session
 from .terminal import Output, print_json, progress_bar
-
-
-def open_session(
-    path: Path, shapes: Iterable[str], verify: bool = True, plugins: Iterable[Path] = (), worker: Worker | None = None
-) -> Session:
-    given = parse_shapes(shapes)
-    with progress_bar("reading"):
-        model = load(path, watch := FileWatch(path))
-        return Session(model, with_plugins(plugins), given, verify, worker, watch)
 
 
 def show(path: Path, shapes: Iterable[str], as_overview: bool, target: str) -> int:

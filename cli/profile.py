@@ -7,7 +7,7 @@ from typing import Any
 from ..draw.profile import method_line, node_table, op_table, totals_line
 from ..graph.manual_edits.base import scope_name
 from ..session.profile import NodeCost, Profiling
-from .look import open_session
+from .opening import open_session
 from .terminal import Output, print_json, progress_bar
 
 

@@ -1,16 +1,19 @@
 """Results go to stdout, and progress to stderr."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Generator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.segment import Segment, Segments
 
-from ..draw.graph.picture import Marks, Picture
 from ..session import index
+
+if TYPE_CHECKING:
+    from ..draw.graph.picture import Marks, Picture
 
 BAR_STEPS = 200
 """Moving the bar costs about as much as searching a site."""
@@ -39,6 +42,8 @@ def progress_bar(doing: str) -> Generator[index.Progress]:
     if not console.is_terminal:
         yield index.no_progress
         return
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn  # a script need not wait for it
+
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn())
     with Progress(*columns, console=console, transient=True) as bar:
         task = bar.add_task(doing, total=None)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ..draw.preview import whole_model_line
 from ..draw.text import plain
+from ..draw.verdict import whole_model_line
 from ..session.check.verdict import Verdict
 from ..session.session import Session
 from .terminal import Output, progress_bar

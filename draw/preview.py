@@ -6,13 +6,13 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from ..passes.kit.notes import Condition
-from ..session.check.verdict import Verdict
 from ..session.preview import Costs, Preview
 from . import palette
 from .flow import Flow, Hanging
 from .maths import Maths
 from .subgraphs import Subgraphs
 from .text import plain, printable, scaled
+from .verdict import verdict_line
 
 
 def explanation(preview: Preview, reasons: bool = False) -> RenderableType:
@@ -60,20 +60,6 @@ def cost_line(costs: Costs) -> Flow:
     if costs.example:
         parts.append(Text(f"counted at {costs.example}", palette.QUIET))
     return Flow(parts, " · ")
-
-
-def verdict_line(verdict: Verdict | None) -> Text:
-    """None stands for a check that is still running."""
-    sign, colour = palette.OUTCOMES[verdict.outcome] if verdict else palette.PENDING
-    text = Text.assemble((f"{sign} {verdict.outcome if verdict else 'checking'}", f"bold {colour}"))
-    return text.append(f": {printable(verdict.detail)}") if verdict else text
-
-
-def whole_model_line(verdict: Verdict) -> Text:
-    """Of the comparison before a save that took place."""
-    sign, colour = palette.OUTCOMES[verdict.outcome]
-    lead = f"{sign} The whole model {'is' if verdict.passed else 'was'} {verdict.outcome}"
-    return Text.assemble((lead, colour), f": {printable(verdict.detail)}")
 
 
 def closing_lines(preview: Preview, costs: Costs | None, check_waits: bool = False) -> list[Text | Flow]:

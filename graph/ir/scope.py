@@ -6,10 +6,12 @@ import bisect
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
+from graphlib import CycleError
 from operator import attrgetter
 
 import onnx
 
+from ...maths.digraphs import topological
 from ..errors import InvalidGraph
 from .parts import Entry, Field, Node, Part, Tensor
 
@@ -172,21 +174,16 @@ class Scope:
         nodes = list(self._in_order if among is None else among)
         if self._is_sorted(nodes):
             return nodes
-        import networkx as nx  # slow to import, and most files are sorted
-
         place = {node: index for index, node in enumerate(nodes)}
-        order: nx.DiGraph[int] = nx.DiGraph(
-            (place[node], place[user])
-            for node in nodes
-            for name in node.outputs
-            for user in map(self.beside, self.readers.get(name, ()))
-            if user in place
-        )
-        order.add_nodes_from(range(len(nodes)))
+        sources: dict[int, list[int]] = {index: [] for index in place.values()}
+        for node in nodes:
+            for user in (self.beside(reader) for name in node.outputs for reader in self.readers.get(name, ())):
+                if user in place:
+                    sources[place[user]].append(place[node])
         try:
-            return [nodes[index] for index in nx.lexicographical_topological_sort(order)]
-        except nx.NetworkXUnfeasible:
-            raise InvalidGraph(f"the node {nodes[nx.find_cycle(order)[0][0]].label} is part of a cycle") from None
+            return [nodes[index] for index in topological(sources)]
+        except CycleError as cycle:
+            raise InvalidGraph(f"the node {nodes[min(cycle.args[1])].label} is part of a cycle") from None
 
     def _is_sorted(self, nodes: list[Node]) -> bool:
         read: set[str] = set()

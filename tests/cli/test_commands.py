@@ -27,7 +27,7 @@ def test_the_first_picture_waits_for_no_pass_and_no_parser():
     script = "import sys, graphedit.cli.screen; print(*sys.modules)"
     words = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "graphedit.tui.screens.editor" in words
-    assert not {"graphedit.passes", "onnxruntime", "networkx", "cyclopts", "markdown_it"} & set(words)
+    assert not {"graphedit.passes", "onnxruntime", "cyclopts", "markdown_it"} & set(words)
 
 
 def test_a_model_alone_prints_as_show_does_into_a_pipe(cli):

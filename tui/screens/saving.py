@@ -10,8 +10,8 @@ from pathlib import Path
 
 from textual.worker import Worker as Task
 
-from ...draw.preview import whole_model_line
 from ...draw.text import printable
+from ...draw.verdict import whole_model_line
 from ...graph.errors import Refusal, UserError
 from ...session.check.verdict import Verdict
 from ...session.history import Step

@@ -7,26 +7,29 @@ is the alpha-expansion of Boykov, Veksler and Zabih.
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from functools import cached_property, lru_cache
 
 from ....graph.build import emit
 from ....graph.build.draft import Draft
 from ....graph.ir.parts import Node
 from ....graph.views.layout_ops import data_outputs, hand_over_range
+from ....maths.digraphs import FlowNetwork, topological
 from .region import Layout, Region
-
-if TYPE_CHECKING:
-    import networkx as nx  # slow to import, so each function does when it needs it
 
 Orders = Mapping[Node, Layout]
 """The layout that each carrier works in."""
 
 User = tuple[Node | None, Layout]
 """A carrier that makes or reads a value, or None for something fixed; and the layout that it has now."""
+
+Axes = frozenset[int]
+
+REMEMBERED = 1024
+"""Pairs of layouts. A region has thousands of tensors, and few layouts."""
 
 # A Transpose copies every cell; a Reshape is free but still a node.
 TRANSPOSE, RESHAPE = 1 << 20, 1
@@ -41,10 +44,11 @@ class Placement:
     def best(region: Region) -> Placement:
         best = Placement(region, region.orders)
         users = _users(region)
+        units = {origin: _units(region, origin) for origin in users}
         candidates = dict.fromkeys(layout for each in users.values() for node, layout in each if node is None)
         untried = list(candidates)
         while untried:
-            orders = _expand(region, users, best.orders, candidate := untried.pop(0))
+            orders = _expand(region, users, units, best.orders, candidate := untried.pop(0))
             if orders != best.orders and (found := Placement(region, orders)).cost < best.cost:
                 best, untried = found, [other for other in candidates if other != candidate]
         return best
@@ -151,15 +155,13 @@ class Placement:
                 _read_sizes_elsewhere(draft, node, get(name, made), [made.index(axis) for axis in layout])
 
     def _producers_first(self) -> Iterator[Node]:
-        import networkx as nx
-
-        region, switched = self.region, self.switched
-        order: nx.DiGraph[Node] = nx.DiGraph()
-        order.add_nodes_from(self.switched)
-        for node in self.switched:
-            sources = (region.reader.producer(region.origin(node.inputs[p])) for p in region.carriers[node].data)
-            order.add_edges_from((source, node) for source in sources if source in switched)
-        return nx.lexicographical_topological_sort(order)
+        region, nodes = self.region, sorted(self.switched)
+        places = {node: place for place, node in enumerate(nodes)}
+        sources: dict[int, list[int]] = {}
+        for node, place in places.items():
+            producers = (region.reader.producer(region.origin(node.inputs[p])) for p in region.carriers[node].data)
+            sources[place] = [places[producer] for producer in producers if producer in places]
+        return (nodes[place] for place in topological(sources))
 
     def _free_target(self, origin: str, made: Layout, layout: Layout) -> list[int] | None:
         """The shape for a Reshape, if only axes of size 1 change places."""
@@ -195,70 +197,65 @@ def _users(region: Region) -> dict[str, list[User]]:
     return users
 
 
-def _expand(region: Region, users: Mapping[str, list[User]], orders: Orders, candidate: Layout) -> Orders:
-    offers = {node: _reordered(order, candidate) for node, order in orders.items()}
+def _expand(
+    region: Region, users: Mapping[str, list[User]], units: Mapping[str, Axes], orders: Orders, candidate: Layout
+) -> Orders:
     offers = {
         node: offer
-        for node, offer in offers.items()
-        if offer != orders[node] and region.carriers[node].allows(_where(region.orders[node], offer))
+        for node, order in orders.items()
+        if (offer := _reordered(order, candidate)) != order
+        and region.carriers[node].allows(_where(region.orders[node], offer))
     }
     if not offers:
         return orders
-    import networkx as nx
-
-    cut: nx.DiGraph[Hashable] = nx.DiGraph()
-    cut.add_nodes_from(("stay", "switch"))
+    cut = FlowNetwork()  # the ops on the sink's side switch
     for origin, each in users.items():
+        if offers.keys().isdisjoint([node for node, _ in each]):
+            continue
         region.reader.give_way()
         stays = [(node, _restricted(orders[node], now) if node else now) for node, now in each]
         choices = [(node, stay, _restricted(offers[node], stay) if node in offers else stay) for node, stay in stays]
-        if units := _units(region, origin):
-            _charge(cut, (origin, RESHAPE), choices, frozenset())
-            _charge(cut, (origin, TRANSPOSE), choices, units)
+        if ignored := units[origin]:
+            _charge(cut, origin, RESHAPE, choices)
+            _charge(cut, origin, TRANSPOSE, [(n, _without(ignored, a), _without(ignored, b)) for n, a, b in choices])
         else:
-            _charge(cut, (origin, TRANSPOSE + RESHAPE), choices, units)
-    # Of equal cuts this is the one with the least on the far side, so no op switches for nothing.
-    _, (_, switching) = nx.minimum_cut(cut, "stay", "switch", flow_func=cast(Any, nx.flow).boykov_kolmogorov)
+            _charge(cut, origin, TRANSPOSE + RESHAPE, choices)
+    switching = cut.sink_side()  # the smallest, so no op switches for nothing
     return {node: offers[node] if node in switching else order for node, order in orders.items()}
 
 
-def _charge(
-    cut: nx.DiGraph[Hashable],
-    price: tuple[str, int],
-    choices: list[tuple[Node | None, Layout, Layout]],
-    ignored: frozenset[int],
-) -> None:
-    """Make the cut pay once for each layout that a value is wanted in. An edge with no capacity is never cut."""
-    choices = [(node, _without(ignored, stay), _without(ignored, switch)) for node, stay, switch in choices]
+def _charge(cut: FlowNetwork, origin: str, price: int, choices: list[tuple[Node | None, Layout, Layout]]) -> None:
+    """Make the cut pay once for each layout that a value is wanted in."""
     certain = {stay for _, stay, switch in choices if stay == switch}
     for node, stay, switch in choices:
         if stay not in certain:
-            wanted = (price, "kept", stay)
-            cut.add_edge(node, wanted)
-            cut.add_edge(wanted, "switch", capacity=price[1])
+            cut.connect(node, kept := (origin, price, "kept", stay), math.inf)
+            cut.connect(kept, cut.SINK, price)
         if switch not in certain:
-            wanted = (price, "taken", switch)
-            cut.add_edge(wanted, node)
-            cut.add_edge("stay", wanted, capacity=price[1])
+            cut.connect(cut.SOURCE, taken := (origin, price, "taken", switch), price)
+            cut.connect(taken, node, math.inf)
 
 
-def _units(region: Region, name: str) -> frozenset[int]:
+def _units(region: Region, name: str) -> Axes:
     """The axes of size 1. Where they stand does not change the order of the cells in memory."""
     return frozenset(
         a for a, dim in zip(region.layouts[name], region.reader.fact(name).shape or (), strict=False) if dim == 1
     )
 
 
-def _without(axes: frozenset[int], layout: Layout) -> Layout:
+@lru_cache(REMEMBERED)
+def _without(axes: Axes, layout: Layout) -> Layout:
     return tuple(axis for axis in layout if axis not in axes) if axes else layout
 
 
+@lru_cache(REMEMBERED)
 def _reordered(order: Layout, like: Layout) -> Layout:
     """`order` with the axes that `like` also has in its order. The others keep their places."""
     shared = iter(_restricted(like, order))
     return tuple(next(shared) if axis in like else axis for axis in order)
 
 
+@lru_cache(REMEMBERED)
 def _restricted(order: Layout, to: Layout) -> Layout:
     return tuple(axis for axis in order if axis in to)
 
