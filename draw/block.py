@@ -43,7 +43,8 @@ def block_card(overview: Overview, block: Block, matches: Mapping[str, int], vio
 
 
 def _share(text: str, amount: int, total: int, note: str = "") -> Text:
-    notes = [f"{amount / total:.0%} of the model" if total else "", note]
+    percent = "<1%" if 0 < 100 * amount < total else f"{amount / max(total, 1):.0%}"
+    notes = [f"{percent} of the model" if amount else "", note]
     return Text.assemble(text, plain(f"  {', '.join(filter(None, notes))}", palette.QUIET))
 
 

@@ -21,7 +21,7 @@ from .graph.box import Box, Frame, Look
 from .graph.labels import WIDEST, wire_label
 from .graph.outline import outline_part
 from .graph.picture import Picture
-from .text import clipped
+from .text import clipped, counted
 
 MOST_FRAMED = 4
 MOST_DRAWN = 20
@@ -111,7 +111,7 @@ def _census(boxes: Sequence[Box]) -> list[Box]:
     live = _nodes_in(boxes)
     counts = Counter(node.proto.op_type for node in live).most_common()
     lines = tuple(clipped(f"{count} × {op}", WIDEST) for op, count in counts)
-    return [Box((), Look(f"{len(live)} nodes", "other", lines))] if live else []
+    return [Box((), Look(counted(len(live), "node"), "other", lines))] if live else []
 
 
 def _nothing(edit: Edit | None) -> list[Box]:

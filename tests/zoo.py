@@ -182,3 +182,42 @@ def nameless(model):
 
     strip(model.graph)
     return model
+
+
+def llama(layers=6, width=64):
+    """A decoder with rotary positions, whose every layer takes and gives its own cache of keys and values."""
+    net = Net(opset=17)
+    tokens = net.input("tokens", [1, 4], onnx.TensorProto.INT64)
+    mask, cos, sin = net.input("mask", [1, 4, 12]), net.input("cos", [4, width]), net.input("sin", [4, width])
+
+    def linear(name, x, rows=width, columns=width):
+        return net.op("MatMul", f"{name}/MatMul", x, net.weight(f"{name}.weight", rows, columns))
+
+    def norm(at, x):
+        mean = net.op("ReduceMean", f"{at}/ReduceMean", net.op("Mul", f"{at}/Square", x, x), axes=[-1])
+        unit = net.op("Div", f"{at}/Div", x, net.op("Sqrt", f"{at}/Sqrt", mean))
+        return net.op("Mul", f"{at}/Mul", unit, net.weight(f"{at}.weight", width))
+
+    def rotated(at, x):
+        low = net.op("Slice", f"{at}_low", x, starts=[0], ends=[width // 2], axes=[2])
+        high = net.op("Slice", f"{at}_high", x, starts=[width // 2], ends=[width], axes=[2])
+        turned = net.op("Concat", f"{at}_turned", net.op("Neg", f"{at}_neg", high), low, axis=2)
+        return net.op("Add", at, net.op("Mul", f"{at}_cos", x, cos), net.op("Mul", f"{at}_sin", turned, sin))
+
+    x, caches = net.op("Gather", "/embed/Gather", net.weight("table", 100, width), tokens), []
+    for n in range(layers):
+        at = f"/layers.{n}/attn"
+        y = norm(f"/layers.{n}/norm1", x)
+        query = rotated(f"{at}/query", linear(f"{at}/q", y))
+        for kind, new in (("key", rotated(f"{at}/key", linear(f"{at}/k", y))), ("value", linear(f"{at}/v", y))):
+            caches.append(net.op("Concat", f"{at}/{kind}s", net.input(f"past.{n}.{kind}", [1, 8, width]), new, axis=1))
+        scores = net.op("MatMul", f"{at}/scores", query, net.op("Transpose", f"{at}/T", caches[-2], perm=[0, 2, 1]))
+        shares = net.op("Softmax", f"{at}/Softmax", net.op("Add", f"{at}/masked", scores, mask))
+        x = net.op("Add", f"/layers.{n}/Add", x, linear(f"{at}/o", net.op("MatMul", f"{at}/mix", shares, caches[-1])))
+        at = f"/layers.{n}/mlp"
+        y = norm(f"/layers.{n}/norm2", x)
+        gate = linear(f"{at}/gate", y)
+        gate = net.op("Mul", f"{at}/act/Mul", gate, net.op("Sigmoid", f"{at}/act/Sigmoid", gate))
+        y = linear(f"{at}/down", net.op("Mul", f"{at}/Mul", gate, linear(f"{at}/up", y)))
+        x = net.op("Add", f"/layers.{n}/Add_1", x, y)
+    return net.model(linear("/head", norm("/norm", x), columns=100), *caches)

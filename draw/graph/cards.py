@@ -12,6 +12,8 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from ...graph.analysis.data_nodes import data_read, is_folded
+from ...graph.analysis.facts import Facts
+from ...graph.analysis.sizes import Source, shape_text
 from ...graph.blocks.block import Block
 from ...graph.blocks.overview import Overview
 from ...graph.blocks.roles import role_of
@@ -114,7 +116,7 @@ def _made_of(overview: Overview, block: Block, width: int) -> str:
             if is_telling and _is_a_chain(nodes, steps):
                 text = " → ".join(_abridged([steps[node] for node in nodes if node in steps]))
                 if text == block.title and len(nodes) == 1:
-                    return _stride(nodes[0])
+                    return clipped(_settings(nodes[0], facts), width)
                 if 0 < cell_len(text) <= width:
                     return text
     if cell_len(text := " → ".join(_steps(overview, one))) <= width and text:
@@ -126,10 +128,13 @@ def _made_of(overview: Overview, block: Block, width: int) -> str:
     return next((text for text in texts if cell_len(text) <= width), clipped("".join(words[:1]), width))
 
 
-def _stride(node: Node) -> str:
+def _settings(node: Node, facts: Facts) -> str:
     """All that there is to add about a single node."""
     strides = next((each.ints for each in node.proto.attribute if each.name == "strides"), ())
-    return f"stride {'×'.join(map(str, strides[:3]))}" if any(stride > 1 for stride in strides) else "1 node"
+    weights = (fact.static for fact in facts.operands(node).facts if fact.source == Source.CONSTANT)
+    said = [f"weight {shape_text(shape)}" for shape in weights if shape and len(shape) > 1][:1]
+    said += [f"stride {shape_text(strides)}"] * any(stride > 1 for stride in strides)
+    return ", ".join(said) or "1 node"
 
 
 def _steps(overview: Overview, block: Block) -> list[str]:
@@ -172,6 +177,7 @@ def _abridged(steps: list[str]) -> list[str]:
 
 
 def _short(title: str) -> str:
+    title = title.removeprefix("QLinear")
     return printable(_SHORT.get(title, title).replace("depthwise Conv", "dw"))
 
 

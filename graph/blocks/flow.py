@@ -8,7 +8,7 @@ from ..analysis.facts import Facts
 from ..ir import ops
 from ..ir.parts import Node
 from ..ir.scope import Scope
-from .roles import JOINS, OPAQUE, Role, role_of
+from .roles import ATTENTION, JOINS, OPAQUE, Role, role_of
 
 JOINS_AT = 3
 """A tensor that joins the main way at so many depths is shared, as a mask is. Depths are counted in layers."""
@@ -35,7 +35,8 @@ class Flow:
         for node, names in self.reads.items():
             layers, nodes = max((self._depths[name] for name in names), default=(0, 0))
             self._depths.update(dict.fromkeys(node.outputs, (layers + bool(self.roles[node].title), nodes + 1)))
-        self.shared = self._shared()
+        self.caches = self._caches()
+        self.shared = self._shared() | set(self.caches.values())
         self.feeds = {node: [name for name in names if name not in self.shared] for node, names in self.reads.items()}
         self._settle_letters()
         self.nodes = self._depth_first()
@@ -48,6 +49,15 @@ class Flow:
             is_needed = self.roles[node].title or any(user in self.reads for user in users)
             if users and not is_needed and not any(map(scope.is_output, node.outputs)):
                 del self.reads[node]
+
+    def _caches(self) -> dict[str, str]:
+        """Each output that a decoder gets back in its next run, with the input where it does. No block ends at one."""
+        scope, found = self.scope, dict[str, str]()
+        for node, names in self.reads.items():
+            if node.op == "Concat" or self.roles[node].letter == ATTENTION:
+                pasts = (name for name in names if name not in scope.producers and self.uses[name] == 1)
+                found.update(zip(filter(scope.is_output, node.outputs), pasts, strict=False))
+        return found
 
     def _shared(self) -> set[str]:
         heights: dict[str, set[int]] = defaultdict(set)

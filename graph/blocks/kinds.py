@@ -146,7 +146,7 @@ def _without_layers(unit: Unit) -> str:
     counts = Counter(node.op for node in unit.nodes())
     if len(counts) == 1 and unit.size == 1:
         return next(unit.nodes()).proto.op_type
-    if counts.keys() >= {"ReduceMean", "Sub", "Sqrt"}:
+    if counts.keys() >= {"ReduceMean", "Sqrt"}:
         return "normalization"
     if counts.keys() <= ops.POINTWISE:
         return "elementwise ops"

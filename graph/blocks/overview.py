@@ -15,7 +15,7 @@ from ..ir.parts import Entry, Key, Node, Part, Tensor
 from .block import Block
 from .example import ExampleFacts
 from .hierarchy import Hierarchy
-from .roles import role_of
+from .roles import ATTENTION, role_of
 
 
 @dataclass(slots=True)
@@ -29,7 +29,7 @@ class Tally:
     """By their titles, such as `Conv 3×3`."""
     macs: int = 0
     uncounted: int = 0
-    """Nodes whose MACs are missing, since their sizes are not known."""
+    """Nodes whose MACs are missing, since their sizes are not known or they are a fused attention."""
     weights: int = 0
     reads: dict[str, None] = field(default_factory=dict[str, None])
     """The data that comes from outside."""
@@ -131,8 +131,9 @@ class Overview:
             tally.weights += count_weights([*filter(None, weights), *self._within(node)], self.facts)
             if not is_folded(node, self.facts):
                 tally.ops[node.proto.op_type] += 1
-                if title := role_of(node, self.facts).title:
-                    tally.layers[title] += 1
+                if (role := role_of(node, self.facts)).title:
+                    tally.layers[role.title] += 1
+                tally.uncounted += role.letter == ATTENTION
                 tally.reads.update(dict.fromkeys(data_read(node, self.facts)))
                 for macs in _macs_within(node, self.example or self.facts):
                     tally.macs += macs or 0

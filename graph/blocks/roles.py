@@ -21,6 +21,8 @@ from ..ir.parts import Node
 JOINS = "+*|/"
 OPAQUE = "x"
 """An op that we know nothing of, or one with a body."""
+ATTENTION = "masa"
+"""The word that a fused attention op stands for."""
 
 _LETTERS = {
     op: letter
@@ -30,17 +32,22 @@ _LETTERS = {
         "u": "Resize Upsample DepthToSpace",
         "r": "LSTM GRU RNN",
         "s": "Softmax LogSoftmax",
-        "+": "Add Sum QLinearAdd",
+        ATTENTION: "Attention QAttention MultiHeadAttention GroupQueryAttention",
+        "ee+": "EmbedLayerNormalization QEmbedLayerNormalization",
+        "+": "Add Sum QLinearAdd SkipLayerNormalization SkipSimplifiedLayerNormalization",
         "*": "Mul QLinearMul",
         "|": "Concat QLinearConcat",
         "/": "Split",
-        OPAQUE: "Attention STFT DFT NonMaxSuppression RoiAlign GridSample DeformConv",
+        OPAQUE: "STFT DFT NonMaxSuppression RoiAlign GridSample DeformConv",
     }.items()
     for op in names.split()
 }
 _PRODUCTS = frozenset(
     {"MatMul", "Gemm", "MatMulInteger", "QLinearMatMul", "Einsum", "FusedMatMul", "FusedGemm", "QGemm"}
+    | {"MatMulNBits", "MatMulBnb4", "DynamicQuantizeMatMul", "MatMulIntegerToFloat"}
 )
+_LIGHT = frozenset({"BiasGelu", "FastGelu", "QuickGelu", "Gelu", "RotaryEmbedding"})
+"""Of onnxruntime's own ops, those that are no layer. Nor is any normalization."""
 
 
 class Role(NamedTuple):
@@ -65,6 +72,8 @@ def role_of(node: Node, facts: Facts) -> Role:
             return Role("e", "embedding")
         if op == "ReduceMean" and _averages_an_image(node, facts):
             return Role("G", "global pool")
+        if op == "Mul" and any(fact.rank in (0, 1) for fact in facts.operands(node).facts):  # a scale is no gate
+            return Role()
         if (letter := _LETTERS.get(op)) and letter in JOINS:
             return Role(letter)
         if letter == "P":
@@ -72,6 +81,7 @@ def role_of(node: Node, facts: Facts) -> Role:
         if letter:
             return Role(letter, op, letter == "u")
     is_light = node.schema is not None or node.op in ops.POINTWISE or node.op in ops.QDQ
+    is_light = is_light or op in _LIGHT or op.endswith("Normalization")
     return Role() if is_light and not node.bodies else Role(OPAQUE, op)
 
 

@@ -61,7 +61,11 @@ def _path(node: Node) -> ScopePath:
     """TFLite joins the names of fused nodes with `;`. Paddle's `p2o.Conv.3` has dots, but names only the op."""
     name = node.proto.name.partition(";")[0]
     *scopes, _ = name.split("/" if "/" in name else ".")
-    return tuple(itertools.takewhile(lambda scope: scope != node.proto.op_type, filter(None, scopes)))[:DEEPEST]
+
+    def is_a_scope(scope: str) -> bool:  # a FusedConv keeps the name of its Conv
+        return scope != node.proto.op_type and ("/" in name or not node.proto.op_type.endswith(scope))
+
+    return tuple(itertools.takewhile(is_a_scope, filter(None, scopes)))[:DEEPEST]
 
 
 def scoped(nodes: Sequence[Node], flow: Flow, paths: Mapping[Node, ScopePath], depth: int = 0) -> list[Unit]:

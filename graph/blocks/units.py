@@ -37,7 +37,7 @@ class Unit:
     @staticmethod
     def of(node: Node, flow: Flow) -> Unit:
         reads, (letter, title, resizes) = dict.fromkeys(flow.reads[node], 1), flow.roles[node]
-        writes = {name: flow.uses[name] for name in node.outputs if name in flow.uses}
+        writes = {name: uses for name in node.outputs if (uses := flow.uses[name] - (name in flow.caches))}
         return Unit((), node, reads, writes, flow.feeds[node], letter, 1, bool(title), resizes, title)
 
     def nodes(self) -> Iterator[Node]:

@@ -181,6 +181,49 @@ def test_a_layer_that_is_called_again_and_again_is_a_stack():
     assert titles(overview_of(model))[-1] == "5 × transformer layer"
 
 
+@pytest.mark.parametrize("rename", [lambda model: model, zoo.nameless], ids=["named", "nameless"])
+def test_a_cache_for_each_layer_does_not_keep_the_layers_apart(rename):
+    overview = overview_of(rename(zoo.llama(layers=12)))
+    assert titles(overview) == ["embedding", "12 × transformer layer", "Linear"]
+    assert titles(overview, overview.hierarchy.root.parts[1].parts[3])[-2:] == ["attention", "feed-forward"]
+    assert drawn(overview).height < 35
+    assert_true_to_the_model(overview)
+
+
+def test_onnxruntimes_fused_ops_make_a_transformer_too():
+    net = Net()
+    x, scale = net.input("x", [1, 8, 4]), net.weight("scale", 4)
+
+    def fused(op, name, *inputs):
+        return net.op(f"com.microsoft:{op}", name, *inputs)
+
+    def linear(name, x):
+        return net.op("MatMul", name, x, net.weight(f"{name}.weight", 4, 4))
+
+    for n in range(3):
+        y = linear(f"out{n}", fused("Attention", f"mix{n}", x, net.weight(f"qkv{n}", 4, 12)))
+        x = fused("SkipLayerNormalization", f"sum{n}", x, y, scale)
+        y = linear(f"down{n}", fused("FastGelu", f"act{n}", linear(f"up{n}", x)))
+        x = fused("SkipLayerNormalization", f"next{n}", x, y, scale)
+    assert titles(overview_of(net.model(x))) == ["3 × transformer layer"]
+
+
+def test_dynamic_quantization_leaves_the_blocks_as_they_were():
+    model = transformer(3)
+    nodes = list(model.graph.node)
+    for node in [node for node in nodes if node.input[-1].endswith(".weight")]:
+        x, scale, zero, sums, floats = (f"{node.name}_{part}" for part in ("x", "scale", "zero", "sums", "floats"))
+        nodes[nodes.index(node) : nodes.index(node) + 1] = [
+            onnx.helper.make_node("DynamicQuantizeLinear", node.input[:1], [x, scale, zero]),
+            onnx.helper.make_node("MatMulInteger", [x, "bytes", zero], [sums]),
+            onnx.helper.make_node("Cast", [sums], [floats], to=onnx.TensorProto.FLOAT),
+            onnx.helper.make_node("Mul", [floats, scale], node.output),
+        ]
+    weight = onnx.helper.make_tensor("bytes", onnx.TensorProto.UINT8, [4, 4], range(16))
+    model.graph.CopyFrom(onnx.helper.make_graph(nodes, "quantized", model.graph.input, model.graph.output, [weight]))
+    assert titles(overview_of(model))[-1] == "3 × transformer layer"
+
+
 def scoped_chain(names):
     net, kinds = Net(), random.Random(0).sample(["Relu", "Tanh", "Neg", "Abs", "Exp", "Erf", "Sin", "Cos"] * 9, 72)
     x = net.input("x", [1, 2, 9, 9])
@@ -199,6 +242,18 @@ def test_a_scope_that_data_leaves_and_comes_back_to_is_two_boxes():
     overview = overview_of(scoped_chain(["/a/n{}", "/b/n{}", "/a/n{}"]))
     assert [name_of(part) for part in overview.hierarchy.root.parts] == ["a", "b", "a"]
     assert_true_to_the_model(overview)
+
+
+def test_the_op_in_a_fused_nodes_name_is_no_scope():
+    model = zoo.resnet50()
+    for index, node in enumerate(model.graph.node):
+        node.name = f"p2o.{node.op_type}.{index}"
+        if node.op_type == "Conv" and index % 2:
+            node.op_type, node.domain = "FusedConv", "com.microsoft"
+    model.opset_import.add(domain="com.microsoft", version=1)
+    overview = overview_of(model)
+    assert {part.path for part in overview.hierarchy.leaves} == {("p2o",)}
+    assert titles(overview) == TITLES[zoo.resnet50]
 
 
 def test_names_stay_text():
