@@ -65,13 +65,15 @@ class _Grids:
             first = tuple(min(a, b) if a != b else 0 for a, b in sizes)
         width = options.max_width
         outputs = (("the model gives", witness.before), ("the rewrite gives", witness.after))
-        yield Columns([_grid(title, values, first, differs, width) for title, values in outputs], padding=(0, 3))
+        form = _telling_apart(witness, first, differs)
+        grids = [_grid(title, values, first, differs, width, form) for title, values in outputs]
+        yield Columns(grids, padding=(0, 3))
         yield Text("* differs", palette.QUIET)
         yield Text()
         yield _grid("for the input", witness.input, (0,) * witness.input.ndim, None, width)
 
 
-def _grid(title: str, values: Array, at: tuple[int, ...], differs: Array | None, width: int) -> Text:
+def _grid(title: str, values: Array, at: tuple[int, ...], differs: Array | None, width: int, form: str = "") -> Text:
     """The last two axes, around the cell `at`."""
     at = at if len(at) == values.ndim else (0,) * values.ndim
     if not values.size:
@@ -79,10 +81,12 @@ def _grid(title: str, values: Array, at: tuple[int, ...], differs: Array | None,
     at = tuple(min(place, size - 1) for place, size in zip(at, values.shape, strict=True))
     lead, plane = at[:-2], np.atleast_2d(values[at[:-2]]).astype(float)
     row, column = (0, 0, *at)[-2:]
-    form = _number_format(plane)
+    form = form or _number_format(plane)
     unmarked = "" if differs is None else " "  # leaves room for the * of a cell that differs
-    cell = 1 + max(len(format(extreme, form)) for extreme in (plane.min(), plane.max())) + len(unmarked)
-    rows, columns = _near(row, plane.shape[0], MOST_ROWS), _near(column, plane.shape[1], max(2, width // cell))
+    rows = _near(row, plane.shape[0], MOST_ROWS)
+    cell = 1 + max(len(format(each, form)) for each in plane[rows, :][:, _near(column, plane.shape[1], width)].flat)
+    cell += len(unmarked)
+    columns = _near(column, plane.shape[1], max(2, width // cell))
     part = f", at [{','.join(map(str, lead))}]" if plane.size < values.size else ""
     if len(rows) * len(columns) < plane.size:
         part += ", in part"
@@ -98,10 +102,22 @@ def _grid(title: str, values: Array, at: tuple[int, ...], differs: Array | None,
     return Text("\n", no_wrap=True).join(lines)
 
 
+def _telling_apart(witness: Witness, at: tuple[int, ...], differs: Array | None) -> str:
+    """A format with enough digits to show the difference at that cell, or "" if the usual ones do."""
+    if differs is None or not differs.any():
+        return ""
+    sides = (witness.before, witness.after)
+    if len({float(format(float(side[at]), _number_format(side[at[:-2]].astype(float)))) for side in sides}) == 2:
+        return ""
+    forms = (f".{digits}g" for digits in range(3, 17))
+    return next((form for form in forms if len({format(float(side[at]), form) for side in sides}) == 2), ".17g")
+
+
 def _number_format(plane: Array) -> str:
     if np.all(plane == np.round(plane)):
         return ".0f"
-    return ".1f" if np.abs(plane).max() >= 2 else ".3f"
+    largest = np.abs(plane).max()
+    return ".1f" if largest >= 2 else ".1e" if largest < 0.01 else ".3f"
 
 
 def _near(place: int, size: int, most: int) -> range:

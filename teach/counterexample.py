@@ -9,17 +9,18 @@ from ..graph.errors import InvalidGraph, Undecided, UserError
 from ..graph.ir import ops
 from ..graph.ir.edit import Edit
 from ..graph.ir.parts import Node
-from ..graph.views.trial_sizes import PRINTABLE, printable
 from ..passes.kit.notes import Condition
 from ..passes.kit.rule import Match
 from ..session.check.step import Setting, distinct_calls
-from ..session.check.trial import Feed, Noise, Witness
+from ..session.check.trial import Witness
 from ..session.check.verdict import Verdict
 from ..session.check.worker import Worker
 
 
 @dataclass(frozen=True)
 class Counterexample:
+    """A near miss, built and run in spite of the conditions that it breaks."""
+
     edit: Edit | None
     """None where the rewrite cannot even be written down."""
     broken: list[Condition]
@@ -40,8 +41,7 @@ def force(match: Match, worker: Worker) -> Counterexample:
     # Where neither side was made for one size, both work on an input small enough to print whole.
     before = [node for node in cut.before.nodes if not site.is_constant(node.outputs[0])]
     free = not any(map(_is_tied_to_sizes, [*before, *edit.new_nodes]))
-    small = [_shrunk(trial.feeds[0], sizes) for sizes in PRINTABLE if free and len(trial.feeds[0]) == 1]
-    return Counterexample(edit, match.failed, worker.witness(replace(trial, feeds=small + trial.feeds)).result())
+    return Counterexample(edit, match.failed, worker.witness(replace(trial, any_size=free)).result())
 
 
 def _is_tied_to_sizes(node: Node) -> bool:
@@ -49,10 +49,3 @@ def _is_tied_to_sizes(node: Node) -> bool:
         return node.op in ops.REGROUPING
     strided = max(node.attribute("strides") or [1]) > 1
     return bool(node.attribute("output_shape")) or (strided and node.attribute("auto_pad", "").startswith("SAME"))
-
-
-def _shrunk(feed: Feed, sizes: tuple[int, int]) -> Feed:
-    def shrunk(noise: Noise) -> Noise:
-        return replace(noise, shape=printable(noise.shape, *sizes))
-
-    return {name: shrunk(each) if isinstance(each, Noise) else each for name, each in feed.items()}

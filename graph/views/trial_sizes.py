@@ -4,9 +4,11 @@ Nobody says which sizes a graph accepts, so there is a list to try in turn.
 """
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from ..analysis.facts import Facts
+from ..analysis.operands import slice_bounds
 from ..analysis.sizes import UNKNOWN, Assignment, Dim, Fact, Size
 from ..analysis.tracked_graph import TrackedGraph
 from ..errors import Undecided
@@ -25,6 +27,9 @@ PRINTABLE = ((4, 5), (6, 7), (9, 10))
 
 _PERIOD = 24
 """Most strides and blocks divide it."""
+
+_NO_END = 1 << 16
+"""From here on, the bound of a Slice stands for the end of the axis."""
 
 Rung = tuple[int, int, int]
 """The batch, the first other size, and how much larger each further one is."""
@@ -72,6 +77,19 @@ def _assigned(facts: Sequence[Fact], rungs: Iterable[Rung], pinned: Assignment) 
 def _making(dim: Dim, number: Dim) -> dict[Hashable, int]:
     """What makes a run-time size come out as a number."""
     return {dim.origin: number - dim.offset} if isinstance(dim, Size) and isinstance(number, int) else {}
+
+
+def past_slices(sizes: Assignment, facts: Facts, nodes: Iterable[Node]) -> Assignment:
+    """Longer than each bound of a Slice, which does nothing to a short axis. The remainders stay."""
+    longer = dict(sizes)
+    for operands in (facts.operands(node) for node in nodes if node.op == "Slice"):
+        shape = operands.facts[0].shape or ()
+        with suppress(Undecided):
+            for axis, bounds in slice_bounds(operands, len(shape)).items():
+                far = max((abs(each) for each in bounds if isinstance(each, int) and abs(each) < _NO_END), default=0)
+                if isinstance(dim := shape[axis], Size) and dim.origin in longer and longer[dim.origin] + dim.offset <= far:
+                    longer[dim.origin] += -(-far // _PERIOD) * _PERIOD
+    return longer
 
 
 def as_shown(inputs: Mapping[str, Fact], shown: Mapping[str, Fact]) -> dict[Hashable, int]:

@@ -1,218 +1,217 @@
-"""Running a trial, in the worker process."""
+"""Running a trial, in the worker process: which engine, at which sizes, and on which inputs."""
 
 import math
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, cast
+from dataclasses import replace
+from itertools import cycle
+from typing import Any
 
 import numpy as np
 
-from ...graph.analysis.sizes import Array, numpy_type, shape_text
-from ...graph.engines import ENGINES, Run
-from .trial import Feed, Noise, Tolerance, Trial
+from ...graph.analysis.sizes import Array
+from ...graph.engines import ENGINES, SECOND_OPINION
+from ...graph.views.trial_sizes import reduced
+from .aim import aimed
+from .difference import tensors
+from .pair import Finding, Pair, ResultFails, brief, is_out_of_memory
+from .stimuli import LOUD, NEGATIVE, RANDOM, ZERO, Stimulus, against, drawn
+from .survey import Survey
+from .trial import Feed, Noise, Trial
+from .upstream import with_computed_feeds
 from .verdict import NOTHING_TO_TELL, Outcome, Verdict, worst
 
-MAGNITUDES = (1.0, 0.125, 8.0)
-"""Of the random inputs. Small ones show a wrong bias, and large ones reach a Clip or a coarse quantizer."""
-
-MOST_STEPS = 2
+FEWEST_SIZES, MOST_SIZES = 3, 5
+"""Of run-time sizes. Those beyond the fewest are taken only from the first candidates, which are small."""
 
 FEW_CELLS = 8
-MOST_TRIES = 4
+"""So few, such as one flag, may come out the same in several runs by chance."""
 
-LEEWAY = 10
-"""A rewrite rounds otherwise in many layers, and a nudge to the input in one."""
+ENOUGH_CELLS, MOST_ROUNDS = 1 << 9, 8
+"""A small output gets more random inputs, until it has shown about as many cells as a larger one."""
+QUANTIZED_EFFORT = 12
+"""So many times more. An error of a fraction of a step shows only in that fraction of the cells."""
+
+MANY_CELLS = 1 << 14
+"""From here on, most inputs are tried at a reduced size."""
 
 TOO_LARGE = Verdict(Outcome.UNCHECKED, "running it takes more memory than a check may use")
 UNSTEADY = Verdict(Outcome.UNCHECKED, "their outputs are apart, but rounding alone moves the original's as far")
-_THE_SAME = Verdict(Outcome.IDENTICAL, "the same outputs")
-
-
-class _Sample(NamedTuple):
-    """One run of the original."""
-
-    inputs: dict[str, Array]
-    outputs: list[Any]
 
 
 def judge(trial: Trial) -> Verdict:
-    """A few cells, such as one flag, may come out the same in every run by chance. Those are drawn again."""
-    noises = (each for each in trial.feeds[0].values() if isinstance(each, Noise))
-    tries = MOST_TRIES if sum(math.prod(noise.shape) for noise in noises) <= FEW_CELLS else 1
-    verdicts = (_judged(trial, seed) for seed in range(tries))
-    return next((verdict for verdict in verdicts if verdict != NOTHING_TO_TELL), NOTHING_TO_TELL)
+    found = compared(trial)
+    verdict = found if isinstance(found, Verdict) else found.verdict
+    return _second_opinion(trial) if trial.folded and verdict.passed else verdict
 
 
-def _judged(trial: Trial, seed: int) -> Verdict:
+def _second_opinion(trial: Trial) -> Verdict:
+    """On a constant that onnxruntime computed. The evaluator misreads many ops, so only its agreement counts."""
+    with suppress(Exception), np.errstate(all="ignore"):
+        if (verdict := Comparison(Pair(trial, SECOND_OPINION), f" in {SECOND_OPINION.name}").verdict).passed:
+            return verdict
+    ops = ", ".join(trial.folded)
+    return Verdict(Outcome.UNCHECKED, f"the constant is onnxruntime's result of {ops}, and no second engine confirms it")
+
+
+def compared(trial: Trial) -> "Comparison | Verdict":
+    """In the first engine that runs the original. A verdict alone says why that came to nothing."""
+    try:
+        trial = with_computed_feeds(trial)
+    except Exception as error:
+        if not trial.feeds:
+            return Verdict(Outcome.UNCHECKED, f"onnxruntime cannot compute its inputs ({brief(error)})")
     reasons: list[str] = []
-    for engine, start in ENGINES.items():
+    for engine in ENGINES:
         try:
-            runs = list(_runs(before := start(trial.before), trial.feeds, seed))
+            with np.errstate(all="ignore"):
+                return Comparison(Pair(trial, engine), f" in {engine.name}" if reasons else "")
         except Exception as error:  # the engines raise whatever they like
-            if _out_of_memory(error):
+            if is_out_of_memory(error) or is_out_of_memory(error.__cause__):
                 return TOO_LARGE
-            reasons.append(f"{engine} cannot run the original ({brief(error)})")
-            continue
-        try:
-            after = start(trial.after)
-            results = [after(run.inputs) for run in runs]
-        except Exception as error:
-            if _out_of_memory(error):
-                return TOO_LARGE
-            # onnxruntime is what users run; the reference evaluator has faults of its own.
-            outcome = Outcome.UNCHECKED if reasons else Outcome.DIFFERS
-            return Verdict(outcome, f"{engine} runs the original but not the result ({brief(error)})")
-        try:
-            tried = list(zip(runs, results, strict=True))
-            steady = [each for each in tried if not (trial.last_bit and _is_only_rounding(trial, before, *each))]
-            where = f" in {engine}" if reasons else ""
-            if len(steady) < len(tried):
-                where += f"; on {len(tried) - len(steady)} more, rounding alone moves the original as far"
-            return _verdict(trial, steady, where) if steady else UNSTEADY
-        except MemoryError:
-            return TOO_LARGE
+            if not isinstance(error, ResultFails):
+                reasons.append(f"{engine.name} cannot run the original ({brief(error)})")
+            elif reasons:
+                reasons.insert(0, f"{engine.name} runs the original but not the result ({error})")
+            else:  # onnxruntime is what users run; the stand-ins have gaps of their own
+                return Verdict(Outcome.DIFFERS, f"{engine.name} runs the original but not the result ({error})")
     return Verdict(Outcome.UNCHECKED, reasons[0])
 
 
-def _out_of_memory(error: Exception) -> bool:
-    """That is our cap, and says nothing about the rewrite."""
-    return isinstance(error, MemoryError) or bool(re.search("bad_alloc|Failed to allocate memory", str(error)))
+class Comparison:
+    """All the runs of one trial, up to the first that shows a difference."""
 
+    def __init__(self, pair: Pair, where: str) -> None:
+        self.pair, self._trial = pair, pair.trial
+        self._random = np.random.default_rng(0)
+        self._survey = Survey.of([self._trial.before, self._trial.after])
+        self._quick = self._trial.is_costly and self._survey.bends_alike
+        self._output_cells = 0
+        self.feeds: list[Feed] = []
+        """Those that the original runs on."""
+        self._reduced: dict[int, list[Feed]] = {}
+        self._values: set[float] = set()
+        """Up to two that the original has given."""
+        self.wrong: Finding | None = None
+        self.verdict = self._verdict(where)
 
-def _runs(before: Run, feeds: list[Feed], seed: int) -> Iterator[_Sample]:
-    """The original's results on one input per magnitude, at as many different sizes as it takes."""
-    random = np.random.default_rng(seed)
-    waiting, failures = list(enumerate(feeds)), list[Exception]()
-    too_small: dict[int, Feed] = {}
-    for magnitude in MAGNITUDES:
-        while True:
-            # A size at which a crop leaves nothing proves nothing, and a right result need not run at it.
-            if last_resort := not waiting:
-                if not too_small:
-                    raise failures[0]
-                waiting.append(too_small.popitem())
-            index, feed = waiting.pop(0)
-            inputs = {name: _drawn(random, s, magnitude) if isinstance(s, Noise) else s for name, s in feed.items()}
+    def _verdict(self, where: str) -> Verdict:
+        trial, verdicts, left_out, is_steady = self._trial, list[Verdict](), 0, False
+        for stimulus, finding in self._findings():
+            if (found := finding.verdict).outcome == Outcome.DIFFERS:
+                self.wrong = finding
+                on = "" if stimulus.ordinary else f" on {stimulus.name}"
+                return replace(found, detail=f"{found.detail}{on}{where}{trial.remark}")
+            verdicts += [found] * finding.counts
+            left_out += not finding.counts
+            is_steady |= finding.counts and stimulus.ordinary
+        if not is_steady:
+            return UNSTEADY
+        if trial.must_vary and self.feeds[0] and len(self._values) < 2:
+            return NOTHING_TO_TELL
+        how = f"on {len(verdicts)} input{'s' * (len(verdicts) > 1)}" if self.feeds[0] else "as constants"
+        if (sizes := len({tuple(each.shape for each in feed.values()) for feed in self.feeds})) > 1:
+            how += f" of {sizes} sizes"
+        if left_out:
+            where += f"; on {left_out} more, rounding alone moves the original as far"
+        found = worst(verdicts)
+        return replace(found, detail=f"{found.detail} {how}{where}{trial.remark}")
+
+    def _findings(self) -> Iterator[tuple[Stimulus, Finding]]:
+        yield from self._at_each_size()
+        if not (cells := _cell_count(self.feeds[0])):
+            return
+        places = cycle(range(len(self.feeds)))
+        for stimulus in self._stimuli(cells):
+            everywhere = stimulus.at_every_size and not self._trial.is_costly
+            for place in range(len(self.feeds)) if everywhere else [next(places)]:
+                may_reduce = cells > MANY_CELLS and not everywhere
+                found = self._at_reduced_size(stimulus, place) if may_reduce else None
+                if found := found or self._tried(stimulus, self.feeds[place]):
+                    yield stimulus, found
+        models, first = [self._trial.before, self._trial.after], self.feeds[0]
+        for stimulus in aimed(self._survey, models, self.pair.engine, lambda each: self._drawn(each, first)):
+            if found := self._tried(stimulus, first):
+                yield stimulus, found
+
+    def _stimuli(self, cells: int) -> Sequence[Stimulus]:
+        more_random = RANDOM[len(self.feeds) :]
+        if self._quick:
+            return [*more_random, NEGATIVE, ZERO, LOUD]
+        if self._survey.is_linear and cells > FEW_CELLS and not self._survey.table_rows:
+            more_random = []
+        elif not self._trial.is_costly:
+            effort = QUANTIZED_EFFORT if self._survey.is_quantized else 1
+            rounds = effort * ENOUGH_CELLS // max(1, self._output_cells, cells // 16)
+            more_random += RANDOM * min(effort * MOST_ROUNDS, rounds)
+        return [*more_random, *against(self._survey, self.pair.dtype)]
+
+    def _at_each_size(self) -> Iterator[tuple[Stimulus, Finding]]:
+        """One random input for each candidate that the original takes. Raises its error if it takes none."""
+        failures: list[Exception] = []
+        too_small: list[Feed] = []
+        for place, feed in enumerate(self._trial.feeds):
+            if len(self.feeds) >= (FEWEST_SIZES if self._trial.is_costly or place > MOST_SIZES else MOST_SIZES):
+                break
+            inputs = self._drawn(stimulus := RANDOM[len(self.feeds) % len(RANDOM)], feed)
             try:
-                with np.errstate(all="ignore"):
-                    outputs = before(inputs)
+                outputs = self.pair.before(inputs)
             except Exception as error:
                 failures.append(error)
                 continue
+            # A size at which a crop leaves nothing proves nothing, and a right result need not run at it.
             if any(isinstance(output, np.ndarray) and not output.size for output in outputs):
-                too_small[index] = feed
-                if not last_resort:
-                    continue
+                too_small.append(feed)
             else:
-                waiting.append((index, feed))
-            yield _Sample(inputs, outputs)
-            break
+                self.feeds.append(feed)
+                self._output_cells += sum(each.size for each in tensors(outputs))
+                yield stimulus, self._compared(stimulus, inputs, outputs)
+        if not self.feeds:
+            if not too_small:
+                raise failures[0]
+            self.feeds.append(too_small[-1])
+            inputs = self._drawn(RANDOM[0], too_small[-1])
+            yield RANDOM[0], self._compared(RANDOM[0], inputs, self.pair.before(inputs))
+
+    def _at_reduced_size(self, stimulus: Stimulus, place: int) -> Finding | None:
+        """Only agreement counts there: a rewrite need not be right at a size that the model cannot have."""
+        feed = self.feeds[place]
+        if place not in self._reduced:
+            self._reduced[place] = [each for last in (False, True) if (each := _reduced(feed, last))]
+        while candidates := self._reduced[place]:
+            with suppress(ResultFails):
+                if (found := self._tried(stimulus, candidates[0])) and found.verdict.passed:
+                    return found
+            del candidates[0]
+        return None
+
+    def _tried(self, stimulus: Stimulus, feed: Feed) -> Finding | None:
+        """None where the original does not take it."""
+        inputs = self._drawn(stimulus, feed)
+        try:
+            outputs = self.pair.before(inputs)
+        except Exception:
+            return None
+        return self._compared(stimulus, inputs, outputs)
+
+    def _drawn(self, stimulus: Stimulus, feed: Feed) -> dict[str, Array]:
+        return drawn(feed, stimulus, self._random, self._survey)
+
+    def _compared(self, stimulus: Stimulus, inputs: dict[str, Array], outputs: list[Any]) -> Finding:
+        for output in tensors(outputs) if len(self._values) < 2 else ():
+            if output.size and output.dtype.kind != "O":
+                cells = np.nan_to_num(output.astype(float))
+                self._values |= {cells.min(), cells.max()}
+        return self.pair.compare(inputs, outputs, stimulus.ordinary)
 
 
-def _drawn(random: np.random.Generator, noise: Noise, magnitude: float) -> Array:
-    dtype = numpy_type(noise.dtype)
-    if dtype.name in ("int8", "uint8"):
-        return np.asarray(random.integers(0, 256, noise.shape, np.uint8)).view(dtype)
-    if dtype.kind in "iub":
-        return np.asarray(random.integers(0, 2 if dtype.kind == "b" else noise.below, noise.shape)).astype(dtype)
-    if noise.positive:
-        return np.asarray(random.uniform(0.5, 1.0, noise.shape)).astype(dtype)
-    return np.asarray(random.standard_normal(noise.shape, np.float32) * magnitude).astype(dtype)
+def _cell_count(feed: Feed) -> int:
+    return sum(math.prod(each.shape) for each in feed.values() if isinstance(each, Noise))
 
 
-def _is_only_rounding(trial: Trial, before: Run, run: _Sample, result: list[Any]) -> bool:
-    """Whether a difference is no more than the original shows when its inputs change in their last bit."""
-
-    def compared(outputs: list[Any]) -> list[Verdict]:
-        pairs = zip(_tensors(run.outputs), _tensors(outputs), strict=True)
-        return [_compared("", wanted, got, trial.tolerance) for wanted, got in pairs]
-
-    def nudged(seed: int) -> list[Any]:
-        random, inputs = np.random.default_rng(seed), dict(run.inputs)
-        for name, cells in run.inputs.items():
-            if cells.dtype.kind == "f":
-                inputs[name] = np.asarray(
-                    cells * (1 + trial.last_bit * random.choice([-1, 1], cells.shape)), cells.dtype
-                )
-        return before(inputs)
-
-    with suppress(Exception):  # results of other lengths, or an input on which the original fails
-        if (found := compared(result)) and worst(found).outcome == Outcome.DIFFERS:
-            own = zip(found, compared(nudged(0)), compared(nudged(1)), strict=True)
-            return all(it.passed or it.error <= LEEWAY * max(a.error, b.error) < np.inf for it, a, b in own)
-    return False
-
-
-def _verdict(trial: Trial, tried: list[tuple[_Sample, list[Any]]], where: str) -> Verdict:
-    runs = [run for run, _ in tried]
-    pairs: list[tuple[str, Array, Array]] = []
-    for (_, outputs), result in tried:
-        for name, before, after in zip(trial.outputs, map(_tensors, outputs), map(_tensors, result), strict=True):
-            if len(before) != len(after):
-                return Verdict(Outcome.DIFFERS, f"{name} had the length {len(before)} and has {len(after)}", np.inf)
-            pairs += [(name, wanted, got) for wanted, got in zip(before, after, strict=True)]
-    if not pairs:
-        return NOTHING_TO_TELL
-    found = worst(_compared(name, wanted, got, trial.tolerance) for name, wanted, got in pairs)
-    if found.outcome == Outcome.DIFFERS:
-        return Verdict(found.outcome, found.detail + trial.remark, found.error)
-    if trial.must_vary and runs[0].inputs and not _vary(wanted for _, wanted, _ in pairs):
-        return NOTHING_TO_TELL
-    sizes = len({tuple(array.shape for array in inputs.values()) for inputs, _ in runs})
-    how = f"on {len(runs)} random input{'s' * (len(runs) > 1)}" if runs[0].inputs else "as constants"
-    if sizes > 1:
-        how += f" of {sizes} sizes"
-    return Verdict(found.outcome, f"{found.detail} {how}{where}{trial.remark}", found.error)
-
-
-def _vary(outputs: Iterable[Array]) -> bool:
-    seen: set[float] = set()
-    for output in outputs:
-        if output.size and output.dtype.kind != "O":
-            values = np.nan_to_num(output.astype(float))
-            seen |= {values.min(), values.max()}
-        if len(seen) > 1:
-            return True
-    return False
-
-
-def _tensors(output: Any) -> list[Array]:
-    """An output may be a sequence or a map."""
-    if isinstance(output, dict):
-        output = list(cast(dict[Any, Any], output).values())
-    if isinstance(output, list):
-        return [tensor for item in cast(list[Any], output) for tensor in _tensors(item)]
-    return [np.asarray(output)]
-
-
-def _compared(name: str, wanted: Array, got: Array, tolerance: Tolerance) -> Verdict:
-    if (wanted.shape, wanted.dtype) != (got.shape, got.dtype):
-        before, after = (f"{array.dtype} {shape_text(array.shape)}" for array in (wanted, got))
-        return Verdict(Outcome.DIFFERS, f"{name} was {before} and became {after}", np.inf)
-    if np.array_equal(wanted, got):
-        return _THE_SAME
-    same = (wanted == got) | ((wanted != wanted) & (got != got))
-    if np.all(same):
-        return _THE_SAME
-    if wanted.dtype.kind in "OUS":
-        return Verdict(Outcome.DIFFERS, f"{name} holds other strings", np.inf)
-    exact, values = wanted.dtype.kind in "iub", wanted.astype(float)
-    with np.errstate(invalid="ignore"):
-        errors = np.where(same, 0, np.nan_to_num(np.abs(values - got.astype(float)), nan=np.inf, posinf=np.inf))
-    error, largest = float(errors.max()), float(np.abs(values[np.isfinite(values)]).max(initial=0))
-    beyond = int(np.count_nonzero(errors > (0 if exact else tolerance.relative * largest)))
-    if not beyond:
-        return Verdict(Outcome.CLOSE, f"off by at most {error:.1e}", error)
-    if tolerance.step is not None:
-        step = float(wanted.dtype.itemsize < 4) if exact else tolerance.step or largest / 127
-        if error <= (MOST_STEPS + 0.01) * step and beyond <= max(1, tolerance.share * wanted.size):
-            return Verdict(Outcome.CLOSE, f"{beyond} of {wanted.size} cells off by {error / step:.1g} steps", error)
-    return Verdict(Outcome.DIFFERS, f"{name} is off by up to {error:.3g} in {beyond} of {wanted.size} cells", error)
-
-
-def brief(error: Exception) -> str:
-    """The cause, without onnxruntime's error codes and source paths."""
-    text = " ".join(str(error).split())
-    text = re.sub(r"^.*Status Message: |^\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(cc|h):\d+ ", "", text)
-    return text[-160:] or type(error).__name__
+def _reduced(feed: Feed, channels_last: bool) -> Feed | None:
+    smaller: Feed = {
+        name: replace(each, shape=reduced(each.shape, channels_last), seen=None) if isinstance(each, Noise) else each
+        for name, each in feed.items()
+    }
+    return smaller if _cell_count(smaller) < _cell_count(feed) else None

@@ -22,7 +22,7 @@ import onnxruntime
 
 from ...graph.analysis.sizes import Array, numpy_type
 from ...graph.ir.model import all_nodes, subgraphs
-from .compare import brief
+from .pair import brief
 from .measurement import Measurement, NodeTiming, Timing
 from .trial import Feed, Noise
 from .verdict import Outcome, Verdict

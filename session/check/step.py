@@ -3,40 +3,40 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 
-import numpy as np
 import onnx
 
-from ...graph.analysis.budget import check_affordable
 from ...graph.analysis.facts import CallFacts, Facts, FactsAfterEdit, Probe
-from ...graph.analysis.sizes import Array, Assignment, Fact, Source, with_origins
-from ...graph.build.cut import Cut
+from ...graph.analysis.kernels import KERNELS
+from ...graph.analysis.sizes import Assignment, Fact, Source, with_origins
+from ...graph.build.cut import Cut, Region
 from ...graph.errors import Undecided
 from ...graph.io.external import to_array
 from ...graph.ir import ops
 from ...graph.ir.edit import Edit
-from ...graph.ir.parts import Node, Tensor
+from ...graph.ir.parts import Node, Part, Tensor
 from ...graph.limits import LARGEST_FILE
 from ...graph.views.conv import conv_roles
-from ...graph.views.trial_sizes import as_shown, assignments, conv_needs, convs_among, network_assignments, shaped_for
+from ...graph.views.trial_sizes import as_shown, assignments, conv_needs, convs_among, network_assignments, past_slices, shaped_for
 from ...passes.kit.rule import Match
 from ...passes.kit.site import Site
-from .trial import Feed, Noise, Tolerance, Trial
+from .tolerance import tolerance
+from .trial import Feed, Noise, Trial, Upstream
+from .weights import random_weights
+from .whole import network_feeds
 
 LARGEST_INPUT = 1 << 26
 """Cells."""
+LONG_INPUT = 1 << 21
+"""Cells of one that is made long enough for a Slice to cut it."""
 
-RELATIVE_ERROR: dict[int, float] = {
-    onnx.TensorProto.DOUBLE: 1e-10,
-    onnx.TensorProto.FLOAT: 1e-4,
-    onnx.TensorProto.FLOAT16: 1e-2,
-    onnx.TensorProto.BFLOAT16: 5e-2,
-}
-ROUNDING = ops.QUANTIZE | {"QLinearConv", "DynamicQuantizeLinear"}
-_KEEPS_CELLS = ops.QDQ | ops.REGROUPING | {"Cast", "Identity"}
+SMALL_UPSTREAM = 4 << 20
+"""Bytes of weights. More are run for each step only where there is no other way to feed it."""
+FEW_UPSTREAM_NODES = 300
 
 
 def trials_for(match: Match, edit: Edit) -> list[Trial]:
@@ -49,7 +49,7 @@ def trials_for(match: Match, edit: Edit) -> list[Trial]:
         raise Undecided("nothing reads what it computes")
     calls = distinct_calls(cut)
     trials = [Setting(cut, facts, site.shown.facts).trial() for facts in calls]
-    if not (weights := _random_weights(cut, site.nodes)):
+    if not (weights := random_weights(cut, site.nodes)):
         return trials
     again = match.rule.examine(Site(site.facts, site.shown.facts, site.root, weights))
     if again is None or not again.is_sound:
@@ -70,25 +70,71 @@ class Setting:
     shown: Facts
 
     def trial(self) -> Trial:
+        """It is fed also from what the model computes where the facts say too little about its inputs."""
+        try:
+            feeds = self._feeds()
+        except Undecided:
+            if upstream := self._upstream(at_any_cost=True):
+                return replace(self._trial([]), upstream=upstream)
+            raise
+        return replace(self._trial(feeds), upstream=self._upstream(at_any_cost=False))
+
+    def _trial(self, feeds: list[Feed]) -> Trial:
         cut, facts = self.cut, self.facts
         if max(cut.before.weight_bytes, cut.after.weight_bytes) > LARGEST_FILE // 2:
             raise Undecided("its weights are over 1 GB")
-        dtypes = {name: fact.dtype for name, fact in self.inputs.items()}
+        dtypes = {name: fact.dtype for name, fact in (self.inputs if feeds else self._known).items()}
         before = cut.before.runnable(facts, cut.scope, dtypes)
         after = cut.after.runnable(facts, cut.scope, dtypes, cut.edit.added)
+        # Constants and sizes are meant not to follow the input's cells.
+        varies = any(facts[cut.scope.find(name)].source == Source.DATA for name in cut.before.outputs)
+        allowed = tolerance(facts, cut.before.nodes)
+        return Trial(before, after, cut.before.outputs, feeds, allowed, must_vary=varies, folded=self._folded())
+
+    def _folded(self) -> tuple[str, ...]:
+        cut = self.cut
+        if cut.inputs or any(node.op not in ("Constant", "Identity") for node in cut.after.nodes):
+            return ()
+        return tuple(sorted({node.op for node in cut.before.nodes} - KERNELS.keys() - {"Constant"}))
+
+    def _feeds(self) -> list[Feed]:
         shapes = ({name: fact.at(sizes).static or () for name, fact in self.inputs.items()} for sizes in self.sizes())
         distinct = {tuple(each.values()): each for each in shapes if all(min(s, default=1) > 0 for s in each.values())}
         feeds = [self._feed(each) for each in distinct.values() if sum(map(math.prod, each.values())) <= LARGEST_INPUT]
         if not feeds:
             raise Undecided(f"its inputs have more than {LARGEST_INPUT:,} cells")
-        # Constants and sizes are meant not to follow the input's cells.
-        varies = any(facts[cut.scope.find(name)].source == Source.DATA for name in cut.before.outputs)
-        return Trial(before, after, cut.before.outputs, feeds, tolerance(facts, cut.before.nodes), must_vary=varies)
+        return feeds
+
+    def _upstream(self, at_any_cost: bool) -> Upstream | None:
+        """Only behind an op whose result has no guaranteed shape, such as a Loop or one that onnx does not define."""
+        model, scope = self.facts.model, self.cut.scope
+        if scope is not model.main or not any(map(_is_vague, self._known.values())):
+            return None
+        room = count(math.inf if at_any_cost else FEW_UPSTREAM_NODES, -1)
+
+        def define(name: str) -> Part | None:
+            return scope.entry("initializer", name) or (scope.producers.get(name) if next(room) > 0 else None)
+
+        region = Region.computing(self.cut.inputs, define)
+        is_opaque = any(node.bodies or self.facts[scope.find(node.outputs[0])].shape is None for node in region.nodes)
+        affordable = region.weight_bytes <= (LARGEST_FILE // 2 if at_any_cost else SMALL_UPSTREAM)
+        if not (is_opaque and affordable and all(scope.entry("input", name) for name in region.inputs)):
+            return None
+        try:
+            feeds = network_feeds(self.shown, region.inputs, region.nodes)
+        except Undecided:
+            return None
+        dtypes = {name: self.facts[scope.find(name)].dtype for name in region.inputs}
+        return Upstream(region.runnable(self.facts, scope, dtypes), feeds, region.outputs)
+
+    @cached_property
+    def _known(self) -> dict[str, Fact]:
+        return {name: self.facts[self.cut.scope.find(name)] for name in self.cut.inputs}
 
     @cached_property
     def inputs(self) -> dict[str, Fact]:
         """Behind an unknown op, the region's conv is the only clue to type and shape."""
-        found = {name: self.facts[self.cut.scope.find(name)] for name in self.cut.inputs}
+        found = dict(self._known)
         if all(fact.dtype and fact.shape is not None for fact in found.values()):
             return found
         conv = next(convs_among(self.facts, self.cut.before.nodes), None)
@@ -112,6 +158,10 @@ class Setting:
         least_after, pinned_after = conv_needs(FactsAfterEdit(self.facts, cut.edit), cut.edit.new_nodes)
         least, pinned = max(least, least_after), pinned | pinned_after
         local = list(assignments(inputs.values(), least, pinned))
+        longer = past_slices(local[2], self.facts, cut.before.nodes)
+        longer = past_slices(longer, FactsAfterEdit(self.facts, cut.edit), cut.edit.new_nodes)
+        if sum(fact.at(longer).count or 0 for fact in inputs.values()) <= LONG_INPUT:
+            local[2] = longer
         if given := self._known_to(self.shown):
             yield {**local[0], **given}
         yield from local
@@ -141,18 +191,9 @@ class Setting:
         return feed
 
 
-def tolerance(facts: Facts, nodes: Iterable[Node]) -> Tolerance:
-    """By the coarsest float type that the data passes through, and the coarsest step that it is rounded to."""
-    relative, rounds, step = RELATIVE_ERROR[onnx.TensorProto.DOUBLE], False, 0.0
-    for node in nodes:
-        operands = facts.operands(node).facts
-        results = [facts[Tensor(node.scope, name)] for name in node.outputs if name]
-        relative = max(relative, *(RELATIVE_ERROR.get(fact.dtype or 1, 0) for fact in (*operands[:1], *results)), 0)
-        if any(fact.source == Source.DATA for fact in results):
-            rounds |= node.op in ROUNDING
-            if node.op in ops.DEQUANTIZE and (scale := operands[1].value) is not None:
-                step = max(step, float(np.abs(scale).max()))
-    return Tolerance(relative, step if rounds else None)
+def _is_vague(fact: Fact) -> bool:
+    """Whether the rank or the channels are open. Other sizes can be chosen freely."""
+    return fact.shape is None or not all(isinstance(size, int) for size in fact.shape[1:2])
 
 
 def _scales(node: Node) -> list[str]:
@@ -173,59 +214,3 @@ def distinct_calls(cut: Cut) -> list[Facts]:
         for call in (facts.model.callers(function) if function.is_function else ())
     }
     return [CallFacts(facts, call) for call in calls.values()] or [facts]
-
-
-def _random_weights(cut: Cut, involved: Sequence[Node]) -> dict[Tensor, Array]:
-    """Stand-ins for weights with repeated rows. With those, mixing up two channels changes nothing."""
-    uniform: dict[Tensor, Array] = {}
-    for tensor in _weights(cut):
-        if (writer := cut.facts.definition(tensor)) in involved and isinstance(writer, Node) and writer.inputs:
-            continue  # the rule is about how that is computed, so no other value can stand in for it
-        check_affordable(cut.facts, tensor)
-        if _is_uniform((values := cut.facts.constant(tensor)).squeeze()):
-            uniform[tensor] = values
-    if not uniform:
-        return {}
-    random = np.random.default_rng(0)
-
-    def like(values: Array) -> Array:
-        low, high = (1, 8) if values.dtype.kind == "u" else (-7, 8)
-        whole = "int" in values.dtype.name
-        drawn = random.integers(low, high, values.shape) if whole else random.normal(size=values.shape)
-        return np.asarray(drawn).astype(values.dtype)
-
-    return {tensor: like(values) for tensor, values in uniform.items()}
-
-
-def _weights(cut: Cut) -> Iterator[Tensor]:
-    """The constants that the region computes with, as they are stored. Its settings are not among them."""
-    producers = {name: node for node in cut.before.nodes for name in node.outputs}
-    names = list(cut.before.outputs)
-    for node in cut.before.nodes:
-        if node.op in ops.CONVS:
-            names += [n for role, n in zip(conv_roles(node), node.inputs, strict=False) if role in ("weight", "bias")]
-        elif node.op in ("Add", "Sub", "Mul", "PRelu") and _is_data(cut.facts, node):
-            names += node.inputs
-        elif node.op == "BatchNormalization":
-            names += node.inputs[1:4]  # not the variance, which has to stay positive
-    for name in filter(None, names):
-        while (node := producers.get(name)) and node.op in _KEEPS_CELLS:
-            name = node.inputs[0]
-        fact = cut.facts[tensor := cut.scope.find(name)]
-        if fact.source == Source.CONSTANT and fact.dtype != onnx.TensorProto.INT64 and (fact.count or 0) > 1:
-            yield tensor
-
-
-def _is_data(facts: Facts, node: Node) -> bool:
-    return facts[Tensor(node.scope, node.outputs[0])].source == Source.DATA
-
-
-def _is_uniform(values: Array) -> bool:
-    def repeats(axis: int) -> bool:
-        rows = values.swapaxes(0, axis)
-        enough = len(rows) * 3 // 4
-        # Rows that begin differently are different, which settles it for trained weights without copying them.
-        beginnings = rows[(slice(None), *[0] * (rows.ndim - 1))]
-        return len(set(beginnings.tolist())) <= enough and len({row.tobytes() for row in rows}) <= enough
-
-    return any(map(repeats, range(values.ndim)))

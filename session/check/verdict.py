@@ -19,10 +19,12 @@ _BADNESS = {outcome: rank for rank, outcome in enumerate(Outcome)}
 
 @dataclass(frozen=True)
 class Verdict:
+    """An outcome, and how it came about."""
+
     outcome: Outcome
     detail: str
     error: float = 0.0
-    """The largest difference between two output cells."""
+    """The largest difference between two output cells, as a share of the largest value."""
 
     def __str__(self) -> str:
         return f"{self.outcome}: {self.detail}"

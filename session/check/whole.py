@@ -1,31 +1,32 @@
 """The trial that compares two whole models."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import onnx
 from google.protobuf.message import EncodeError
 
 from ...graph.analysis.facts import Facts
+from ...graph.analysis.sizes import numpy_type
 from ...graph.build.cut import erase_declared_shapes
 from ...graph.errors import Undecided
 from ...graph.io import external
 from ...graph.ir.assemble import assemble
 from ...graph.ir.model import Model, all_nodes
 from ...graph.ir.ops import RANDOM
-from ...graph.ir.parts import Tensor
+from ...graph.ir.parts import Node, Tensor
 from ...graph.limits import LARGEST_FILE
 from ...graph.views.trial_sizes import NETWORK_SIZE, assignments, conv_needs
-from .step import RELATIVE_ERROR, tolerance
+from .tolerance import tolerance
 from .trial import Feed, Noise, Trial
 
-_MANTISSA = {
-    onnx.TensorProto.DOUBLE: 52,
-    onnx.TensorProto.FLOAT: 23,
-    onnx.TensorProto.FLOAT16: 10,
-    onnx.TensorProto.BFLOAT16: 7,
-}
-LAST_BIT = {RELATIVE_ERROR[dtype]: 2.0**-bits for dtype, bits in _MANTISSA.items()}
-"""By the tolerance of a float type."""
+SLACK = 10
+"""Rounding errors add up over the layers."""
+
+LARGE_MODEL = 1 << 18
+"""Bytes."""
+
+MOST_SETTINGS = 8
 
 
 def interface(model: Model) -> tuple[list[str], list[str]]:
@@ -33,27 +34,34 @@ def interface(model: Model) -> tuple[list[str], list[str]]:
 
 
 def trial_between(first: Facts, second: Model) -> Trial:
+    """At the sizes that `first` has for its inputs. Raises `Undecided` where there can be none."""
     model = first.model
-    inputs = {entry.name: first[Tensor(model.main, entry.name)] for entry in model.inputs()}
+    nodes = [node for scope in model.scopes() for node in scope.nodes]
+    feeds = network_feeds(first, [entry.name for entry in model.inputs()], nodes)
+    before, allowed = runnable(model), replace(tolerance(first, nodes), slack=SLACK)
+    return Trial(before, runnable(second), interface(model)[1], feeds, allowed, is_costly=len(before) > LARGE_MODEL)
+
+
+def network_feeds(facts: Facts, names: Sequence[str], nodes: Sequence[Node]) -> list[Feed]:
+    """For these inputs of the model, which these nodes read."""
+    inputs = {name: facts[Tensor(facts.model.main, name)] for name in names}
     for name, fact in inputs.items():
         if fact.shape is None or fact.dtype in (onnx.TensorProto.UNDEFINED, onnx.TensorProto.STRING):
             raise Undecided(f"no random value can be made for the input {name}; --shape gives it a shape")
-    nodes = [node for scope in model.scopes() for node in scope.nodes]
-    _, pinned = conv_needs(first, nodes)
+    _, pinned = conv_needs(facts, nodes)
     feeds: list[Feed] = []
     for below in (NETWORK_SIZE, 2):
         for sizes in assignments(inputs.values(), NETWORK_SIZE, pinned):
-            shapes = {name: fact.at(sizes).static or () for name, fact in inputs.items()}
-            # A short list of floats beside the data holds settings, such as a speed, and those are positive.
-            feed: Feed = {n: Noise(inputs[n].dtype, shape, below, len(shape) < 2) for n, shape in shapes.items()}
+            feed: Feed = {}
+            for name, fact in inputs.items():
+                shape = fact.at(sizes).static or ()
+                # A short list of floats beside the data holds settings, such as a speed, and those are positive.
+                is_settings = len(inputs) > 1 and len(shape) < 2 and sum(shape) <= MOST_SETTINGS
+                is_float = numpy_type(fact.dtype).kind not in "iub"
+                feed[name] = Noise(fact.dtype, shape, 2 if is_float else below, is_settings and is_float)
             if feed not in feeds:
                 feeds.append(feed)
-    # Rounding errors add up over the layers, and one moved tie early on moves many cells by the end.
-    each = tolerance(first, nodes)
-    allowed = replace(each, relative=min(10 * each.relative, 5e-2), share=1.0)
-    return Trial(
-        runnable(model), runnable(second), interface(model)[1], feeds, allowed, last_bit=LAST_BIT[each.relative]
-    )
+    return feeds
 
 
 def runnable(model: Model) -> bytes:

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import os
-import pickle
-import subprocess
-import sys
 import threading
-import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ...graph.child import Child, NoAnswer
 from .verdict import Outcome, Verdict
 
 if TYPE_CHECKING:
@@ -51,20 +47,18 @@ class Worker:
     """The process starts on first use, and again after a crash."""
 
     def __init__(self, patience: float = PATIENCE) -> None:
-        self._patience = patience
+        self._child = Child(f"{__package__}.server", patience)
         self._jobs: deque[_Job] = deque()
         """Those that have no answer yet, oldest first."""
         self._bytes = 0
         self._change = threading.Condition()
-        self._process: subprocess.Popen[bytes] | None = None
-        self._deadline = 0.0
         self._closed = False
         self._thread = threading.Thread(target=self._serve, name="graphedit-check", daemon=True)
 
     def warm_up(self) -> None:
         """Start the process ahead of the first check, since it takes a while to import onnxruntime."""
-        with suppress(OSError):  # the first check will say so
-            self._running()
+        with suppress(NoAnswer):  # the first check will say so
+            self._child.start()
 
     def submit(self, trials: Sequence[Trial], answer: Future[Verdict] | None = None) -> Future[Verdict]:
         """The worst of their verdicts."""
@@ -94,11 +88,9 @@ class Worker:
         with self._change:
             self._closed = True
             self._change.notify_all()
-            if self._process:
-                self._process.kill()
+        self._child.close()
         if self._thread.is_alive():
             self._thread.join()
-        self._discard()
 
     def _ask(self, job: _Job) -> Future[Any]:
         with self._change:
@@ -115,9 +107,10 @@ class Worker:
     def _serve(self) -> None:
         while batch := self._next_batch():
             try:
-                self._run(batch, self._running())
-            except OSError as error:
-                self._answer(Verdict(Outcome.UNCHECKED, f"the check's process did not start: {error.strerror}"))
+                for reply in self._child.ask([(job.trials, job.wants_witness) for job in batch], len(batch)):
+                    self._answer(reply)
+            except NoAnswer as error:  # only the job that caused it is answered; the others go to the next process
+                self._answer(Verdict(Outcome.UNCHECKED, str(error)))
             batch.clear()  # or its weights would stay until the next check
 
     def _next_batch(self) -> list[_Job]:
@@ -137,35 +130,6 @@ class Worker:
                     return batch
                 self._change.wait()
 
-    def _run(self, batch: list[_Job], process: subprocess.Popen[bytes] | None) -> None:
-        """After a crash, only the job that caused it is answered. The others go to the next process."""
-        if process is None:
-            self._answer(_CLOSED)
-            return
-        assert process.stdin and process.stdout
-        self._deadline = time.monotonic() + self._patience
-        threading.Thread(target=self._watch, args=[process, ended := threading.Event()], daemon=True).start()
-        try:
-            pickle.dump([(job.trials, job.wants_witness) for job in batch], process.stdin)
-            process.stdin.flush()
-            for _ in batch:
-                reply = pickle.load(process.stdout)
-                self._deadline = time.monotonic() + self._patience
-                self._answer(reply)
-        except Exception:  # half a reply can fail to unpickle in any way
-            too_slow = time.monotonic() >= self._deadline
-            self._discard()
-            cause = f"it ran for more than {self._patience:g} s" if too_slow else "the engine crashed"
-            self._answer(_CLOSED if self._closed else Verdict(Outcome.UNCHECKED, cause))
-        finally:
-            ended.set()
-
-    def _watch(self, process: subprocess.Popen[bytes], ended: threading.Event) -> None:
-        while (left := self._deadline - time.monotonic()) > 0:
-            if ended.wait(left):
-                return
-        process.kill()
-
     def _answer(self, reply: Witness | Verdict) -> None:
         with self._change:
             job = self._drop(0)
@@ -176,27 +140,6 @@ class Worker:
         del self._jobs[position]
         self._bytes -= job.size
         return job
-
-    def _running(self) -> subprocess.Popen[bytes] | None:
-        with self._change:
-            if self._closed:
-                return None
-            # A session of its own keeps Ctrl-C from it; -P keeps the current folder out of its imports.
-            self._process = self._process or subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.server", str(os.getpid())],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
-            return self._process
-
-    def _discard(self) -> None:
-        with self._change:
-            process, self._process = self._process, None
-        if process:
-            with suppress(OSError), process:
-                process.kill()
 
 
 def settled(verdict: Verdict) -> Future[Verdict]:

@@ -116,12 +116,12 @@ def test_a_huge_input_is_not_run(worker):
 def test_a_dead_or_hung_worker_gives_not_checked_and_the_next_check_works():
     worker, same = Worker(patience=0.001), changing("Conv")
     assert "ran for more than" in verdict(one_conv(), same, worker).detail
-    worker._patience = 120
+    worker._child._patience = 120
     assert verdict(one_conv(), same, worker).passed
-    worker._process.kill()
+    worker._child._process.kill()
     assert str(verdict(one_conv(), same, worker)) == "not checked: the engine crashed"
     assert verdict(one_conv(), same, worker).passed
-    process = worker._process
+    process = worker._child._process
     worker.close()
     assert process.poll() is not None
 
@@ -134,7 +134,7 @@ def test_a_run_past_the_memory_cap_is_not_checked(worker):
         return onnx.parser.parse_model(text).SerializeToString()
 
     def outcome(side):
-        return worker.submit([Trial(trial(2), trial(side), ["y"], [{"x": Noise(1, (2,))}], Tolerance(0))]).result()
+        return worker.submit([Trial(trial(2), trial(side), ["y"], [{"x": Noise(1, (2,))}], Tolerance(1))]).result()
 
     assert str(outcome(30_000)) == "not checked: running it takes more memory than a check may use"
     assert outcome(2).passed
@@ -158,7 +158,7 @@ def test_sequences_of_other_lengths_differ(length, outcome, worker):
             {{ y = SequenceConstruct({", ".join("x" * length)}) }}"""
         return onnx.parser.parse_model(text).SerializeToString()
 
-    trial = Trial(model(1), model(length), ["y"], [{"x": Noise(1, (2,))}], Tolerance(0))
+    trial = Trial(model(1), model(length), ["y"], [{"x": Noise(1, (2,))}], Tolerance(1))
     assert worker.submit([trial]).result().outcome == outcome
 
 
