@@ -11,8 +11,10 @@ import onnx.inliner
 from .ir import ops
 from .ir.model import subgraphs
 
-_CHANGES_TYPE = ops.QDQ | ops.COMPARISONS | ops.SIZE_READERS
-_CHANGES_TYPE |= {"Cast", "CastLike", "ArgMax", "ArgMin", "NonZero", "IsNaN", "IsInf", "Where", "If", "Loop", "Scan"}
+_CHANGES_TYPE = {
+    *(ops.QDQ | ops.COMPARISONS | ops.SIZE_READERS),
+    *("Cast", "CastLike", "ArgMax", "ArgMin", "NonZero", "IsNaN", "IsInf", "Where", "If", "Loop", "Scan"),
+}
 
 
 class Spot:

@@ -87,7 +87,11 @@ def past_slices(sizes: Assignment, facts: Facts, nodes: Iterable[Node]) -> Assig
         with suppress(Undecided):
             for axis, bounds in slice_bounds(operands, len(shape)).items():
                 far = max((abs(each) for each in bounds if isinstance(each, int) and abs(each) < _NO_END), default=0)
-                if isinstance(dim := shape[axis], Size) and dim.origin in longer and longer[dim.origin] + dim.offset <= far:
+                if (
+                    isinstance(dim := shape[axis], Size)
+                    and dim.origin in longer
+                    and longer[dim.origin] + dim.offset <= far
+                ):
                     longer[dim.origin] += -(-far // _PERIOD) * _PERIOD
     return longer
 

@@ -51,7 +51,7 @@ def _second_opinion(trial: Trial) -> Verdict:
         if (verdict := Comparison(Pair(trial, SECOND_OPINION), f" in {SECOND_OPINION.name}").verdict).passed:
             return verdict
     ops = ", ".join(trial.folded)
-    return Verdict(Outcome.UNCHECKED, f"the constant is onnxruntime's result of {ops}, and no second engine confirms it")
+    return Verdict(Outcome.UNCHECKED, f"the constant is onnxruntime's result of {ops}, which no other engine confirms")
 
 
 def compared(trial: Trial) -> "Comparison | Verdict":

@@ -22,8 +22,8 @@ import onnxruntime
 
 from ...graph.analysis.sizes import Array, numpy_type
 from ...graph.ir.model import all_nodes, subgraphs
-from .pair import brief
 from .measurement import Measurement, NodeTiming, Timing
+from .pair import brief
 from .trial import Feed, Noise
 from .verdict import Outcome, Verdict
 

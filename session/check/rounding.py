@@ -21,13 +21,17 @@ from .survey import MOVES
 from .tolerance import PRECISION, USUAL_SUM, coarsest
 
 _STEPPING = ops.COMPARISONS | {"Floor", "Ceil", "Round", "Sign", "Cast", "CastLike", "QuantizeLinear", "Range"}
-_EXACT = MOVES | _STEPPING | ops.SIZE_READERS | ops.RANDOM
-_EXACT |= {"Constant", "ConstantOfShape", "Where", "Relu", "Clip", "ThresholdedRelu", "Abs", "Neg", "Min", "Max"}
-_EXACT |= {"MaxPool", "GlobalMaxPool", "ReduceMax", "ReduceMin", "ArgMax", "ArgMin", "TopK", "If", "Loop", "Scan"}
+_EXACT = {
+    *(MOVES | _STEPPING | ops.SIZE_READERS | ops.RANDOM),
+    *("Constant", "ConstantOfShape", "Where", "Relu", "Clip", "ThresholdedRelu", "Abs", "Neg", "Min", "Max"),
+    *("MaxPool", "GlobalMaxPool", "ReduceMax", "ReduceMin", "ArgMax", "ArgMin", "TopK", "If", "Loop", "Scan"),
+}
 """No correct rewrite of these rounds differently."""
 
-_SATURATING = {"Sigmoid", "Tanh", "Erf", "HardSigmoid", "HardSwish", "Gelu", "Softplus", "Elu", "Selu", "Celu", "Mish"}
-_SATURATING |= {"Sin", "Cos", "Log", "LogSoftmax"}
+_SATURATING = {
+    *("Sigmoid", "Tanh", "Erf", "HardSigmoid", "HardSwish", "Gelu", "Softplus", "Elu", "Selu", "Celu", "Mish"),
+    *("Sin", "Cos", "Log", "LogSoftmax"),
+}
 """Their errors are those of a number near 1, however small the result."""
 
 REQUANTIZING = 2.0**-13

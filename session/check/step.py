@@ -21,7 +21,15 @@ from ...graph.ir.edit import Edit
 from ...graph.ir.parts import Node, Part, Tensor
 from ...graph.limits import LARGEST_FILE
 from ...graph.views.conv import conv_roles
-from ...graph.views.trial_sizes import as_shown, assignments, conv_needs, convs_among, network_assignments, past_slices, shaped_for
+from ...graph.views.trial_sizes import (
+    as_shown,
+    assignments,
+    conv_needs,
+    convs_among,
+    network_assignments,
+    past_slices,
+    shaped_for,
+)
 from ...passes.kit.rule import Match
 from ...passes.kit.site import Site
 from .tolerance import tolerance

@@ -1,8 +1,8 @@
 """What a check feeds the two models. Random cells alone miss most faults of a Clip, a max or a bias."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from onnx import TensorProto
@@ -18,7 +18,8 @@ STEPS_PER_UNIT = 32
 """Integer data gets the same patterns, around its zero point. Loud ones reach the ends of its range."""
 
 
-class Stimulus(NamedTuple):
+@dataclass(frozen=True)
+class Stimulus:
     """One kind of input."""
 
     name: str

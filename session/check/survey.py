@@ -19,8 +19,10 @@ from ...graph.ir.parts import plain_domain
 MOVES = ops.REGROUPING | {"Identity", "Pad", "Slice", "Split", "Concat", "Gather", "Expand", "Tile"}
 """These pass cells on as they are."""
 
-_LINEAR = MOVES | {"Conv", "ConvTranspose", "ConvInteger", "MatMul", "Gemm", "BatchNormalization"}
-_LINEAR |= {"Add", "Sub", "Mul", "Sum", "Neg", "AveragePool", "GlobalAveragePool", "ReduceMean", "ReduceSum"}
+_LINEAR = MOVES | {
+    *("Conv", "ConvTranspose", "ConvInteger", "MatMul", "Gemm", "BatchNormalization"),
+    *("Add", "Sub", "Mul", "Sum", "Neg", "AveragePool", "GlobalAveragePool", "ReduceMean", "ReduceSum"),
+}
 _ZERO_POINT = {"DequantizeLinear": 2, "QLinearConv": 2, "ConvInteger": 2, "QLinearMatMul": 2, "MatMulInteger": 2}
 _BOUNDED_BY_OPERANDS = ops.COMPARISONS | {"Clip", "Min", "Max"}
 _TIES = (-1.5, -0.5, 0.5, 1.5, 2.5)
