@@ -119,7 +119,7 @@ def test_verify_tells_a_difference_from_rounding_that_the_model_blows_up(cli, tm
         return code, " ".join(said)
 
     code, said = verified(400, 0.3, 10)
-    assert (code, "on 2 random inputs; on 1 more, rounding alone" in said) == (0, True)
+    assert (code, "more, rounding alone moves the original as far" in said) == (0, True)
     code, said = verified(1e7, 0.3, 10)
     assert (code, "Cannot compare" in said) == (2, True)
     assert verified(400, 0.3, 10.001)[0] == 1

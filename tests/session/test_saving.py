@@ -72,7 +72,7 @@ def test_fix_and_the_api_compare_the_whole_model_too(fooled, cli, tmp_path, monk
         "graphedit.session.saving.Saver._model_after",
         lambda _, steps: load(MODELS / "torchjit_mixed.onnx" if steps else TOUR),
     )
-    code, _, error = cli("fix", TOUR, "--target", "tosa", "-o", tmp_path / "out.onnx")
+    code, _, error = cli("fix", TOUR, "--target", "tosa-spec", "-o", tmp_path / "out.onnx")
     assert (code, "the whole model differs" in error, (tmp_path / "out.onnx").exists()) == (1, True, False)
 
 
