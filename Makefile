@@ -9,7 +9,7 @@ endif
 BIN := .venv/$(SCRIPTS)
 LOWEST := .venv/lowest/$(SCRIPTS)
 
-.PHONY: run test test-lowest lint mutants bench screenshots
+.PHONY: run test test-lowest test-tosa lint mutants bench screenshots
 
 run: .venv/.run  ## Open the start screen, or MODEL=file.onnx
 	@$(BIN)/graphedit $(if $(MODEL),"$(MODEL)")
@@ -22,6 +22,11 @@ test-lowest: | $(BIN)/pip$(EXE)  ## With the oldest versions that pyproject.toml
 	$(BIN)/python tests/floors.py > .venv/lowest/floors.txt
 	$(LOWEST)/pip install -q -c .venv/lowest/floors.txt -e . pytest pytest-asyncio syrupy
 	$(LOWEST)/pytest -q $(ARGS)
+
+test-tosa: .venv/.dev  ## Not part of CI. It adds the TOSA compiler to .venv, and runs it for real
+	$(BIN)/pip install -q -c constraints.txt -e '.[tosa]'
+	$(BIN)/pip install -q --no-deps tosa-tools
+	$(BIN)/pytest -q tests/targets/test_tosa_compiler.py
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

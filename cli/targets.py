@@ -12,6 +12,7 @@ from rich.text import Text
 from ..draw import palette
 from ..draw.summary import summary
 from ..draw.text import counted, plain, scaled
+from ..draw.violations import violation_lines
 from ..graph.errors import UserError
 from ..graph.views.trial_sizes import EXAMPLE_SIZE
 from ..session import repair
@@ -167,26 +168,8 @@ def _macs(repairs: Sequence[Repair]) -> str:
 def _print_violations(
     output: Output, found: Sequence[Violation], advice: Sequence[str], most: int | None = None
 ) -> None:
-    by_limit: dict[tuple[str, str], list[Violation]] = {}
-    for each in found:
-        by_limit.setdefault((f"{each.node.proto.op_type}: {each.limit}", each.limit.source), []).append(each)
-    for (limit, source), listed in by_limit.items():
-        output.print(Text.assemble(plain(limit, palette.STRONG), plain(f"  {source}", palette.QUIET)), soft_wrap=True)
-        for each in listed[:most]:
-            if each.repair:
-                way_out = Text(" → ".join(each.repair), palette.ACCENT)
-            else:
-                way_out = Text("no pass repairs it", palette.QUIET)
-            place = " › ".join([*(name for name in each.node.scope.path if name != "main"), each.node.label])
-            if each.region[1:]:
-                place = f"{each.region[0].label} … {place}, {len(each.region)} nodes together"
-            output.print(
-                Text.assemble(("  ✗ ", palette.BAD), plain(f"{place}  {each.found}  "), way_out), soft_wrap=True
-            )
-        if most and len(listed) > most:
-            output.print(Text(f"  and {len(listed) - most} more", palette.QUIET))
-    for line in advice:
-        output.print(Text(line, palette.ACCENT), soft_wrap=True)
+    for line in (*violation_lines(found, most), *(Text(line, palette.ACCENT) for line in advice)):
+        output.print(line, soft_wrap=True)
 
 
 def _advice(session: Session, found: Sequence[Violation], has_shapes: bool) -> list[str]:

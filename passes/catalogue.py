@@ -19,6 +19,7 @@ from .lowering.crop_to_slice import crop_to_slice
 from .lowering.deconv_to_conv import deconv_to_conv
 from .lowering.deconv_to_subpixel import deconv_to_subpixel
 from .lowering.dilation_to_kernel import dilation_to_kernel
+from .lowering.expand_pixel_shuffle import expand_pixel_shuffle
 from .lowering.extend_kernel import extend_kernel
 from .lowering.nest_concat import nest_concat
 from .lowering.split_stride import split_stride
@@ -41,7 +42,7 @@ RULES = (
     *(fuse_hardswish, sink_scale, factor_gate, merge_duplicates),
     *(hoist_pad, merge_grouped, dilation_to_batch),
     *(conv1d_to_conv2d, dilation_to_kernel, split_stride, trim_pads, deconv_to_conv, deconv_to_subpixel),
-    *(extend_kernel, nest_concat, crop_to_slice),
+    *(extend_kernel, nest_concat, crop_to_slice, expand_pixel_shuffle),
     *(merge_branches, focus_to_conv),
 )
 """The core rewrites, and then the others by purpose."""
@@ -54,7 +55,8 @@ TIDY = (
 
 REPAIRS = (
     *(explicit_pads, split_stride, trim_pads, hoist_pad, conv1d_to_conv2d, dilation_to_kernel, dilation_to_batch),
-    *(deconv_to_subpixel, deconv_to_conv, depthwise_to_mul, split_grouped, extend_kernel, nest_concat, crop_to_slice),
+    *(deconv_to_subpixel, deconv_to_conv, depthwise_to_mul, split_grouped, extend_kernel),
+    *(nest_concat, crop_to_slice, expand_pixel_shuffle),
 )
 """The passes that may bring a node within a target's limits. None undoes another. Of equal chains, the first wins."""
 

@@ -203,6 +203,14 @@ def crop_to_slice() -> onnx.ModelProto:
     return net.model(net.pad("mirror", x, [(0, 0), (-2, 1)], mode="reflect"))
 
 
+def expand_pixel_shuffle() -> onnx.ModelProto:
+    """The end of a super-resolution network, and a shuffle of an unknown number of channels."""
+    net, x = _image("expand-pixel-shuffle")
+    x = net.op("DepthToSpace", "shuffle", net.conv("phases", x, 4, 12, pads=SAME), blocksize=2, mode="CRD")
+    other = net.op("DepthToSpace", "any", net.input("features", [1, "channels", 4, 4]), blocksize=2, mode="CRD")
+    return net.model(x, other)
+
+
 def merge_branches() -> onnx.ModelProto:
     """A RepVGG block, and two branches with different groups."""
     net, x = _image("merge-branches")
@@ -233,7 +241,7 @@ BUILDERS: dict[str, Callable[[], onnx.ModelProto]] = {
         *(fuse_hardswish, sink_scale, factor_gate, merge_duplicates),
         *(hoist_pad, merge_grouped, dilation_to_batch),
         *(conv1d_to_conv2d, dilation_to_kernel, split_stride, trim_pads, deconv_to_conv, deconv_to_subpixel),
-        *(extend_kernel, nest_concat, crop_to_slice),
+        *(extend_kernel, nest_concat, crop_to_slice, expand_pixel_shuffle),
         *(merge_branches, focus_to_conv),
     )
 }

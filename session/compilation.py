@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..graph.errors import UserError
 from ..graph.ir.parts import Node
@@ -19,13 +19,13 @@ from .index import Progress, no_progress
 from .repair import Fixed, Repair, Violation
 from .session import Session
 
-MOST_ROUNDS = 4
+MOST_ROUNDS = 6
 """A refusal can hide a wrong number, so the repaired model is compiled again."""
 
 _WORDING = {Problem.REFUSED: "refused", Problem.ON_CPU: "left to the CPU", Problem.WRONG: "computed wrongly"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Compilation:
     """What a compiler said of the model as it was then."""
 
@@ -33,6 +33,11 @@ class Compilation:
     judgement: Judgement
     violations: list[Violation]
     cures: dict[Fault, Cure]
+
+    def is_worse_than(self, other: Compilation) -> bool:
+        """A wrong number is worse than a refusal, since nothing tells of it."""
+        mine, theirs = ([fault.problem for fault in each.judgement.faults] for each in (self, other))
+        return len(mine) > len(theirs) or mine.count(Problem.WRONG) > theirs.count(Problem.WRONG)
 
     def __str__(self) -> str:
         found = self.judgement
@@ -60,23 +65,44 @@ def compile_model(
 
 
 def fix_by_compiler(
-    session: Session, target: Target, compiler: Compiler, progress: Progress = no_progress
+    session: Session,
+    target: Target,
+    compiler: Compiler,
+    progress: Progress = no_progress,
+    known: Compilation | None = None,
 ) -> tuple[Fixed, Compilation]:
-    """Each pass is a step of its own. Raises `Rejected` if a check finds a difference."""
+    """Each pass is a step of its own. Raises `Rejected` if a check finds a difference.
+
+    `known` is the compiler's verdict on the model as it is, if there is one.
+    """
     finder, repairs = CureFinder(target, compiler), list[Repair]()
-    compilation = _compiled(session, compiler, finder, progress)
+    compilation = known or _compiled(session, compiler, finder, progress)
+    harmful: set[Node] = set()
     for _ in range(MOST_ROUNDS):
         position = session.history.position
-        made = [repair for each in compilation.cures.items() if (repair := _repair(session, *each))]
-        if not made:
+        cures = [(fault, cure) for fault, cure in compilation.cures.items() if harmful.isdisjoint(fault.nodes)]
+        if not (made := {fault: repair for fault, cure in cures if (repair := _repair(session, fault, cure))}):
             break
-        session.settle()
-        after = _compiled(session, compiler, finder, progress)
-        if len(after.violations) > len(compilation.violations):  # right alone, and wrong among its neighbours
-            session.history.drop(session.history.steps[position])
-            break
-        compilation, repairs = after, repairs + made
-    return Fixed(repairs, compilation.violations), compilation
+        try:
+            session.settle()
+            after = _compiled(session, compiler, finder, progress)
+        except UserError:  # stopped, or out of time: nothing stays that the compiler has not seen in its place
+            _take_back(session, position)
+            raise
+        if not after.is_worse_than(compilation):
+            compilation, repairs = after, [*repairs, *made.values()]
+            continue
+        _take_back(session, position)  # right alone, and wrong among its neighbours
+        blamed = {node for fault in after.judgement.faults for node in fault.nodes}
+        guilty = [fault for fault, repair in made.items() if not blamed.isdisjoint(repair.added)]
+        harmful |= {node for fault in guilty or made for node in fault.nodes}
+    left = [replace(each, repair=()) if each.node in harmful else each for each in compilation.violations]
+    return Fixed(repairs, left), replace(compilation, violations=left)
+
+
+def _take_back(session: Session, position: int) -> None:
+    if session.history.position > position:
+        session.history.drop(session.history.steps[position])
 
 
 def _compiled(session: Session, compiler: Compiler, finder: CureFinder, progress: Progress) -> Compilation:

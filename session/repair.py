@@ -38,6 +38,11 @@ class Repair:
     at_example_size: bool
     """Whether the MACs were counted with an example for run-time sizes."""
 
+    @property
+    def added(self) -> list[Node]:
+        """With those that a later step of it has replaced."""
+        return [node for change in self.changes for node in change.edit.new_nodes]
+
 
 @dataclass(frozen=True)
 class Fixed:
@@ -69,7 +74,7 @@ def fix(session: Session, target: Target, progress: Progress = no_progress) -> F
         session.settle(wait=False)
         progress(done, len(nodes))
     session.settle()
-    added = [node for repair in repairs for change in repair.changes for node in change.edit.new_nodes]
+    added = [node for repair in repairs for node in repair.added]
     unlisted = [
         Violation(node, limit, found)
         for node in added

@@ -108,12 +108,19 @@ def _plane(reader: TrackedGraph, node: Node) -> Found:
     return [math.prod(size for size in sizes if isinstance(size, int))], shape_text(sizes)
 
 
+def _mode(_: TrackedGraph, node: Node) -> Found:
+    mode = node.attribute("mode", _MODES[node.op])
+    return [mode], mode
+
+
 def _constant_shape(reader: TrackedGraph, node: Node) -> Found:
     constant = not node.input(1) or reader.is_constant(node.inputs[1])
     return [constant], "constant" if constant else f"{node.inputs[1]} is only known at run time"
 
 
 _CONVS = frozenset({"Conv", "ConvTranspose"})
+_MODES = {"DepthToSpace": "DCR", "Pad": "constant", "Resize": "nearest"}
+"""The default of each."""
 _WINDOWED = _CONVS | {"MaxPool", "AveragePool"}
 _PAD, _RESHAPE = frozenset({"Pad"}), frozenset({"Reshape"})
 
@@ -151,6 +158,7 @@ MEASURES: dict[str, Measure] = {
     "axis_from_end": Measure(frozenset({"Concat", "Split"}), int, _axis_from_end),
     "constant_shape": Measure(_RESHAPE, bool, _constant_shape),
     "allowzero": Measure(_RESHAPE, int, lambda _, node: numbers([node.attribute("allowzero", 0)])),
+    "mode": Measure(frozenset(_MODES), str, _mode),
     "step": Measure(frozenset({"Slice"}), int, _step),
     "zero_fill": Measure(_PAD, bool, _zero_fill),
     "last_two_axes": Measure(_PAD, bool, _last_two_axes),

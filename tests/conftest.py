@@ -1,7 +1,11 @@
+from pathlib import Path
+
+import fake_compiler
 import pytest
 
 from graphedit.cli.main import run
 from graphedit.session.check.worker import Worker
+from graphedit.targets.compilers.backend import BACKENDS, Backend
 
 
 @pytest.fixture(scope="session")
@@ -29,3 +33,17 @@ def cli(capsys):
         return code, *capsys.readouterr()
 
     return cli
+
+
+@pytest.fixture(scope="module")
+def fake_backend():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(Path(fake_compiler.__file__).parent))
+        patch.setitem(BACKENDS, "fake", backend := Backend("the fake compiler", "fake_compiler", tolerance=0.01))
+        yield backend
+
+
+@pytest.fixture
+def fake_target(fake_backend, tmp_path):
+    (path := tmp_path / "fake.toml").write_text(fake_compiler.TARGET)
+    return str(path)

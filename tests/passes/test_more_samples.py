@@ -13,7 +13,7 @@ def test_passes_are_listed_by_purpose_and_each_has_a_sample():
 
 @pytest.mark.parametrize("name", BUILDERS)
 def test_a_sample_holds_a_match_and_a_near_miss(name, rewrite):
-    sizes = [{"height": 7, "width": 10, "time": 9}]
+    sizes = [{"height": 7, "width": 10, "time": 9, "channels": 8}]
     result = rewrite(*rules_named(name), BUILDERS[name](), sizes)
     assert result.steps > 0
     assert len(result.refusals) == (name not in ("conv1d-to-conv2d", "nest-concat"))

@@ -191,6 +191,30 @@ async def test_a_target_marks_violations_and_offers_repairs(using):
         assert "violations 0" in user.text
 
 
+async def test_the_compilers_verdicts_mark_the_nodes_until_they_are_repaired(using, fake_target, tmp_path):
+    net = Net()
+    y = net.op("Neg", "neg", net.op("Abs", "abs", net.input("x", [1, 4])))
+    path = saved(net.model(net.op("Concat", "joined", y, y, y, y, axis=1)), tmp_path)
+    async with using(editor(path, target=fake_target)) as user:
+        assert "violations 0" in user.text
+        await user.press("t")
+        assert "compiler's faults 2" in user.text and "T repairs 1" in user.text and user.text.count("!╮") == 3
+        await user.press("T")
+        assert "compiler's faults 1" in user.text and "nest-concat joined" in user.text
+        await user.press("u")
+        assert "compiler's faults 2" in user.text
+
+
+async def test_repairing_by_the_limits_needs_no_compiler(using):
+    async with using(editor(FOLDER / "split-grouped.onnx", target="tosa-spec")) as user:
+        await user.press("t")
+        assert "has no compiler" in user.notices[-1]
+        await user.press("T")
+        assert "violations 0" in user.text
+        await user.press("T")
+        assert user.notices[-1] == "There is nothing to repair."
+
+
 async def test_names_stay_text_everywhere(using, tmp_path):
     async with using(editor(saved(hostile(), tmp_path, "[b]m.onnx"))) as user:
         assert "fuse-pad at [/x]" in user.text

@@ -23,6 +23,7 @@ KEYS = {
         "f": "force a near miss, in the preview only",
         "e": "edit the node under the cursor, or the model",
         "m M": "colour the graph by cost; time this match, before and after",
+        "t T": "run the target's compiler; repair all that is rejected",
         "s": "save",
     },
     "Panes": {
@@ -68,7 +69,7 @@ SIGNS = {
         "NCHW": "layout: batch, channels, height, width (L length, D depth)",
         "?": "a size that is only known at run time",
         "┏━┓ ● ◌": "the selected match, another match, a near miss",
-        "~ + − !": "changed, added, removed; against the target's limits",
+        "~ + − !": "changed, added, removed; rejected by the target",
         "▂ ▅ █": "at least 5%, 20% and 50% of the costliest node",
         "⊞": "a fold: shape arithmetic, a Q/DQ pair, or like branches",
         "← name  name →": "a stub: a wire too long to draw",

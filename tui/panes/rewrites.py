@@ -94,8 +94,8 @@ class Rewrites(Rows):
 
     def _rows(self, snapshot: Snapshot) -> Iterator[Row]:
         if snapshot.target:
-            count = _count(snapshot.violations)
-            yield fixed(VIOLATIONS, Text.assemble(self._arrow(VIOLATIONS), ("violations ", palette.STRONG), count))
+            title, count = "compiler's faults " if snapshot.compiled else "violations ", _count(snapshot.violations)
+            yield fixed(VIOLATIONS, Text.assemble(self._arrow(VIOLATIONS), (title, palette.STRONG), count))
             for violation in (snapshot.violations or ()) if VIOLATIONS in self._open else ():
                 yield Row(
                     violation, partial(_place, Text(f"  {palette.VIOLATION} ", palette.BAD), violation.node.label)

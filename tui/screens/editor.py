@@ -71,6 +71,8 @@ class Editor(Workspace):
         Binding("s", "save", "save", priority=True),
         Binding("m", "colour", show=False),
         Binding("M", "time", show=False),
+        Binding("t", "compile", show=False, priority=True),
+        Binding("T", "repair", show=False),
         Binding("question_mark", "help", "help"),
         Binding("q", "close", "quit"),
     ]
@@ -110,12 +112,14 @@ class Editor(Workspace):
         commands = self._commands
         for title, about, command in (
             ("Target", "Mark what a backend rejects, and offer the repairs", commands.choose_target),
+            ("Compile", "Run the target's real compiler, and mark the nodes that it fails on", commands.compile),
             ("Tidy", "Run the passes that only simplify, as one step", commands.tidy),
             ("Save as", "Save the model under another name", commands.save_as),
             ("Save recipe", "Write the history as a file that can be replayed", commands.save_recipe),
             ("Replay recipe", "Take the steps of a recipe", commands.replay_recipe),
         ):
             yield SystemCommand(title, about, partial(self._run, command))
+        yield SystemCommand("Repair", "Repair all that the target or its compiler rejects", self.action_repair)
         yield SystemCommand("Profile", "Colour the graph by time, MACs or weights", self.action_colour)
         yield SystemCommand("Diff", "Show what has changed since opening", lambda: self._compare(0))
 
@@ -191,6 +195,14 @@ class Editor(Workspace):
 
     def action_time(self) -> None:
         self._time(lambda state: state.timing.time_match(state.selection.current(search=True)))
+
+    def action_compile(self) -> None:
+        if self.snapshot:
+            self._make_room(for_side=True)
+            self._run(self._commands.compile)
+
+    def action_repair(self) -> None:
+        self.driver.send(lambda state: state.repair(self.driver.progress("repairing", "the steps so far stay")))
 
     def action_find(self) -> None:
         self._commands.find()

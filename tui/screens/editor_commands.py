@@ -20,7 +20,7 @@ from ...session.journal import LeftOver
 from ...session.passes import passes_named
 from ...session.recipe import Action, Misfit, read_recipe, recipe_text, replay
 from ...session.set_target import set_target
-from ...targets import shipped_targets
+from ...targets import load_target, shipped_targets
 from ..dialogs.edit_form import EditForm, menu_title, own_fields
 from ..dialogs.find import Find
 from ..dialogs.questions import Ask, Choose, Confirm
@@ -118,12 +118,22 @@ class EditorCommands:
 
     async def choose_target(self) -> None:
         rows = [fixed(name, plain(name)) for name in (*shipped_targets(), OWN_TARGET, NO_TARGET)]
-        note = "These are limits from the vendors' documents, not a run of their compilers."
+        note = "Its limits are tried at once. For qnn-htp and tosa, t then runs the real compiler."
         choice: str | None = await self._answer_to(Choose("Target", rows, note))
         if choice == OWN_TARGET:
             choice = await self._answer_to(Ask("The target's file"))
         if choice:
             self._driver.send(lambda state: set_target(state.session, "" if choice == NO_TARGET else choice))
+
+    async def compile(self) -> None:
+        """With no target, it asks for one."""
+        if not await self._driver.ask(lambda state: state.session.target):
+            rows = [fixed(name, plain(name)) for name in shipped_targets() if load_target(name).compiler]
+            if not (choice := await self._answer_to(Choose("Compile for", rows))):
+                return
+            self._driver.send(lambda state: set_target(state.session, choice))
+        self._driver.send(lambda state: state.compile(self._driver.progress("compiling")))
+        self._editor.open_tab("preview")
 
     async def tidy(self) -> None:
         def run(state: EditorState) -> None:

@@ -30,6 +30,7 @@ def capture(state: EditorState) -> Snapshot:
         selected=match,
         forced=state.is_forced(match),
         violations=state.lint.violations,
+        compiled=state.lint.compilation is not None,
         target=session.target,
         steps=tuple(map(_summarised, session.history.steps)),
         position=session.history.position,
@@ -41,7 +42,7 @@ def _marked(state: EditorState, selected: Match | None) -> Iterator[Marked]:
     if (by_cost := state.timing.marks(state.navigation.scope)) is not None:
         yield from by_cost
         return
-    yield [violation.node for violation in state.lint.violations or ()], Mark.VIOLATION
+    yield [node for each in state.lint.violations or () for node in each.region or [each.node]], Mark.VIOLATION
     yield state.changed, Mark.CHANGED
     if selected:
         yield from state.drawer.marked_matches(state.selection.found(selected.rule), selected)

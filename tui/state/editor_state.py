@@ -56,7 +56,7 @@ class EditorState:
         self._origins: dict[Step, Match] = {}
 
     def select(self, rule: Rule, root: Node | None = None) -> None:
-        self.timing.end()
+        self._end_reports()
         self.selection.choose(rule, root)
         self._show(self.selection.current(search=True))
 
@@ -69,7 +69,7 @@ class EditorState:
 
     def step(self, by: int) -> None:
         """A step leaves the picture where it is, so the first `n` after it goes to the match that is previewed."""
-        self.timing.end()
+        self._end_reports()
         match = self.selection.current(search=True)
         if match is None or (self._shown and (match.rule, match.root) == (self._shown.rule, self._shown.root)):
             self.selection.step(by)
@@ -94,15 +94,30 @@ class EditorState:
 
     def leave(self) -> None:
         """Out of a comparison or a counterexample, or else out of the body that is drawn."""
-        if self.comparison.position is not None or self.forced or self.timing.is_shown:
+        if self.comparison.position is not None or self.forced or self.timing.is_shown or self.lint.reported:
             self.end_showing()
         else:
             self.navigation.leave()
 
     def end_showing(self) -> None:
         self.comparison.end()
-        self.timing.end()
+        self._end_reports()
         self.forced = None
+
+    def compile(self, progress: Progress) -> None:
+        self.end_showing()
+        self.lint.compile(progress)
+        if found := self.lint.violations:
+            self.navigation.go_to(found[0].node)
+
+    def repair(self, progress: Progress) -> None:
+        """Its steps stay, however it ends."""
+        revision = self.session.revision
+        try:
+            self.lint.repair(progress)
+        finally:
+            if self.session.revision != revision:
+                self.stepped()
 
     def apply(self, whole_pass: bool, progress: Progress = no_progress) -> None:
         if (match := self.selection.current(search=True)) is None:
@@ -161,6 +176,10 @@ class EditorState:
         if not self.session.check_waits and self.session.start_check():
             return True
         return any(part.search_more(progress) for part in (self.navigation.blocks, self.selection, self.lint))
+
+    def _end_reports(self) -> None:
+        self.timing.end()
+        self.lint.end_report()
 
     def _show(self, match: Match | None) -> None:
         if match:

@@ -88,6 +88,8 @@ class Snapshot(NamedTuple):
     forced: bool
     violations: Sequence[Violation] | None
     """None until the model has been looked through."""
+    compiled: bool
+    """Whether those are the verdicts of the target's compiler."""
     target: str
     steps: Sequence[StepSummary]
     position: int

@@ -25,6 +25,7 @@ from ...session.session import Session
 from ...teach.pytorch import in_pytorch
 from ...teach.taps import Taps
 from .editor_state import EditorState
+from .lint import report
 from .snapshot import ForcedMatch, TabContent, notice
 
 MOST_LINES = 200
@@ -42,6 +43,8 @@ def _preview_tab(state: EditorState, match: Match | None) -> TabContent:
         return state.memo("diff", diff, lambda: _diff(diff, state.comparison.title))
     if state.timing.is_shown:
         return state.memo("timing", state.timing.key, state.timing.content)
+    if compilation := state.lint.reported:
+        return state.memo("compiled", compilation, lambda: report(compilation))
     if match is None:
         return notice("Preview", state.selection.why_none())
     if (forced := state.forced) and forced.match is match:

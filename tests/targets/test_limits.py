@@ -134,3 +134,23 @@ def test_what_is_no_target_file(tmp_path):
     ):
         with pytest.raises(UserError, match=message):
             load_target(str(name))
+
+
+@pytest.mark.parametrize(
+    ("target", "op", "shape", "settings", "wanted"),
+    [
+        ("tensorrt-dla", "Relu", ["n", 1, 4, 9000], {}, ["static", "size at most 8192"]),
+        ("tensorrt-dla", "Concat", [1, 4, 4, 4], {"axis": 1}, []),
+        ("tensorrt-dla", "Concat", [1, 4, 4, 4], {"axis": 2}, ["axis from end 3"]),
+        ("ti-tidl", "MaxPool", [1, 2, 6, 6], {"kernel_shape": [1, 3]}, ["square kernel"]),
+        ("ti-tidl", "Reshape", [1, 2, 6, 6], {"shape": [2, 36], "allowzero": 1}, ["allowzero 0"]),
+        ("ti-tidl", "GlobalAveragePool", [1, 2, 32, 33], {}, ["plane at most 1024"]),
+        ("tosa", "Pad", [4, 4], {"pads": [0, -1, 0, 0]}, ["not crops"]),
+        ("tosa", "DepthToSpace", [1, 4, 2, 2], {"blocksize": 2}, []),
+        ("tosa", "DepthToSpace", [1, 4, 2, 2], {"blocksize": 2, "mode": "CRD"}, ["mode DCR"]),
+        ("qnn-htp", "Relu", [1, 1, 2, 2, 2, 2], {}, ["tensor rank at most 5"]),
+    ],
+)
+def test_other_ops_against_the_shipped_limits(target, op, shape, settings, wanted):
+    net, _ = plain()
+    assert list(breaches(target, net.model(net.op(op, "node", net.input("any", shape), **settings)))) == wanted
