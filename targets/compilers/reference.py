@@ -5,9 +5,9 @@ from .backend import Compiled, Feed, Options
 
 
 def compile_and_run(model: bytes, feed: Feed | None, _options: Options) -> Compiled:
-    for start in ENGINES.values():
+    for engine in ENGINES:
         try:
-            return Compiled(outputs=start(model)(feed or {}))
+            return Compiled(outputs=engine.start(model)(feed or {}))
         except Exception:  # the engines raise whatever they like
             continue
     return Compiled(not_run="the CPU cannot run it")
