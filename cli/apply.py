@@ -87,8 +87,9 @@ def apply(request: Request, worker: Worker) -> int:
 
 
 def _run(session: Session, named: Pass, at: str | None) -> None:
-    with progress_bar(f"searching {named.name}") as progress:
-        session.matches(named.rules[0], progress)
+    if at is not None:
+        with progress_bar(f"searching {named.name}") as progress:
+            session.matches(named.rules[0], progress)
     with progress_bar(f"applying {named.name}") as progress:
         if at is None:
             session.apply_all(named, progress)

@@ -14,6 +14,7 @@ GC_THRESHOLDS = (200_000, 50, 50)
 
 def main() -> None:
     gc.set_threshold(*GC_THRESHOLDS)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts a thread for each core, which spins a while
     for stream in (sys.stdout, sys.stderr):
         # The maths and the frames are not ASCII, and Windows gives a file or a pipe its old code page.
         if isinstance(stream, io.TextIOWrapper):

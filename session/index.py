@@ -2,7 +2,8 @@
 
 import bisect
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,6 +20,9 @@ Progress = Callable[[int, int], None]
 """Told how many are done, and of how many."""
 
 Place = tuple[Any, ...]
+
+REPORT_EVERY = 64
+"""Nodes."""
 
 
 def no_progress(_done: int, _total: int) -> None:
@@ -45,6 +49,10 @@ class MatchIndex:
     def __init__(self, facts: Facts, shown: Facts) -> None:
         self._facts, self._shown = facts, shown
         self._searches: dict[Rule, _Search] = {}
+        # A pass makes thousands of edits with one rule. The searches of the others follow them in one go, afterwards.
+        self._current: _Search | None = None
+        self._moved: list[Node] = []
+        self._changed: set[Key] = set()
 
     def matches(self, rule: Rule, progress: Progress = no_progress) -> list[Match]:
         """Matches and near misses, in the order of the file."""
@@ -57,30 +65,71 @@ class MatchIndex:
     def at(self, rule: Rule, root: Node) -> Match | None:
         return self._search(rule).at(root)
 
+    def sweep(self, rule: Rule, progress: Progress) -> Iterator[Match]:
+        """Down the file once, to each match, which the caller may apply before it asks for the next.
+
+        Those that this brings about further down are met too. So the order does not depend on what was searched before.
+        """
+        search = self._search(rule)
+        if search.is_exhausted:
+            return
+
+        def report() -> None:
+            progress(position, len(nodes))
+
+        for scope in list(_searched_scopes(self._facts)):
+            nodes, position = scope.in_file_order(), 0
+            while position < len(nodes):
+                root = nodes[position]
+                position += 1
+                if root.op in rule.roots and (match := search.at(root, report)) and not match.failed:
+                    yield match
+                    position, search = scope.place(root) + (root in scope.nodes), self._search(rule)
+                    report()
+                elif position % REPORT_EVERY == 0:
+                    report()
+        search.note_all_visited()
+
     def follow(self, edit: Edit, changed: set[Key]) -> None:
-        removed, added = ([part for part in parts if isinstance(part, Node)] for parts in (edit.removed, edit.added))
-        for search in self._searches.values():
-            search.follow(removed, added, changed)
+        moved = [part for part in (*edit.removed, *edit.added) if isinstance(part, Node)]
+        if self._current:
+            self._current.follow(moved, changed)
+        if len(self._searches) > 1:
+            self._moved += moved
+            self._changed |= changed
 
     def _search(self, rule: Rule) -> "_Search":
-        if rule not in self._searches:
-            self._searches[rule] = _Search(rule, self._facts, self._shown)
-        return self._searches[rule]
+        search = self._searches.get(rule)
+        if search is None or search is not self._current:
+            for other in self._searches.values() if self._changed else ():
+                if other is not self._current:
+                    other.follow(self._moved, self._changed)
+            self._moved, self._changed = [], set()
+            search = self._current = self._searches[rule] = search or _Search(rule, self._facts, self._shown)
+        return search
 
 
 class _Search:
     def __init__(self, rule: Rule, facts: Facts, shown: Facts) -> None:
         self._rule, self._facts, self._shown = rule, facts, shown
-        scopes = [scope for scope in facts.model.scopes() if not is_ours(scope)]
-        self._unvisited = [node for scope in scopes for node in scope.in_file_order() if node.op in rule.roots][::-1]
+        nodes = (node for scope in _searched_scopes(facts) for node in scope.in_file_order())
+        self._unvisited = [node for node in nodes if node.op in rule.roots][::-1]
         self._woken: set[Node] = set()
         self._examined: dict[Node, Match | None] = {}
-        self._watchers: dict[Key, list[Node]] = {}
+        self._watchers: defaultdict[Key, list[Node]] = defaultdict(list)
         self._matches: list[Match] = []
         self._places: list[Place] = []
         self._listed_at: dict[Node, Place] = {}
         self._near_misses = 0
         self._found: Found | None = None
+
+    @property
+    def is_exhausted(self) -> bool:
+        """Whether it is known that the rule applies nowhere."""
+        return not self._unvisited and not self._woken and len(self._matches) == self._near_misses
+
+    def note_all_visited(self) -> None:
+        self._unvisited = [node for node in self._unvisited if node not in self._examined and node in node.scope.nodes]
 
     def go_on(self, more: int | None, progress: Progress) -> Found:
         woken = sorted(self._woken, key=IN_FILE_ORDER)
@@ -105,22 +154,24 @@ class _Search:
             match = self._examined[root] = self._rule.examine(site)
             site.give_way = carry_on  # the match outlives this search
             for key in site.reads:
-                self._watchers.setdefault(key, []).append(root)
+                self._watchers[key].append(root)
             if match:
                 self._list(match)
         self._woken.discard(root)
         return self._examined.get(root)
 
-    def follow(self, removed: Iterable[Node], added: Iterable[Node], changed: set[Key]) -> None:
+    def follow(self, moved: Iterable[Node], changed: set[Key]) -> None:
+        """`moved` are the nodes that have left or entered the model."""
+        roots = self._rule.roots
+        affected = {root for root in moved if root.op in roots}
         for key in self._watchers.keys() & changed:
-            for root in self._watchers.pop(key):
-                self._forget(root)
+            affected.update(self._watchers.pop(key))
+        for root in affected:
+            self._forget(root)
+            if root in root.scope.nodes:
                 self._woken.add(root)
-        for root in removed:
-            if root.op in self._rule.roots:
-                self._forget(root)
+            else:
                 self._woken.discard(root)
-        self._woken.update([root for root in added if root.op in self._rule.roots])
 
     def _list(self, match: Match) -> None:
         place = self._listed_at[match.root] = place_of(match.root)
@@ -136,6 +187,10 @@ class _Search:
             del self._places[position], self._matches[position]
             self._near_misses -= bool(match.failed)
             self._found = None
+
+
+def _searched_scopes(facts: Facts) -> Iterator[Scope]:
+    return (scope for scope in facts.model.scopes() if not is_ours(scope))
 
 
 def is_ours(scope: Scope) -> bool:

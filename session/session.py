@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
@@ -275,24 +275,23 @@ class Session:
         while before < len(changes):
             before = len(changes)
             for rule in rules:
-                self._sweep(rule, changes, budget, progress, within)
+                matches = self._matches_in_turn(rule, within, progress) if within else self._index.sweep(rule, progress)
+                for match in matches:
+                    changes.append(change := self._change(match))
+                    budget.spend(change)
+                    if within:
+                        within.follow(match.root, change.edit)
+                    self.worker.keep_up()
+        for rule in rules:
+            require_no_fault(self.matches_within(rule, within) if within else self.matches(rule))
 
-    def _sweep(
-        self, rule: Rule, changes: list[Change], budget: PassBudget, progress: Progress, within: Region | None
-    ) -> None:
-        """Apply the matches that there are now, as far as they survive each other."""
-        matches = self.matches_within(rule, within) if within else self.matches(rule)
-        require_no_fault(matches)
-        roots = [match.root for match in matches if not match.failed]
-        total = len(changes) + len(roots)
-        for root in roots:
+    def _matches_in_turn(self, rule: Rule, within: Region, progress: Progress) -> Iterator[Match]:
+        """Those that there are now, as far as they survive each other."""
+        roots = [match.root for match in self.matches_within(rule, within) if not match.failed]
+        for done, root in enumerate(roots, 1):
             if (match := self._index.at(rule, root)) and not match.failed:
-                changes.append(self._change(match))
-                budget.spend(changes[-1])
-                if within:
-                    within.follow(root, changes[-1].edit)
-            self.worker.keep_up()
-            progress(len(changes), total)
+                yield match
+            progress(done, len(roots))
 
     def _change(self, match: Match) -> Change:
         if self._index.at(match.rule, match.root) is not match:

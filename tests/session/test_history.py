@@ -25,6 +25,7 @@ from graphedit.passes.tidy.fold_constants import fold_constants
 from graphedit.passes.tidy.remove_unused import remove_unused
 from graphedit.samples.net import Net
 from graphedit.session.index import MatchIndex
+from graphedit.session.passes import passes_named
 from graphedit.session.recipe import read_recipe, recipe_text, replay
 from graphedit.session.session import Session
 
@@ -229,3 +230,19 @@ def test_a_given_shape_counts_only_while_the_input_takes_it():
         shapes.append(shape_text(session.shown[session.model.main.find("y")].shape))
     session.history.jump(0)
     assert [*shapes, session.shown[session.model.main.find("y")].shape] == ["2×3", "n×5", "7", (2, 3)]
+
+
+def test_a_pass_writes_the_same_bytes_whatever_was_searched_before():
+    """Each step here makes the next pair equal, so one walk down the file takes them all."""
+    net = Net()
+    left = right = net.input("x", [1, 4])
+    for index in range(6):
+        left, right = (net.op("Exp", f"{side}{index}", x) for side, x in (("left", left), ("right", right)))
+    proto = net.model(net.op("Add", "sum", left, right))
+    fresh, searched = (Session(Model(proto), verify=False) for _ in range(2))
+    for rule in searched.rules:
+        searched.matches(rule)
+    for session in (fresh, searched):
+        assert len(session.apply_all(*passes_named("tidy", session.rules)).changes) == 6
+        assert_nothing_is_stale(session)
+    assert bytes_of(fresh) == bytes_of(searched)
