@@ -22,10 +22,11 @@ def block_card(overview: Overview, block: Block, matches: Mapping[str, int], vio
     """`matches` has their number for each pass."""
     tally, whole = overview.tally(block), overview.tally(overview.hierarchy.root)
     copies = sum(each.copies for each in overview.hierarchy.copies_of(block))
+    all_macs = 0 if whole.uncounted else whole.macs
     rows = {
         "scope": plain("/".join(block.path), "italic"),
         "copies": plain(f"{copies:,} in the model" if copies > 1 else ""),
-        "MACs": _share(macs_text(overview, block), tally.macs, whole.macs, assumed_sizes(overview)),
+        "MACs": _share(macs_text(overview, block), tally.macs, all_macs, assumed_sizes(overview)),
         "weights": _share(scaled(tally.weights), tally.weights, whole.weights),
         "takes": _tensors(overview, list(tally.reads)),
         "gives": _tensors(overview, overview.results(block)),
@@ -44,7 +45,7 @@ def block_card(overview: Overview, block: Block, matches: Mapping[str, int], vio
 
 def _share(text: str, amount: int, total: int, note: str = "") -> Text:
     percent = "<1%" if 0 < 100 * amount < total else f"{amount / max(total, 1):.0%}"
-    notes = [f"{percent} of the model" if amount else "", note]
+    notes = [f"{percent} of the model" if amount and total else "", note]
     return Text.assemble(text, plain(f"  {', '.join(filter(None, notes))}", palette.QUIET))
 
 

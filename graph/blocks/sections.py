@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections import Counter
 from collections.abc import Sequence
 
 from .kinds import core_of, has_a_name
@@ -85,21 +84,24 @@ def _costs(units: list[Unit]) -> list[dict[int, float]]:
     """For each last unit and each first: the wires that enter that section, and what it hides."""
     total = sum(map(_weight, units))
     rows: list[dict[int, float]] = []
+    shares, prominences = [_weight(unit) / total for unit in units], [_prominence(unit, total) for unit in units]
     for stop in range(1, len(units) + 1):
         row: dict[int, float] = {}
         needed: set[str] = set()
-        read: Counter[str] = Counter()
+        read: dict[str, int] = {}
         share, landmarks, leaving = 0.0, 0.0, 0
         layered: list[Unit] = []
         projections = 0
         for start in reversed(range(stop == len(units), stop)):
             unit = units[start]
-            leaving += sum(read[name] < readers for name, readers in unit.writes.items())
-            needed.difference_update(unit.writes)
+            for name, readers in unit.writes.items():
+                leaving += read.get(name, 0) < readers
+                needed.discard(name)
             needed.update(unit.feeds)
-            read.update(unit.reads)
-            share += _weight(unit) / total
-            landmarks += _prominence(unit, total)
+            for name, readers in unit.reads.items():
+                read[name] = read.get(name, 0) + readers
+            share += shares[start]
+            landmarks += prominences[start]
             if unit.word.rstrip("/") in ("p", "m") and not unit.resizes:
                 projections += 1
             elif unit.layers or (unit.is_scope and unit.size > FEW):

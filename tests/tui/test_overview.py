@@ -133,6 +133,7 @@ async def test_on_a_narrow_screen_a_tab_or_a_step_brings_the_side_back(using, bi
             assert "Taps" not in user.text
             await user.press(key)
             assert "Taps" in user.text
+            assert "z zooms" in user.text
             await user.press("escape")
 
 

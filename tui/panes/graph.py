@@ -220,7 +220,8 @@ class GraphPane(Lines, can_focus=True):
     def _entitle(self) -> None:
         content, room = self._content, self.size.width - 4
         if content.trail:
-            self.entitle(_overview_title(content, room), content.caption)
+            is_cut = content.picture.width > self.size.width - STRIP and not self.screen.has_class("zoomed")
+            self.entitle(_overview_title(content, room, is_cut and content.picture.is_column), content.caption)
             return
         places, total = content.window or (range(0), 0)
         extent = f"{places.start + 1:,} to {places.stop:,} of {total:,}" if total else ""
@@ -300,11 +301,12 @@ class GraphPane(Lines, can_focus=True):
         return [_strip_row(mark, y in in_view) for y, mark in enumerate(self._bands)]
 
 
-def _overview_title(content: GraphContent, room: int) -> str:
+def _overview_title(content: GraphContent, room: int, is_cut: bool) -> str:
     """The way to the open box, and then as many of the keys as there is room for."""
     is_inside = len(content.trail) > 1
     title = "‹ " * is_inside + tail(" › ".join(content.trail), max(room - 2, 8))
-    hints = ["esc closes"] * is_inside + ["enter opens a box", "x applies a pass"] * content.picture.is_column
+    hints = ["z zooms"] * is_cut + ["esc closes"] * is_inside
+    hints += ["enter opens a box", "x applies a pass"] * content.picture.is_column
     titles = (" · ".join([title, *hints[:shown]]) for shown in range(len(hints), 0, -1))
     return next((hinted for hinted in titles if cell_len(hinted) <= room), title)
 
