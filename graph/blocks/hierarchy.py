@@ -21,6 +21,7 @@ from ..ir.scope import IN_FILE_ORDER, Scope
 from .block import Block, ScopePath
 from .flow import Flow
 from .kinds import core_of, is_nondescript, signature, title_of
+from .roles import role_of
 from .scopes import common, numbered_siblings, scope_paths, scoped
 from .sections import shown_parts
 from .units import Unit, joined
@@ -82,20 +83,42 @@ class Hierarchy:
                 waiting += reversed(other.parts)
         return found
 
-    def follow(self, touched: Collection[Node]) -> bool:
-        """Take in the nodes that edits have added or removed. False if a wire now leads back, so all must be redone."""
+    def follow(self, touched: Collection[Node]) -> set[Block] | None:
+        """Take in the nodes that edits have added or removed.
+
+        Gives the leaves that other nodes have had to leave or join; None if a wire leads back, so all must be redone.
+        """
         arriving = sorted((node for node in touched if node in self.scope.nodes), key=IN_FILE_ORDER)
         for node in touched:
             if node in self._homes:
                 self._homes[node].nodes.discard(node)
         self._place(self.scope.sorted_nodes(arriving))
-        return all(
-            self._homes[node].span.start <= self._homes[self.scope.beside(user)].span.start
-            for node in arriving
-            for name in node.outputs
-            for user in self.scope.readers.get(name, ())
-            if not is_folded(node, self._facts)
-        )
+        changed: set[Block] = set()
+        for node in (node for node in arriving if not is_folded(node, self._facts)):
+            users = (self.scope.beside(user) for name in node.outputs for user in self.scope.readers.get(name, ()))
+            leaf = self.leaves[min(self._homes[each].span.start for each in (node, *users))]
+            if (late := self._too_late(node, leaf)) is None:
+                return None
+            for each in late:
+                changed |= {self._homes[each], leaf}
+                self._homes[each].nodes.discard(each)
+                self._settle(each, leaf)
+        return changed
+
+    def _too_late(self, node: Node, leaf: Block) -> set[Node] | None:
+        """What must move up for `node` to be in `leaf`, as when the later of two equal nodes is the one that is kept.
+
+        None if that would take a layer out of its block.
+        """
+        late: set[Node] = set()
+        waiting = [node]
+        for each in waiting:
+            if each not in late and self._homes[each].span.start > leaf.span.start:
+                if role_of(each, self._facts).title:
+                    return None
+                late.add(each)
+                waiting += filter(None, map(self.scope.producers.get, data_read(each, self._facts)))
+        return late
 
     def _fill(self, block: Block, units: list[Unit], paths: Mapping[Node, ScopePath]) -> None:
         first = len(self.leaves)

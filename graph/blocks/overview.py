@@ -75,7 +75,7 @@ class Overview:
         if not touched and not changed:
             return
         self._touched, self._changed = set(), set()
-        if not self.hierarchy.follow([node for node in touched if node.scope is scope]):
+        if (leaves := self.hierarchy.follow([node for node in touched if node.scope is scope])) is None:
             self.hierarchy = Hierarchy(scope, self.facts, lambda _done, _total: None)
             self._tallies = {}
         if self.example:
@@ -87,7 +87,7 @@ class Overview:
                 touched.update(filter(None, [self._owner(name)]))
         for inside, name in (key for key in changed if isinstance(key, Tensor)):
             touched.update(inside.readers.get(name, ()), filter(None, [inside.producers.get(name)]))
-        for leaf in set(filter(None, map(self.hierarchy.leaf_of, touched))):
+        for leaf in {*(leaves or ()), *filter(None, map(self.hierarchy.leaf_of, touched))}:
             for block in leaf.lineage():
                 self._tallies.pop(block, None)
 

@@ -323,3 +323,20 @@ def test_a_hand_edit_that_wires_backwards_has_the_blocks_found_again():
     session.edit_by_hand(HAND_EDITS["reconnect"](node="/p/a", input="0", tensor="/q/b"))
     overview.catch_up()
     assert_true_to_the_model(overview)
+
+
+def test_the_boxes_stay_when_the_later_of_two_equal_nodes_is_kept():
+    net = Net()
+    x = y = net.input("x", [1, 2, 9, 9])
+    twins = {side: net.op("Neg", f"/{side}/twin", x) for side in "qp"}
+    for side, k in (("p", 1), ("q", 3)):
+        y = net.conv(f"/{side}/conv", y, 2, 2, (k, k), pads=[k // 2] * 4)
+        y = net.op("Tanh", f"/{side}/end", net.op("Sub", f"/{side}/join", y, twins[side]))
+    session = Session(Model(net.model(y)), verify=False)
+    hierarchy = (overview := followed(session)).hierarchy
+    assert [overview.tally(part).ops["Neg"] for part in hierarchy.root.parts] == [1, 1]
+    session.apply_all(next(rule for rule in RULES if rule.name == "merge-duplicates"))
+    overview.catch_up()
+    assert overview.hierarchy is hierarchy
+    assert [overview.tally(part).ops["Neg"] for part in hierarchy.root.parts] == [1, 0]
+    assert_true_to_the_model(overview)
