@@ -11,13 +11,13 @@ from ..graph.ir import ops
 from ..graph.ir.parts import Entry
 from ..graph.manual_edits.base import Effect, HandEdit
 from ..graph.manual_edits.conversions import MakeStatic, SetOpset
-from ..graph.manual_edits.vet import effect_of, made, vetted
+from ..graph.manual_edits.vet import described, effect_of, made, vetted
 from ..teach.arithmetic import conv_notes
 from . import palette
 from .graph.labels import wire_label
 from .maths import Maths
 from .subgraphs import Subgraphs
-from .text import counted, plain
+from .text import counted, plain, printable
 
 MOST_LISTED = 8
 CHECKED = "The whole model is run against what it was."
@@ -30,7 +30,7 @@ def hand_edit_preview(facts: Facts, wish: HandEdit) -> RenderableType:
     edit = vetted(facts, wish)
     effect = effect_of(wish, edit)
     heading = Text(
-        f"{palette.HAND_EDITS[effect]} This {effect}.",
+        f"{palette.HAND_EDITS[effect]} This {printable(described(wish, edit))}.",
         palette.GOOD if effect == Effect.NONE else f"bold {palette.CAUTION}",
     )
     with made(facts, edit) as changed:

@@ -19,3 +19,7 @@ class InvalidGraph(Exception):
 
 class Undecided(Exception):
     """Something cannot be known before the model runs. The message says what."""
+
+
+class Disputed(Undecided):
+    """The spec, onnx's inference and onnxruntime disagree on it. The message says how."""

@@ -14,7 +14,7 @@ import itertools
 import math
 import operator
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any, TypeVar
@@ -83,6 +83,17 @@ class Size:
     def is_known(self) -> bool:
         """False for `UNKNOWN` and for any variable with no origin: nothing can be computed from those."""
         return all(each.origin is not None for each in self.variables)
+
+    @cached_property
+    def length(self) -> int:
+        """Its atoms as it is written out, and one more for each 8 bits of its coefficients."""
+        inner = (size.length for atom in self.atoms if not isinstance(atom, Variable) for size in _inside(atom))
+        return len(self.atoms) + sum(inner) + sum(n.bit_length() // 8 for _, n in self.terms)
+
+    @cached_property
+    def atoms(self) -> tuple[Atom, ...]:
+        """The factors of its terms."""
+        return tuple(atom for product, _ in self.terms for atom in product)
 
     @cached_property
     def offset(self) -> int:
@@ -202,13 +213,21 @@ def constant_value(dim: Dim, cases: int = MOST_CASES) -> int | None:
     """
     if not isinstance(dim, Size):
         return dim
-    period, split = max(((_period(dim, each), each) for each in dim.variables), key=operator.itemgetter(0))
-    if not dim.is_known or not 1 < period <= cases:
+    cycle, split = max(((period(dim, each), each) for each in dim.variables), key=operator.itemgetter(0))
+    if not dim.is_known or not 1 < cycle <= cases:
         return None
-    turns = period * variable(split.origin, split.label)
-    values = (constant_value(dim.at({split.origin: turns + split.least + r}), cases // period) for r in range(period))
+    turns = cycle * variable(split.origin, split.label)
+    values = (constant_value(dim.at({split.origin: turns + split.least + r}), cases // cycle) for r in range(cycle))
     first = next(values)
     return first if first is not None and all(value == first for value in values) else None
+
+
+def atoms_in(dim: Dim) -> Iterator[Atom]:
+    """With those inside others."""
+    for atom in dim.atoms if isinstance(dim, Size) else ():
+        yield atom
+        if not isinstance(atom, Variable):
+            yield from (inner for size in _inside(atom) for inner in atoms_in(size))
 
 
 def _age(atom: Atom) -> int:
@@ -228,12 +247,13 @@ def _variables_in(atom: Atom) -> list[Variable]:
     return [atom] if isinstance(atom, Variable) else [each for size in _inside(atom) for each in size.variables]
 
 
-def _period(size: Size, of: Variable) -> int:
+def period(size: Size, of: Variable) -> int:
+    """A step of the variable after which every rounding in the size repeats."""
     periods = [1]
     for atom in (atom for product, _ in size.terms for atom in product):
         if not isinstance(atom, Variable) and of in _variables_in(atom):
             divisor = atom.divisor if isinstance(atom, Quotient) and isinstance(atom.divisor, int) else 1
-            periods += [divisor * _period(inner, of) for inner in _inside(atom)]
+            periods += [divisor * period(inner, of) for inner in _inside(atom)]
     return math.lcm(*periods)
 
 

@@ -7,13 +7,13 @@ from .size import Atom, Dim, Product, Quotient, Size, Variable, terms_of
 Naming = Callable[[str], str]
 
 
-def size_text(dim: Dim, naming: Naming = str) -> str:
-    """A sum is in brackets, so that it can stand in a shape. `naming` may shorten the labels."""
+def size_text(dim: Dim, naming: Naming = str, bare: bool = False) -> str:
+    """Unless `bare`, a sum is in brackets, so that it can stand in a shape. `naming` may shorten the labels."""
     if not isinstance(dim, Size):
         return str(dim)
     if any(each.label == "?" for each in dim.variables):
         return "?"
-    return f"({_sum(dim, naming)})" if len(terms_of(dim)) > 1 else _sum(dim, naming)
+    return f"({_sum(dim, naming)})" if len(terms_of(dim)) > 1 and not bare else _sum(dim, naming)
 
 
 def _sum(dim: Dim, naming: Naming) -> str:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 
 import onnx
 
+from ..graph.analysis.control_flow import taken_branch
 from ..graph.analysis.facts import Facts
 from ..graph.analysis.sizes import declared
-from ..graph.build.inline import called_from, inline_branch, inline_call, taken_branch
+from ..graph.build.inline import called_from, inline_branch, inline_call
 from ..graph.build.respell import NEW_MEANING, Protos
 from ..graph.build.splice import alone
 from ..graph.errors import InvalidGraph, Undecided, UserError
@@ -93,7 +94,7 @@ def _static(facts: Facts, wish: Conversion, run: RunPasses) -> Edits:
 
 def _inlined(facts: Facts, node: Node) -> Edit | None:
     """Sizes are not known behind an If, nor inside a function that is called at several."""
-    if branch := taken_branch(facts, node):
+    if branch := taken_branch(facts.operands(node)):
         return inline_branch(facts, node, branch)
     with suppress(Undecided):
         return inline_call(facts, node) if any(map(size_readers, called_from(facts, node))) else None

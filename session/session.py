@@ -19,7 +19,7 @@ from ..graph.ir.model import Model
 from ..graph.ir.parts import Key, Node
 from ..graph.manual_edits.base import HandEdit, scope_name
 from ..graph.manual_edits.conversions import Conversion
-from ..graph.manual_edits.vet import effect_of, vetted
+from ..graph.manual_edits.vet import described, effect_of, vetted
 from ..passes.catalogue import RULES
 from ..passes.kit.rule import Match, Rule
 from .check.step import trials_for
@@ -185,7 +185,8 @@ class Session:
         edit = vetted(self.facts, wish)
         effect = effect_of(wish, edit)
         self._perform(edit)
-        change = Change(wish.kind, wish.subject, edit, _unchecked(f"a hand edit, which {effect}"), effect)
+        verdict = _unchecked(f"a hand edit, which {described(wish, edit)}")
+        change = Change(wish.kind, wish.subject, edit, verdict, effect)
         return self._record([change], {"edit": wish.kind, **asdict(wish)})
 
     def convert(self, wish: Conversion, progress: Progress = no_progress) -> Step | None:

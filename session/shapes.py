@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from ..graph.analysis.declared import DeclaredFacts, believing
 from ..graph.analysis.facts import Facts
 from ..graph.analysis.sizes import Fact, declared, shape_text
 from ..graph.errors import UserError
@@ -12,7 +13,7 @@ from ..graph.ir.parts import Tensor
 Shapes = Mapping[str, Sequence[int]]
 
 
-class _Shown(Facts):
+class _Shown(DeclaredFacts):
     def _stated(self, tensor: Tensor) -> Fact | None:
         """A hand edit may since have given the input other sizes, and then those count."""
         if (given := super()._stated(tensor)) and (entry := tensor.scope.entry("input", tensor.name)):
@@ -21,8 +22,9 @@ class _Shown(Facts):
 
 
 def with_shapes(facts: Facts, shapes: Shapes) -> Facts:
+    """The facts to show: with these sizes, and with the file's own claims where inference ends."""
     if not shapes:
-        return facts
+        return believing(facts)
     model = facts.model
     names = [entry.name for entry in model.inputs()]
     given: dict[Tensor, Fact] = {}

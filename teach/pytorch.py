@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from ..graph.analysis.facts import Facts
 from ..graph.analysis.geometry import Window, weight_position
-from ..graph.analysis.operands import Operands, pad_amounts, permutation, slice_bounds
-from ..graph.analysis.shapes import NO_END
+from ..graph.analysis.operands import NO_END, Operands, pad_amounts, permutation, slice_bounds
 from ..graph.analysis.sizes import Dim, Source
 from ..graph.analysis.tracked_graph import TrackedGraph
 from ..graph.build.emit import TO_THE_END

@@ -9,8 +9,8 @@ import numpy as np
 import onnx
 
 from ...graph.analysis.geometry import weight_position, written_windows
-from ...graph.analysis.operands import Operands, pad_amounts
-from ...graph.analysis.shapes import NO_END
+from ...graph.analysis.operands import NO_END, Operands, pad_amounts
+from ...graph.analysis.size_names import short_shape
 from ...graph.analysis.sizes import Fact, Source, shape_text
 from ...graph.errors import Undecided
 from ...graph.ir import ops
@@ -65,7 +65,7 @@ def type_text(dtype: int) -> str:
 def wire_label(fact: Fact) -> str:
     """float32 goes without saying."""
     dtype = "" if fact.dtype == onnx.TensorProto.FLOAT else type_text(fact.dtype)
-    return f"{shape_text(fact.shape, _short)} {dtype}".strip()
+    return f"{short_shape(fact.shape, _short)} {dtype}".strip()
 
 
 def _short(name: str) -> str:

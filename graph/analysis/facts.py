@@ -1,4 +1,7 @@
-"""Types, shapes and constants: worked out when first asked for, and kept right across edits."""
+"""Types, shapes and constants: worked out when first asked for, and kept right across edits.
+
+Each is guaranteed by the model's inputs and the definitions of its ops. `declared.py` adds what the file only claims.
+"""
 
 from __future__ import annotations
 
@@ -14,17 +17,35 @@ import onnx
 
 from ..errors import Undecided, UserError
 from ..io.external import to_array
+from ..ir.bodies import captured
 from ..ir.edit import Edit
 from ..ir.model import Model, whole
 from ..ir.parts import Entry, Key, Node, Part, Tensor
-from ..ir.scope import DEFINING
+from ..ir.scope import DEFINING, Scope
+from .control_flow import entering, leaving
 from .kernels import evaluate
 from .operands import Operands
 from .shapes import SMALL, deciding, infer
-from .sizes import ELEMENT_TYPES, NOTHING, Array, Assignment, Fact, Source, agreed, declared, with_origins
+from .size_names import input_fact, named_where_data_decides
+from .sizes import (
+    ELEMENT_TYPES,
+    NOTHING,
+    UNKNOWN,
+    Array,
+    Assignment,
+    Calls,
+    Fact,
+    Source,
+    agreed,
+    declared,
+    with_origins,
+)
 
 LARGEST_CONSTANT = 1 << 28
 """Cells. A few bytes of ConstantOfShape can ask for any amount of memory."""
+
+DEEPEST_ROUNDS = 4
+"""Loops in loops. Each at least doubles the work, so deeper ones keep only the types of what they carry."""
 
 
 class Facts:
@@ -38,6 +59,10 @@ class Facts:
         # Repeated layers get the very same facts, so that each is worked out once.
         self._distinct: dict[Hashable, Fact] = {}
         self._inferred: dict[Hashable, list[Fact]] = {}
+        self._rounds: dict[Scope, dict[Hashable, _Round]] = {}
+        """For each Loop's body, the assumptions about its inputs that were tried."""
+        self._calls: Calls = ()
+        self._depth = 0
 
     def __getitem__(self, tensor: Tensor) -> Fact:
         known = self._known
@@ -103,7 +128,9 @@ class Facts:
 
     def refresh(self, touched: Iterable[Key]) -> set[Tensor]:
         """Follow an edit downstream for as long as facts change, and return the tensors whose facts did."""
-        before = {key: self._known.pop(key, None) for key in touched if isinstance(key, Tensor)}
+        tensors = {key for key in touched if isinstance(key, Tensor)}
+        before = {tensor: self._known.pop(tensor, None) for tensor in tensors}
+        self._refresh_rounds(tensors)
         ties = itertools.count()
         waiting = [(self._place(tensor), next(ties), tensor) for tensor in before]
         heapq.heapify(waiting)
@@ -116,8 +143,20 @@ class Facts:
                 continue
             changed.add(tensor)
             for dependent in self._dependents.pop(tensor, ()):
+                if tensor.name and dependent.scope is not tensor.scope:
+                    self._rounds.pop(dependent.scope, None)
                 heapq.heappush(waiting, (self._place(dependent), next(ties), dependent))
         return changed
+
+    def _refresh_rounds(self, touched: set[Tensor]) -> None:
+        """They follow an edit as we do, so that a step in a long body does not infer all of it again."""
+        wholes = {scope for scope, name in touched if not name}
+        if any(scope.is_function for scope in wholes):
+            self._rounds.clear()
+        for body in wholes & self._rounds.keys():
+            inside = [tensor for tensor in touched if body in tensor.scope.outwards()]
+            for each in self._rounds[body].values():
+                each.refresh(inside)
 
     def _place(self, tensor: Tensor) -> tuple[int, ...]:
         return node.order if (node := tensor.scope.producers.get(tensor.name)) else ()
@@ -135,6 +174,11 @@ class Facts:
             calls = self.model.callers(tensor.scope)
             passed = [call.scope.find(name) for call in calls if (name := call.input(part.order[0]))]
             return [*passed, whole(tensor.scope)]
+        if part and part.field == "input" and (holder := (body := tensor.scope).holder):
+            needs = [whole(body), *(holder.scope.find(name) for name in holder.inputs if name)]
+            if holder.op == "Loop" and body not in self._rounds:
+                needs += [*map(body.find, captured(body)), *map(whole, self.model.functions())]
+            return needs
         return []
 
     def _work_out(self, tensor: Tensor, part: Part | None, needs: list[Tensor]) -> None:
@@ -146,22 +190,50 @@ class Facts:
             results[tensor] = agreed(self._known[need] for need in needs if need.name)
         elif part and part.field == "initializer":
             results[tensor] = self._weight(part.proto)
+        elif part and part.field == "input" and (holder := tensor.scope.holder):
+            inputs = [Tensor(tensor.scope, entry.name) for entry in tensor.scope.entries("input")]
+            results.update(zip(inputs, self._entering(holder, tensor.scope), strict=False))
         elif part and part.field == "input":
-            results[tensor] = declared(part.proto.type)
+            results[tensor] = input_fact(self.model, part)
         for result, fact in results.items():
             # A sibling output that is already known waits for its own turn in `refresh`.
             if result.name and result not in self._known:
-                self._known[result] = with_origins(self._or_stored(result, fact, part), result)
+                self._known[result] = self._completed(result, fact, part)
                 for need in needs:
                     self._dependents.setdefault(need, set()).add(result)
 
-    def _or_stored(self, tensor: Tensor, fact: Fact, part: Part | None) -> Fact:
-        """Stored shapes are often stale, so they count only behind an op that we know nothing about."""
-        if fact.shape is None and isinstance(part, Node) and part.schema is None:
-            entry = tensor.scope.entry("value_info", tensor.name) or tensor.scope.entry("output", tensor.name)
-            if entry and entry.proto.type.HasField("tensor_type"):
-                return declared(entry.proto.type)
-        return fact
+    def _completed(self, tensor: Tensor, fact: Fact, part: Part | None) -> Fact:
+        """A declared type counts, since a runtime refuses a tensor of another. It lets any shape through."""
+        if not fact.dtype and (dtype := self._declared(tensor).dtype):
+            fact = replace(fact, dtype=dtype)
+        if fact.shape is None or fact.static is not None:
+            return fact
+        if isinstance(part, Node) and UNKNOWN in fact.shape:
+            fact = named_where_data_decides(self.operands(part), fact, tensor, self._calls)
+        return with_origins(fact, tensor, self._calls)
+
+    def _declared(self, tensor: Tensor) -> Fact:
+        entries = (tensor.scope.entry(field, tensor.name) for field in ("value_info", "output", "input"))
+        return next((declared(entry.proto.type) for entry in entries if entry), NOTHING)
+
+    def _entering(self, holder: Node, body: Scope) -> list[Fact]:
+        earlier, tried = self._rounds.get(body, {}), dict[Hashable, _Round]()
+
+        def run(inputs: list[Fact]) -> list[Fact]:
+            key = tuple((fact.dtype, fact.shape) for fact in inputs)
+            facts = tried[key] = earlier.get(key) or _Round(self, body, inputs)
+            return [facts[body.find(entry.name)] for entry in body.entries("output")]
+
+        try:
+            return entering(self.operands(self._bound(holder)), body, run if self._depth < DEEPEST_ROUNDS else None)
+        except Undecided:
+            return []
+        finally:
+            self._rounds[body] = tried
+
+    def _bound(self, node: Node) -> Node:
+        """With the attributes that it takes from the caller of its function, where that is known."""
+        return node
 
     def _outputs(self, node: Node) -> list[Fact]:
         if node.op == "Constant":
@@ -172,19 +244,18 @@ class Facts:
         if function := self.model.callee(node):
             inside = CallFacts(self, node)
             return [
-                replace(inside[function.find(e.name)], value=None, source=Source.DATA)
-                for e in function.entries("output")
+                Fact(fact.dtype, fact.shape)
+                for fact in (inside[function.find(entry.name)] for entry in function.entries("output"))
             ]
         if not node.bodies:
             operands = self.operands(node)
             if (key := (node.form, *deciding(operands))) not in self._inferred:
                 self._inferred[key] = [self._shared(fact) for fact in infer(operands)]
             return self._inferred[key]
-        results = [[self[body.find(entry.name)] for entry in body.entries("output")] for body in node.bodies]
-        if node.op == "If":
-            return [agreed(branches) for branches in zip(*results, strict=False)]
-        # A loop may change a shape each time round, but not a type.
-        return [Fact(fact.dtype) for fact in results[0][node.op == "Loop" :]] if node.op in ("Loop", "Scan") else []
+        try:
+            return leaving(self.operands(node), self.__getitem__)
+        except Undecided:
+            return []
 
     def _weight(self, proto: onnx.TensorProto) -> Fact:
         dtype, shape, value = proto.data_type, tuple(proto.dims[:]), None
@@ -196,7 +267,31 @@ class Facts:
         return self._shared(Fact(dtype, shape, Source.CONSTANT, value))
 
     def _shared(self, fact: Fact) -> Fact:
-        return self._distinct.setdefault((fact.dtype, fact.shape, fact.source, fact.cells), fact)
+        return self._distinct.setdefault((fact.dtype, fact.shape, fact.source, fact.cells, fact.extents), fact)
+
+
+class _Round(Facts):
+    """The facts inside a Loop's body, on one assumption about its inputs."""
+
+    def __init__(self, outside: Facts, body: Scope, inputs: list[Fact]) -> None:
+        tensors = (Tensor(body, entry.name) for entry in body.entries("input"))
+        assumed = zip(tensors, itertools.chain(inputs, itertools.repeat(NOTHING)), strict=False)
+        super().__init__(outside.model, {t: with_origins(fact, t, outside._calls) for t, fact in assumed})
+        self._outside, self._body = outside, body
+        self._calls, self._depth = outside._calls, outside._depth + 1
+        self._distinct, self._inferred = outside._distinct, outside._inferred
+
+    def definition(self, tensor: Tensor) -> Part | None:
+        return self._outside.definition(tensor)
+
+    def _bound(self, node: Node) -> Node:
+        return self._outside._bound(node)
+
+    def _stated(self, tensor: Tensor) -> Fact | None:
+        if self._body in tensor.scope.outwards():
+            return super()._stated(tensor)
+        self._outside._dependents.setdefault(tensor, set()).update(self._given)
+        return self._outside[tensor]
 
 
 class CallFacts(Facts):
@@ -208,14 +303,17 @@ class CallFacts(Facts):
         passed = itertools.chain(outside.operands(call).facts, itertools.repeat(Fact()))
         given = {Tensor(function, e.name): fact for e, fact in zip(function.entries("input"), passed, strict=False)}
         super().__init__(outside.model, given)
-        self._call = call
+        self._calls, self._depth = (*outside._calls, (call.scope, call.outputs)), outside._depth
         self._settings = {a.name: a for a in (*function.proto.attribute_proto, *call.proto.attribute)}
 
     def definition(self, tensor: Tensor) -> Part | None:
         part = super().definition(tensor)
-        if not isinstance(part, Node) or not any(attribute.ref_attr_name for attribute in part.proto.attribute):
-            return part
-        return Node(part.scope, part.order, self.bound(part.proto), part.bodies)
+        return self._bound(part) if isinstance(part, Node) else part
+
+    def _bound(self, node: Node) -> Node:
+        if not any(attribute.ref_attr_name for attribute in node.proto.attribute):
+            return node
+        return Node(node.scope, node.order, self.bound(node.proto), node.bodies)
 
     def bound(self, node: onnx.NodeProto) -> onnx.NodeProto:
         """The node with this call's values for the attributes that it takes from its caller."""
@@ -227,10 +325,6 @@ class CallFacts(Facts):
                 copy.attribute.append(value)
                 copy.attribute[-1].name = attribute.name
         return copy
-
-    def _or_stored(self, tensor: Tensor, fact: Fact, part: Part | None) -> Fact:
-        # The same tensor of the body may have another size in each call.
-        return with_origins(fact, (self._call.outputs, self._call.scope, tensor))
 
 
 class Probe(Facts):
@@ -252,9 +346,12 @@ class Probe(Facts):
         if tensor in self._opened:
             return None
         self._reads.add(tensor)
-        fact = self._base[tensor].at(self._sizes)
-        settled = fact.static is not None and fact.source != Source.SIZES
-        if settled or len(self._opened) > self.REACH or not isinstance(self.definition(tensor), Node):
+        fact, writer = (general := self._base[tensor]).at(self._sizes), self.definition(tensor)
+        if len(self._opened) > self.REACH or not isinstance(writer, Node):
+            return fact
+        # A formula gives a number even where a block does not divide the size, and only the op's rule can tell.
+        may_fail = general.static is None and writer.op in ("Reshape", "SpaceToDepth")
+        if fact.static is not None and fact.source != Source.SIZES and not may_fail:
             return fact
         self._opened.add(tensor)
         return None

@@ -1,11 +1,10 @@
 """Evaluating one node on known values.
 
-The ops of shape arithmetic are written here because they must also work where some cells are a `Size`.
-onnx's reference evaluator does the rest.
+Simple ops have a kernel here, which the tests hold against onnxruntime. That needs no process, and leaves
+onnxruntime free to check the result. onnxruntime computes the rest.
 """
 
 import math
-import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
@@ -17,122 +16,104 @@ from ..errors import Undecided
 from ..ir import ops
 from ..ir.parts import Node
 from ..limits import check_size
-from .operands import Operands, pad_amounts, permutation, slice_bounds, sliced
-from .sizes import UNKNOWN, Array, Fact, Size, numpy_type
+from .operands import Operands, pad_amounts, permutation, reduced_axes, slice_bounds, sliced, squeezed_axes
+from .runtime_kernel import run_in_onnxruntime
+from .sizes import NOTHING, Array, Fact, numpy_type
 
 Kernel = Callable[[Operands, Sequence[Array]], Any]
 
-MOST_WINDOW_WORK = 1 << 24
+_PLAIN_TYPES = frozenset(range(onnx.TensorProto.FLOAT, onnx.TensorProto.UINT64 + 1)) - {onnx.TensorProto.STRING}
+"""Those that numpy has itself."""
 
 
 def evaluate(node: Node, inputs: Sequence[Array | None]) -> list[Array]:
     """Raises `Undecided` where the result cannot be had, or the node is not valid on these inputs."""
     if node.attribute("broadcast") and node.attribute("axis") is not None:
         raise Undecided(f"{node.label} broadcasts along an axis, as ops did before opset 7")
-    operands = Operands(node, [Fact() if a is None else Fact(shape=a.shape, value=a) for a in inputs])
-    for array in inputs:
-        if array is not None and not array.size:
+    arrays = [array for array in inputs if array is not None]
+    for array in arrays:
+        if array.dtype == object:
+            raise Undecided(f"{node.label} works on strings")
+        if not array.size:
             check_size(array.shape, f"an input of {node.label}")
+    facts = [
+        NOTHING if a is None else Fact(onnx.helper.np_dtype_to_tensor_dtype(a.dtype), a.shape, value=a) for a in inputs
+    ]
     try:
+        if not has_kernel(operands := Operands(node, facts)):
+            return run_in_onnxruntime(node, inputs)
         with np.errstate(all="ignore"):
-            if kernel := KERNELS.get(node.op):
-                result = kernel(operands, [array for array in inputs if array is not None])
-                return result if node.op == "Split" else [np.asarray(result)]
-            return _reference(node, inputs)
+            result = KERNELS[node.op](operands, arrays)
+        return result if node.op == "Split" else [np.asarray(result)]
     except Undecided:
         raise
-    except Exception as error:  # numpy and the reference evaluator reject bad operands in many ways
+    except Exception as error:  # numpy rejects bad operands in many ways
         raise Undecided(f"{node.label} cannot be evaluated: {error}") from None
 
 
-def _reference(node: Node, inputs: Sequence[Array | None]) -> list[Array]:
-    from onnx.reference import ReferenceEvaluator  # slow to import, and seldom needed
-
-    if any(array is not None and array.dtype == object for array in inputs):
-        raise Undecided(f"{node.label} depends on run-time sizes")
-    if node.op in ops.CONVS | ops.POOLS and _window_work(node, inputs) > MOST_WINDOW_WORK:
-        raise Undecided(f"{node.label} is too slow to evaluate")
-    feed = {name: array for name, array in zip(node.inputs, inputs, strict=True) if name}
-    untyped = onnx.helper.make_empty_tensor_value_info
-    graph = onnx.helper.make_graph([node.proto], "node", [*map(untyped, feed)], [*map(untyped, node.outputs)])
-    opset = node.scope.opset()
+def has_kernel(operands: Operands) -> bool:
+    """Whether we compute this node ourselves. Where rounding or the order of a sum has a say, we do not."""
+    node, facts = operands
+    if node.op in ("Cast", "CastLike"):
+        return {facts[0].dtype, _cast_to(operands)} <= _PLAIN_TYPES
+    if node.op == "Pad":
+        return node.attribute("mode", "constant") == "constant"
+    if node.op == "Range" or node.op in ops.REDUCTIONS & KERNELS.keys():
+        return facts[0].dtype in (onnx.TensorProto.INT32, onnx.TensorProto.INT64)
     if node.op in ops.QDQ:
-        # The evaluator has these only from opset 19, which added types and changed no result.
-        graph.node[0].domain, opset = "", max(opset, 19)
-    return [np.asarray(result) for result in ReferenceEvaluator(graph, opsets={"": opset}).run(None, feed)]
+        integers = _quantized_type(operands) if node.op in ops.QUANTIZE else facts[0].dtype
+        plain = not any(node.attribute(name) for name in ("block_size", "output_dtype", "precision"))
+        floats = {facts[1].dtype, *([facts[0].dtype] if node.op in ops.QUANTIZE else [])}
+        return plain and floats == {onnx.TensorProto.FLOAT} and integers in _PLAIN_TYPES
+    return node.op in KERNELS
 
 
-def _window_work(node: Node, inputs: Sequence[Array | None]) -> int:
-    """A bound on the taps that the evaluator visits, one by one in Python and over all of the padding."""
-    settings = (size for name in ("kernel_shape", "dilations", "pads") for size in node.attribute(name, ()))
-    return math.prod(array.size for array in inputs[:2] if array is not None) * math.prod(abs(s) or 1 for s in settings)
+def _plain(function: Callable[..., Any]) -> Kernel:
+    return lambda _, arrays: function(*arrays)
 
 
-def _cellwise(on_numbers: Callable[..., Any], on_sizes: Callable[[Any, Any], Any] | None = None) -> Kernel:
-    def cell(*cells: Any) -> Any:
-        if not any(isinstance(cell, Size) for cell in cells):
-            return np.asarray(on_numbers(*cells)).item()
-        return on_sizes(*cells) if on_sizes else UNKNOWN
-
-    def kernel(_: Operands, arrays: Sequence[Array]) -> Any:
-        if any(array.dtype == object for array in arrays):
-            return np.array(np.frompyfunc(cell, len(arrays), 1)(*arrays), object)
-        return on_numbers(*arrays)
-
-    return kernel
+def _checked_divisor(operands: Operands, divisor: Array) -> Array:
+    if divisor.dtype.kind in "iu" and not divisor.all():
+        raise Undecided(f"{operands.node.label} divides an integer by zero")
+    return divisor
 
 
-def _divide(left: Any, right: Any) -> Any:
+def _divide(operands: Operands, arrays: Sequence[Array]) -> Array:
     """Integer division rounds towards zero in ONNX."""
-    if np.asarray(left).dtype.kind not in "iu":
-        return np.divide(left, right)
-    return np.floor_divide(left - np.fmod(left, right), right)
+    left, right = arrays[0], _checked_divisor(operands, arrays[1])
+    return np.floor_divide(left - np.fmod(left, right), right) if left.dtype.kind in "iu" else np.divide(left, right)
 
 
-def _add_sizes(left: Any, right: Any) -> Any:
-    size, other = (left, right) if isinstance(left, Size) else (right, left)
-    return size + other if isinstance(other, int) else UNKNOWN
+def _mod(operands: Operands, arrays: Sequence[Array]) -> Array:
+    return (np.fmod if operands.node.attribute("fmod", 0) else np.mod)(arrays[0], _checked_divisor(operands, arrays[1]))
 
 
-def _subtract_sizes(left: Any, right: Any) -> Any:
-    if isinstance(left, Size) and isinstance(right, Size):
-        return left.offset - right.offset if left.origin == right.origin and left.origin is not None else UNKNOWN
-    return left + -right if isinstance(right, int) else UNKNOWN
-
-
-def _multiply_sizes(left: Any, right: Any) -> Any:
-    size, other = (left, right) if isinstance(left, Size) else (right, left)
-    return size if other == 1 else 0 if other == 0 else UNKNOWN
-
-
-def _equal_sizes(left: Any, right: Any) -> Any:
-    """Enough for the `size == -1` that PyTorch writes before every Expand."""
-    size, other = (left, right) if isinstance(left, Size) else (right, left)
-    return False if size.origin is not None and isinstance(other, int) and other < size.offset else UNKNOWN
-
-
-def _where(_: Operands, arrays: Sequence[Array]) -> Array:
-    if arrays[0].dtype == object:
-        return np.full(np.broadcast_shapes(*(array.shape for array in arrays)), UNKNOWN, object)
-    return np.where(arrays[0], arrays[1], arrays[2])
+def _cast_to(operands: Operands) -> int:
+    return operands.node.attribute("to") if operands.node.op == "Cast" else operands.facts[1].dtype
 
 
 def _cast(operands: Operands, arrays: Sequence[Array]) -> Array:
-    to = operands.node.attribute("to")
-    if arrays[0].dtype != object:
-        return arrays[0].astype(numpy_type(to)) if to in _PLAIN_TYPES else _reference(operands.node, arrays)[0]
-    if to in (onnx.TensorProto.INT32, onnx.TensorProto.INT64):
-        return arrays[0]  # `valued` gives the numbers their type
-    return np.array([UNKNOWN if isinstance(c, Size) else c for c in arrays[0].flat], object).reshape(arrays[0].shape)
+    result = arrays[0].astype(numpy_type(_cast_to(operands)))
+    if arrays[0].dtype.kind == "f" and result.dtype.kind in "iu" and (result != np.trunc(arrays[0])).any():
+        raise Undecided(f"{operands.node.label} casts a float to an integer type that cannot hold it")
+    return result
 
 
-_PLAIN_TYPES = frozenset(range(onnx.TensorProto.FLOAT, onnx.TensorProto.UINT64 + 1)) - {onnx.TensorProto.STRING}
+def _clip(operands: Operands, arrays: Sequence[Array]) -> Array:
+    """A bound that is left out is the type's last finite number."""
+    ends = (np.iinfo if (dtype := arrays[0].dtype).kind in "iu" else np.finfo)(dtype)
+    (low,), (high,) = operands.cells("min", [ends.min]), operands.cells("max", [ends.max])
+    return np.minimum(np.maximum(arrays[0], np.array(low, dtype)), np.array(high, dtype))
 
 
 def _reshape(operands: Operands, arrays: Sequence[Array]) -> Array:
     copies = not operands.node.attribute("allowzero", 0)
     dims = operands.ints("shape")
     return arrays[0].reshape([arrays[0].shape[axis] if dim == 0 and copies else dim for axis, dim in enumerate(dims)])
+
+
+def _flattened(array: Array, axis: int) -> Array:
+    return array.reshape(math.prod(array.shape[:axis]), math.prod(array.shape[axis:]))
 
 
 def _slice(operands: Operands, arrays: Sequence[Array]) -> Array:
@@ -146,16 +127,18 @@ def _slice(operands: Operands, arrays: Sequence[Array]) -> Array:
 
 def _split(operands: Operands, arrays: Sequence[Array]) -> list[Array]:
     axis, count = operands.node.attribute("axis", 0), len(operands.node.outputs)
-    lengths = operands.ints("split", [-(-arrays[0].shape[axis] // count)] * count)
+    lengths = operands.ints("split") or [-(-arrays[0].shape[axis] // count)] * count
     return np.split(arrays[0], np.cumsum(lengths[:-1], dtype=np.int64), axis)
 
 
 def _pad(operands: Operands, arrays: Sequence[Array]) -> Array:
     amounts = np.array(pad_amounts(operands, arrays[0].ndim))
-    check_size(np.maximum(amounts, 0).sum(1, dtype=object) + arrays[0].shape, "the Pad's result", 2 * arrays[0].size)
-    if operands.node.attribute("mode", "constant") != "constant" or amounts.min() < 0:
-        return _reference(operands.node, [fact.value for fact in operands.facts])[0]
-    return np.pad(arrays[0], amounts, constant_values=operands.cells("constant_value", operands.cells("value", [0]))[0])
+    added, cropped = np.maximum(amounts, 0), np.maximum(-amounts, 0)
+    check_size(added.sum(1, dtype=object) + arrays[0].shape, "the Pad's result", 2 * arrays[0].size)
+    if (cropped.sum(1) > arrays[0].shape).any():
+        raise Undecided(f"{operands.node.label} crops more cells than there are")
+    kept = arrays[0][*(slice(begin, size - end) for size, (begin, end) in zip(arrays[0].shape, cropped, strict=True))]
+    return np.pad(kept, added, constant_values=operands.cells("constant_value", operands.cells("value", [0]))[0])
 
 
 def _constant_of_shape(operands: Operands, arrays: Sequence[Array]) -> Array:
@@ -164,43 +147,112 @@ def _constant_of_shape(operands: Operands, arrays: Sequence[Array]) -> Array:
     return np.broadcast_to(fill, arrays[0].tolist())
 
 
-def _range(operands: Operands, arrays: Sequence[Array]) -> Array:
-    if any(array.dtype.kind != "i" for array in arrays):
-        return _reference(operands.node, arrays)[0]
-    start, limit, step = (array.item() for array in arrays)
-    return np.arange(start, limit, step, dtype=arrays[0].dtype)
+def _reducing(function: np.ufunc) -> Kernel:
+    def kernel(operands: Operands, arrays: Sequence[Array]) -> Array:
+        axes, keeps = tuple(reduced_axes(operands, arrays[0].ndim)), bool(operands.node.attribute("keepdims", 1))
+        return function.reduce(arrays[0], axes, arrays[0].dtype, keepdims=keeps)
+
+    return kernel
 
 
-KERNELS: dict[str, Kernel] = {
-    "Add": _cellwise(operator.add, _add_sizes),
-    "Sub": _cellwise(operator.sub, _subtract_sizes),
-    "Mul": _cellwise(operator.mul, _multiply_sizes),
-    "Div": _cellwise(_divide),
-    "Mod": lambda o, a: _cellwise(np.fmod if o.node.attribute("fmod", 0) else np.mod)(o, a),
-    "Neg": _cellwise(operator.neg),
-    "Not": _cellwise(np.logical_not),
-    "Ceil": _cellwise(np.ceil),
-    "Floor": _cellwise(np.floor),
-    "Sqrt": _cellwise(np.sqrt),
-    "Exp": _cellwise(np.exp),
-    "Equal": _cellwise(np.equal, _equal_sizes),
-    "Max": lambda o, a: reduce(lambda x, y: _cellwise(np.maximum)(o, [x, y]), a),
-    "Min": lambda o, a: reduce(lambda x, y: _cellwise(np.minimum)(o, [x, y]), a),
-    "Where": _where,
+def _hardmax(operands: Operands, arrays: Sequence[Array]) -> Array:
+    """Before opset 13, all axes from `axis` on count as one."""
+    node, cells = operands.node, arrays[0]
+    axis = node.attribute("axis", -1)
+    if node.scope.opset() < 13:
+        cells, axis = _flattened(cells, node.attribute("axis", 1)), 1
+    result = np.zeros_like(cells)
+    np.put_along_axis(result, cells.argmax(axis, keepdims=True), 1, axis)
+    return result.reshape(arrays[0].shape)
+
+
+def _quantized_type(operands: Operands) -> int:
+    return operands.facts[2].dtype if operands.node.input(2) else onnx.TensorProto.UINT8
+
+
+def _grid(operands: Operands, arrays: Sequence[Array]) -> list[Array]:
+    """The scale and the zero point, ready to broadcast."""
+    rank = arrays[0].ndim
+    behind = rank - 1 - operands.node.attribute("axis", 1) % max(rank, 1)
+    given = [*arrays[1:], np.zeros((), np.int64)][:2]
+    return [each.reshape(-1, *[1] * behind) if each.size > 1 else each.reshape(()) for each in given]
+
+
+def _quantize(operands: Operands, arrays: Sequence[Array]) -> Array:
+    scale, zero = _grid(operands, arrays)
+    ends = np.iinfo(dtype := numpy_type(_quantized_type(operands)))
+    if np.isnan(steps := np.rint(arrays[0] / scale)).any():
+        raise Undecided(f"{operands.node.label} quantizes what is not a number")
+    return np.clip(steps + zero.astype(np.float32), ends.min, ends.max).astype(dtype)
+
+
+def _dequantize(operands: Operands, arrays: Sequence[Array]) -> Array:
+    scale, zero = _grid(operands, arrays)
+    return (arrays[0].astype(np.int32) - zero.astype(np.int32)).astype(np.float32) * scale
+
+
+CELLWISE: dict[str, Kernel] = {
+    "Add": _plain(np.add),
+    "Sub": _plain(np.subtract),
+    "Mul": _plain(np.multiply),
+    "Div": _divide,
+    "Mod": _mod,
+    "Neg": _plain(np.negative),
+    "Abs": _plain(np.abs),
+    "Ceil": _plain(np.ceil),
+    "Floor": _plain(np.floor),
+    "Round": _plain(np.rint),
+    "Sqrt": _plain(np.sqrt),
+    "Reciprocal": _plain(np.reciprocal),
+    "Exp": _plain(np.exp),  # the one that may differ from onnxruntime's, in its last bits
+    "Relu": lambda _, a: np.maximum(a[0], np.zeros((), a[0].dtype)),
+    "Max": lambda _, a: reduce(np.maximum, a),
+    "Min": lambda _, a: reduce(np.minimum, a),
+    "Not": _plain(np.logical_not),
+    "And": _plain(np.logical_and),
+    "Or": _plain(np.logical_or),
+    "Xor": _plain(np.logical_xor),
+    "Equal": _plain(np.equal),
+    "Less": _plain(np.less),
+    "LessOrEqual": _plain(np.less_equal),
+    "Greater": _plain(np.greater),
+    "GreaterOrEqual": _plain(np.greater_equal),
+    "Where": _plain(np.where),
     "Cast": _cast,
+    "CastLike": _cast,
+}
+
+MOVING: dict[str, Kernel] = {
     "Identity": lambda _, a: a[0],
     "Concat": lambda o, a: np.concatenate(a, o.node.attribute("axis")),
     "Gather": lambda o, a: a[0].take(a[1], o.node.attribute("axis", 0)),
     "Transpose": lambda o, a: a[0].transpose(permutation(o.node, a[0].ndim)),
-    "Squeeze": lambda o, a: a[0].squeeze(tuple(o.ints("axes")) or None),
+    "Squeeze": lambda o, a: a[0].squeeze(tuple(squeezed_axes(o))),
     "Unsqueeze": lambda o, a: np.expand_dims(a[0], o.ints("axes")),
+    "Flatten": lambda o, a: _flattened(a[0], o.node.attribute("axis", 1)),
+    "Expand": lambda o, a: np.broadcast_to(a[0], np.broadcast_shapes(a[0].shape, tuple(o.ints("shape")))),
+    "Tile": lambda o, a: np.tile(a[0], o.ints("repeats")),
     "Reshape": _reshape,
     "Slice": _slice,
     "Split": _split,
     "Pad": _pad,
+}
+"""These compute nothing, so their cells may as well be sizes."""
+
+KERNELS: dict[str, Kernel] = {
+    **CELLWISE,
+    **MOVING,
+    **dict.fromkeys(ops.QUANTIZE, _quantize),
+    **dict.fromkeys(ops.DEQUANTIZE, _dequantize),
+    "Clip": _clip,
     "ConstantOfShape": _constant_of_shape,
-    "Range": _range,
+    "Hardmax": _hardmax,
+    "Range": lambda _, a: np.arange(*(each.item() for each in a), dtype=a[0].dtype),
+    "ReduceMax": _reducing(np.maximum),
+    "ReduceMin": _reducing(np.minimum),
+    "ReduceProd": _reducing(np.multiply),
+    "ReduceSum": _reducing(np.add),
 }
 
-GROWING = frozenset({"Pad", "ConstantOfShape", "Range", "Max", "Min"})
+GROWING = frozenset({"Pad", "ConstantOfShape", "Range", "Max", "Min", "Where", "Expand", "Tile"})
 """Small inputs can ask these for a huge result, so their shape is worked out first."""

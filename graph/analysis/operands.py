@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import Undecided
+from ...maths.assuming import can_be_one
+from ..errors import Disputed, Undecided
 from ..ir.parts import Node
-from .sizes import UNKNOWN, Dim, Fact, Shape
+from .sizes import UNKNOWN, Dim, Fact, Shape, Size
 
 
 class Operands(NamedTuple):
@@ -55,7 +56,9 @@ class Operands(NamedTuple):
 
 
 LONGEST_SETTING = 1024
-_LARGEST = (2**31 - 1, 2**63 - 1)
+NO_END = 2**31 - 1
+"""From here up, a Slice's end means "to the end"."""
+_LARGEST = (NO_END, 2**63 - 1)
 
 
 def pad_amounts(operands: Operands, rank: int) -> list[tuple[Dim, Dim]]:
@@ -71,13 +74,35 @@ def slice_bounds(operands: Operands, rank: int) -> dict[int, tuple[Dim, Dim, Dim
     starts, ends = operands.cells("starts"), operands.cells("ends")
     steps = operands.cells("steps", [1] * len(starts))
     if any(end in _LARGEST and isinstance(step, int) and step < 0 for end, step in zip(ends, steps, strict=False)):
-        raise Undecided("backwards to the largest integer is no cell by the spec, and every cell in onnxruntime")
+        raise Disputed("backwards to the largest integer is no cell by the spec, and every cell in onnxruntime")
     return dict(zip(operands.axes(rank, range(len(starts))), zip(starts, ends, steps, strict=True), strict=True))
 
 
 def sliced(size: int, start: int, end: int, step: int) -> range:
     """The cells that a Slice keeps. Unlike Python, ONNX clamps a backward start to the first cell."""
     return range(size)[slice(max(start, -size), end, step)]
+
+
+def squeezed_axes(operands: Operands) -> list[int]:
+    """A Squeeze with no `axes` takes every axis of size 1."""
+    shape = operands.shape()
+    if operands.has("axes"):
+        if not (axes := operands.axes(len(shape))):
+            raise Disputed("with an empty list of axes, onnx squeezes no axis and onnxruntime every one")
+        return axes
+    if any(isinstance(size, Size) and can_be_one(size) for size in shape):
+        raise Undecided("which axes are 1 is only known at run time")
+    return [axis for axis, size in enumerate(shape) if size == 1]
+
+
+def reduced_axes(operands: Operands, rank: int) -> list[int]:
+    return operands.axes(rank) or ([] if operands.node.attribute("noop_with_empty_axes") else [*range(rank)])
+
+
+def resize_scales(operands: Operands) -> dict[int, Any]:
+    """For each axis that a Resize names. Empty if it is given sizes."""
+    rank, scales = len(operands.shape()), operands.cells("scales")
+    return dict(zip(operands.axes(rank, range(rank)), scales, strict=True)) if scales else {}
 
 
 def permutation(node: Node, rank: int) -> tuple[int, ...]:

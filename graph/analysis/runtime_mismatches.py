@@ -1,49 +1,57 @@
-"""Sizes on which onnx's inference and onnxruntime disagree.
+"""Sizes on which the spec, onnx's inference and onnxruntime disagree.
 
-We treat them as known only at run time. A check feeds its region the sizes that we believe in, so it could not
-catch a rewrite that rests on a wrong one.
+We treat them as known only at run time, since a rewrite that rests on one would be right in one runtime only.
 """
 
-from collections.abc import Iterator
+import math
 
 import numpy as np
 
-from .operands import Operands
-from .sizes import UNKNOWN, Shape
+from ...maths.window import Window
+from ..errors import Disputed, Undecided
+from .operands import Operands, resize_scales, slice_bounds, squeezed_axes
+from .sizes import Dim
+
+DISPUTABLE = frozenset({"Squeeze", "Slice", "Resize", "Upsample"})
 
 
-def undisputed(operands: Operands, inferred: Shape) -> Shape:
-    """The shape that onnx inferred for the node's outputs, without the sizes that a run may contradict."""
-    find, given = _DISPUTES.get(operands.node.op), operands.facts[0].shape if operands.facts else None
-    if find is None or given is None:
-        return inferred
-    disputed = set(find(operands, given, inferred))
-    return tuple(UNKNOWN if axis in disputed else dim for axis, dim in enumerate(inferred))
+def dispute(operands: Operands) -> str:
+    """What is disputed about the settings that a node gets as inputs, or "" if nothing is."""
+    try:
+        if operands.node.op == "Squeeze":
+            squeezed_axes(operands)
+        elif operands.node.op == "Slice":
+            slice_bounds(operands, len(operands.shape()))
+        elif operands.node.op in ("Resize", "Upsample"):
+            for axis, scale in resize_scales(operands).items():
+                if scale_is_disputed(size := operands.shape()[axis], scale):
+                    return f"{size} × {scale:g} is rounded differently by onnx and onnxruntime"
+    except Disputed as disputed:
+        return str(disputed)
+    except (Undecided, ValueError, IndexError):
+        pass
+    return ""
 
 
-def _resize(operands: Operands, given: Shape, inferred: Shape) -> Iterator[int]:
+def scale_is_disputed(size: Dim, scale: object) -> bool:
     """10 × 0.7 is 7 in onnxruntime's float32, and just under 7 in onnx's float64."""
-    scales = operands.cells("scales")
-    for axis, scale in zip(operands.axes(len(given), range(len(given))), scales, strict=False):
-        size = given[axis]
-        if isinstance(size, int) and isinstance(scale, float) and int(np.float32(size * scale)) != inferred[axis]:
-            yield axis
+    if not isinstance(size, int) or not isinstance(scale, float) or not math.isfinite(size * scale):
+        return False
+    return np.floor(np.float32(size) * np.float32(scale)).item() != math.floor(size * scale)
 
 
-def _pool(operands: Operands, given: Shape, inferred: Shape) -> Iterator[int]:
-    node, rank = operands.node, len(given) - 2
-    strides, dilations = (node.attribute(name) or [1] * rank for name in ("strides", "dilations"))
-    begins = node.attribute("pads") or [0] * rank
-    for axis, stride, dilation, begin in zip(range(2, 2 + rank), strides, dilations, begins, strict=False):
-        size, windows = given[axis], inferred[axis]
-        ends_outside = isinstance(size, int) and isinstance(windows, int) and (windows - 1) * stride >= size + begin
-        if ends_outside and node.attribute("ceil_mode"):
-            yield axis  # onnxruntime drops a last window that starts behind the input, and onnx only from opset 22
-        elif dilation > 1 and node.attribute("auto_pad", "").startswith("SAME"):
-            yield axis  # onnxruntime pads as if there were no dilation
-
-
-_DISPUTES = {
-    **dict.fromkeys(("Resize", "Upsample"), _resize),
-    **dict.fromkeys(("MaxPool", "AveragePool", "LpPool"), _pool),
-}
+def pool_is_disputed(operands: Operands, window: Window, size: Dim) -> bool:
+    node = operands.node
+    mode = node.attribute("auto_pad") or "NOTSET"
+    if mode != "NOTSET" and node.attribute("pads"):
+        return True  # the spec forbids both; onnx follows the pads and onnxruntime the mode
+    if mode.startswith("SAME"):
+        # onnxruntime pads as if there were no dilation, and onnx rounds up what the pads leave over.
+        return window.dilation > 1 or (window.ceil_mode and window.span < window.stride)
+    if not window.ceil_mode:
+        return False
+    room = size + window.begin + window.end - window.span
+    if mode == "VALID":
+        return room % window.stride != 0  # the spec's formula for VALID never rounds up
+    # onnxruntime drops a last window that starts behind the input, and onnx only from opset 22.
+    return not node.domain and node.scope.opset() < 22 and window.output(size) != 1 - -room // window.stride

@@ -6,7 +6,7 @@ import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import onnx
@@ -17,6 +17,8 @@ from ...maths.size import Dim as Dim
 from ...maths.size import Size as Size
 from ...maths.size import variable
 from ...maths.size_text import Naming, size_text
+from ..ir.parts import Tensor
+from ..ir.scope import Scope
 
 Array = NDArray[Any]
 
@@ -27,6 +29,50 @@ ELEMENT_TYPES: frozenset[int] = frozenset(onnx.TensorProto.DataType.values())
 Shape = tuple[Dim, ...]
 Assignment = Mapping[Hashable, int]
 """A number for each origin of a run-time size."""
+Calls = tuple[tuple[Scope, tuple[str, ...]], ...]
+"""The way into a function, as the scope and the outputs of each call."""
+
+LONGEST_FORMULA = 96
+"""Atoms, with those inside others. A size that takes more starts afresh, so that no model makes the algebra slow."""
+
+
+class Axis(NamedTuple):
+    """The origin of a size that no formula gives. In a function, the same tensor may have another in each call."""
+
+    tensor: Tensor
+    axis: int
+    calls: Calls = ()
+
+    @property
+    def scopes(self) -> list[Scope]:
+        return [*(scope for scope, _ in self.calls), self.tensor.scope]
+
+
+class Joined(NamedTuple):
+    """The origin of what broadcasting makes of sizes that may each be 1."""
+
+    sizes: frozenset[Size]
+
+    @property
+    def scopes(self) -> list[Scope]:
+        return [scope for size in self.sizes for scope in scopes_of(size)]
+
+
+def scopes_of(size: Size) -> list[Scope]:
+    """Those in which its variables arise."""
+    return [scope for each in size.variables if isinstance(each.origin, Axis | Joined) for scope in each.origin.scopes]
+
+
+@dataclass(frozen=True, slots=True)
+class Ratio:
+    """A cell of a float tensor that holds a size divided by a number."""
+
+    numerator: Size
+    denominator: int
+
+
+def is_symbolic(cell: object) -> bool:
+    return isinstance(cell, Size | Ratio)
 
 
 class Source(IntEnum):
@@ -44,6 +90,8 @@ class Fact:
     source: Source = Source.DATA
     value: Array | None = None
     """Kept for small tensors only. Shape arithmetic holds `Size` objects where it has no number."""
+    extents: frozenset[Size] = frozenset()
+    """The sizes that such a value was read from. Their tensors exist, so none of them is negative."""
 
     @property
     def rank(self) -> int | None:
@@ -59,7 +107,7 @@ class Fact:
 
     @property
     def origins(self) -> list[Hashable]:
-        return [dim.origin for dim in self.shape or () if isinstance(dim, Size)]
+        return [each.origin for dim in self.shape or () if isinstance(dim, Size) for each in dim.variables]
 
     @property
     def cells(self) -> Hashable:
@@ -77,20 +125,27 @@ class Fact:
         """Whether nothing downstream can tell the two apart. Large constants are not compared."""
         if self is other and self.source != Source.CONSTANT:
             return True
-        if (self.dtype, self.shape, self.source) != (other.dtype, other.shape, other.source):
+        if (self.dtype, self.shape, self.source, self.extents) != (
+            other.dtype,
+            other.shape,
+            other.source,
+            other.extents,
+        ):
             return False
         if self.value is None or other.value is None:
             return self.value is other.value and self.source != Source.CONSTANT
         return self.cells == other.cells
 
     def at(self, sizes: Assignment) -> Fact:
-        """This fact with numbers put in for the sizes that have one."""
+        """This fact with numbers put in for the sizes that have one. It has no shape where no tensor could."""
         if self.shape is None:
             return self
-        fact = replace(self, shape=tuple(assigned(dim, sizes) for dim in self.shape))
+        shape = tuple(assigned(dim, sizes) for dim in self.shape)
+        if any(isinstance(dim, int) and dim < 0 for dim in shape):
+            return Fact(self.dtype, None, self.source)
         if self.value is None or self.value.dtype != object:
-            return fact
-        cells = np.array([assigned(cell, sizes) for cell in self.value.flat], object)
+            return replace(self, shape=shape)
+        cells = np.array([_cell_at(cell, sizes) for cell in self.value.flat], object)
         return valued(self.dtype, cells.reshape(self.value.shape))
 
 
@@ -99,20 +154,42 @@ NOTHING = Fact()
 
 
 def assigned(dim: Dim, sizes: Assignment) -> Dim:
-    return dim.at(sizes) if isinstance(dim, Size) else dim
+    try:
+        return dim.at(sizes) if isinstance(dim, Size) else dim
+    except ZeroDivisionError:
+        return UNKNOWN
 
 
-def valued(dtype: int, value: Array) -> Fact:
+def _cell_at(cell: Any, sizes: Assignment) -> Any:
+    if not isinstance(cell, Ratio):
+        return assigned(cell, sizes)
+    numerator = assigned(cell.numerator, sizes)
+    return numerator / cell.denominator if isinstance(numerator, int) else UNKNOWN
+
+
+def manageable(dim: Dim) -> Dim:
+    return UNKNOWN if isinstance(dim, Size) and dim.length > LONGEST_FORMULA else dim
+
+
+def cell_count(dims: Iterable[Dim]) -> Dim:
+    """The product of some sizes."""
+    count: Dim = 1
+    for dim in dims:
+        count = manageable(count * dim)
+    return count
+
+
+def valued(dtype: int, value: Array, extents: frozenset[Size] = frozenset()) -> Fact:
     """The fact of a small tensor. Shape arithmetic that comes out as plain numbers is a constant."""
-    if value.dtype == object and any(isinstance(cell, Size) for cell in value.flat):
-        return Fact(dtype, value.shape, Source.SIZES, _rounded(value, dtype))
+    if value.dtype == object and any(map(is_symbolic, value.flat)):
+        return Fact(dtype, value.shape, Source.SIZES, _rounded(value, dtype), extents)
     return Fact(dtype, value.shape, Source.CONSTANT, value.astype(numpy_type(dtype), copy=False))
 
 
 def _rounded(cells: Array, dtype: int) -> Array:
     """Among sizes, numbers are Python's floats, and 10 × 0.7 would stay under 7 where float32 reaches it."""
     number = numpy_type(dtype).type
-    typed = [cell if isinstance(cell, Size) else np.asarray(number(cell)).item() for cell in cells.flat]
+    typed = [cell if is_symbolic(cell) else np.asarray(number(cell)).item() for cell in cells.flat]
     return np.array(typed, object).reshape(cells.shape)
 
 
@@ -130,12 +207,12 @@ def _label(name: str) -> str:
     return name if name and not name.startswith("unk__") else "?"
 
 
-def with_origins(fact: Fact, tensor: Hashable) -> Fact:
+def with_origins(fact: Fact, tensor: Tensor, calls: Calls = ()) -> Fact:
     """Give each size that has no origin yet its own: this axis of this tensor."""
     if fact.shape is None or fact.static is not None or None not in fact.origins:
         return fact
     dims = (
-        variable((tensor, axis), dim.label) if isinstance(dim, Size) and dim.origin is None else dim
+        variable(Axis(tensor, axis, calls), dim.label) if isinstance(dim, Size) and not dim.is_known else dim
         for axis, dim in enumerate(fact.shape)
     )
     return replace(fact, shape=tuple(dims))

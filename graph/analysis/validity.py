@@ -9,7 +9,9 @@ from ..ir import ops
 from ..ir.parts import Field, Node
 from ..ir.scope import Scope
 from ..views.conv import Conv
+from .control_flow import scanned_lengths
 from .facts import CallFacts, Facts
+from .operands import Operands
 from .shapes import infer
 from .sizes import Fact, Source, numpy_type, shape_text
 from .tracked_graph import TrackedGraph
@@ -65,6 +67,8 @@ def _body_fault(facts: Facts, node: Node) -> str | None:
         pairs, sides = zip(given, ends(node.bodies[-1], "output"), strict=False), "its branches give {} and {}"
     elif node.op == "Loop":
         pairs, sides = zip(facts.operands(node).facts[2:], given[1:], strict=False), "it takes {} and its body gives {}"
+    elif node.op == "Scan" and node.scope.opset() >= 9:
+        return _scan_fault(facts.operands(node), given)
     else:
         return None
     for a, b in pairs:
@@ -72,6 +76,16 @@ def _body_fault(facts: Facts, node: Node) -> str | None:
             return sides.format(numpy_type(a.dtype), numpy_type(b.dtype))
         if a.shape is not None and b.shape is not None and a.rank != b.rank:
             return sides.format(shape_text(a.shape), shape_text(b.shape))
+    return None
+
+
+def _scan_fault(operands: Operands, results: list[Fact]) -> str | None:
+    if len(lengths := {size for size in scanned_lengths(operands) if isinstance(size, int)}) > 1:
+        return f"it scans {min(lengths)} steps of one input and {max(lengths)} of another"
+    states = operands.facts[: len(operands.facts) - operands.node.attribute("num_scan_inputs", 0)]
+    for state, result in zip(states, results, strict=False):
+        if None not in (state.static, result.static) and state.static != result.static:
+            return f"it takes {shape_text(state.shape)} and its body gives {shape_text(result.shape)}"
     return None
 
 

@@ -11,6 +11,7 @@ from ..analysis.facts import CallFacts, Facts
 from ..analysis.sizes import Array, Fact, Source
 from ..io.external import byte_count, inlined, is_external, tensors
 from ..ir.assemble import assemble_function, assemble_node
+from ..ir.bodies import free_names
 from ..ir.edit import Edit
 from ..ir.model import Model, subgraphs
 from ..ir.parts import Entry, Node, Part, Tensor
@@ -42,7 +43,7 @@ class Region:
                 seen.add(name)
                 if isinstance(part := define(name), Node):
                     seen.update(part.outputs)
-                    waiting += [part, *_captured(part), *reversed(part.inputs)]
+                    waiting += [part, *reversed(free_names(assemble_node(part)) if part.bodies else part.inputs)]
                 elif part is None:
                     region.inputs.append(name)
                 else:
@@ -165,14 +166,6 @@ def erase_declared_shapes(model: onnx.ModelProto) -> None:
     for info in declared:
         if info.type.HasField("tensor_type"):
             info.type.tensor_type.ClearField("shape")
-
-
-def _captured(node: Node) -> Iterator[str]:
-    """The names that its bodies read from outside."""
-    for body in node.bodies:
-        names = [name for inner in body.in_file_order() for name in (*inner.inputs, *_captured(inner))]
-        names += [entry.name for entry in body.entries("output")]
-        yield from (name for name in names if not body.defines(name))
 
 
 def _called(model: Model, nodes: Iterable[Node]) -> Iterator[Scope]:

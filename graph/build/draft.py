@@ -11,10 +11,11 @@ import onnx
 
 from ..analysis.sizes import Array
 from ..errors import InvalidGraph
+from ..ir.bodies import free_names
 from ..ir.edit import Edit
-from ..ir.model import Model, function_entry
+from ..ir.model import Model, function_entry, node_parts, with_bodies
 from ..ir.parts import Entry, Node, Order, Part, Tensor, function_name, input_positions
-from ..ir.scope import Scope
+from ..ir.scope import DEFINING, Scope
 from .names import Names
 from .unused import left_unused
 
@@ -53,6 +54,13 @@ class Draft:
         else:
             self._weights.append(tensor)
         return tensor.name
+
+    def substitute(self, node: Node, protos: Sequence[onnx.NodeProto]) -> None:
+        """Put ready-made nodes, which write the outputs of `node`, in its place."""
+        for proto in protos:
+            self._append(proto)
+        for name in filter(None, node.outputs):
+            self.replace(name, name)
 
     def add(self, op: str, name: str, inputs: Sequence[str], **settings: Any) -> str:
         return self.add_many(op, name, inputs, 1, **settings)[0]
@@ -99,7 +107,8 @@ class Draft:
         replaced += [part for part in self._discarded if isinstance(part, Node)]
         needed = {*self._successors, *aliases.values()}
         new = self._new_parts(needed)
-        removed = left_unused(self.model, [*replaced, *rewired], [*new, *rewired.values()])
+        leaving = [*with_bodies(dict.fromkeys(replaced)), *rewired]
+        removed = left_unused(self.model, leaving, [*new, *rewired.values()], may_go=lambda node: not node.bodies)
         removed |= dict.fromkeys(self._discarded)
         for node, proto in self._copied.items():
             if node in removed:
@@ -171,8 +180,8 @@ class Draft:
         parts: list[Part] = []
         for order, proto in reversed(self._nodes):
             if needed.intersection(proto.output):
-                needed.update(proto.input)
-                parts.append(Node(self.scope, order, proto))
+                needed.update(free_names(proto))
+                parts += reversed(node_parts(self.scope, order, proto))
         parts.reverse()
         for weight in self._weights:
             if weight.name in needed:
@@ -197,7 +206,7 @@ def _set_input(proto: onnx.NodeProto, position: int, name: str) -> None:
 
 def _written(parts: Sequence[Part]) -> set[Tensor]:
     written = {Tensor(part.scope, name) for part in parts if isinstance(part, Node) for name in part.outputs if name}
-    return written | {Tensor(p.scope, p.name) for p in parts if isinstance(p, Entry) and p.field == "initializer"}
+    return written | {Tensor(p.scope, p.name) for p in parts if isinstance(p, Entry) and p.field in DEFINING}
 
 
 def _validate(edit: Edit) -> None:
@@ -205,7 +214,7 @@ def _validate(edit: Edit) -> None:
     removed, arriving = set(edit.removed), _written(edit.added)
     gone = _written(edit.removed) - arriving
     for scope, name in gone:
-        if scope.is_output(name) or not scope.readers.get(name, set()) <= removed:
+        if not removed.issuperset([*scope.named("output", name), *scope.readers.get(name, ())]):
             raise InvalidGraph(f"the tensor {name} is still needed")
 
     def exists(scope: Scope | None, name: str) -> bool:

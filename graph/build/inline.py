@@ -1,12 +1,9 @@
 """Putting a body in the place of its node: a function's for a call, or the branch that an If always takes."""
 
-import numpy as np
-
 from ..analysis.facts import Facts
-from ..analysis.sizes import Source
 from ..ir.assemble import assemble_body
 from ..ir.edit import Edit
-from ..ir.model import function_parts, subgraphs, with_bodies
+from ..ir.model import function_parts, with_bodies
 from ..ir.parts import Node, Part
 from ..ir.scope import Scope
 from .names import Names
@@ -34,15 +31,6 @@ def called_from(facts: Facts, call: Node) -> list[Scope]:
         calls = (part for part in with_bodies(function.in_file_order()) if isinstance(part, Node))
         found += [each for each in dict.fromkeys(map(facts.model.callee, calls)) if each and each not in found]
     return found
-
-
-def taken_branch(facts: Facts, node: Node) -> Scope | None:
-    """Of an If whose condition is a constant."""
-    condition = facts.operands(node).facts[0] if node.op == "If" and node.inputs else None
-    if condition is None or condition.source != Source.CONSTANT or condition.value is None:
-        return None
-    wanted = "then_branch" if np.all(condition.value) else "else_branch"
-    return next(body for body, (name, _) in zip(node.bodies, subgraphs(node.proto), strict=True) if name == wanted)
 
 
 def inline_branch(facts: Facts, node: Node, branch: Scope) -> Edit:

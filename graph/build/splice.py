@@ -1,7 +1,7 @@
 """Taking one node out as a model of its own, for onnx's tools to work on, and putting a graph in its place."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import onnx
 import onnx.inliner
@@ -11,6 +11,7 @@ from ..analysis.facts import Facts
 from ..analysis.sizes import Source
 from ..errors import Undecided
 from ..ir.assemble import assemble_function
+from ..ir.bodies import defined_names
 from ..ir.model import node_parts, subgraphs
 from ..ir.parts import Node, Part
 
@@ -94,13 +95,8 @@ def _rename(node: onnx.NodeProto, names: Mapping[str, str], fresh: Fresh) -> Non
     node.output[:] = [names.get(name, name) for name in node.output]
     for _, body in subgraphs(node):
         # A body may not reuse a name from around it, and what is around it is about to change.
-        inner = {**names, **{name: fresh(name) for name in _defined(body) if name}}
+        inner = {**names, **{name: fresh(name) for name in defined_names(body)}}
         for each in (*body.input, *body.initializer, *body.value_info, *body.output):
             each.name = inner.get(each.name, each.name)
         for each in body.node:
             _rename(each, inner, fresh)
-
-
-def _defined(graph: onnx.GraphProto) -> Iterator[str]:
-    yield from (each.name for each in (*graph.input, *graph.initializer))
-    yield from (name for node in graph.node for name in node.output)

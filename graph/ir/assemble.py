@@ -22,7 +22,7 @@ def assemble(model: Model, store: Store = _as_it_is) -> onnx.ModelProto:
     proto.CopyFrom(model.proto)
     _fill(proto.graph, model.main, store)
     _replace(proto.opset_import, [entry.proto for entry in model.main.entries("opset_import")])
-    _replace(proto.functions, [assemble_function(e.body) for e in model.main.entries("functions") if e.body])
+    _replace(proto.functions, list(map(assemble_function, model.functions())))
     if proto.ir_version >= 4:  # IR 4 changes what an input means
         proto.ir_version = max(proto.ir_version, _ir_version_for(model))
     return proto
@@ -44,8 +44,8 @@ def assemble_function(scope: Scope) -> onnx.FunctionProto:
 
 
 def assemble_node(node: Node) -> onnx.NodeProto:
-    """With its bodies as they are now."""
-    if not node.bodies:
+    """With its bodies as they are now. Those of a node that is not in the model yet are only in its proto."""
+    if not any(body.entries("output") for body in node.bodies):
         return node.proto
     copy = onnx.NodeProto()
     copy.CopyFrom(node.proto)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .parts import Node, Part
+from .parts import Entry, Node, Part
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,4 +32,8 @@ class Edit:
 
 
 def _nodes(parts: tuple[Part, ...], rewired: set[Node]) -> list[Node]:
-    return [part for part in parts if isinstance(part, Node) and part not in rewired]
+    """A node that leaves or enters stands for all that is in its bodies."""
+    nodes = [part for part in parts if isinstance(part, Node) and part not in rewired]
+    emptied = {part.scope for part in parts if isinstance(part, Entry) and part.field == "output"}
+    held = emptied.intersection(body for node in nodes for body in node.bodies) if emptied else emptied
+    return [node for node in nodes if node.scope not in held]

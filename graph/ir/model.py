@@ -53,11 +53,14 @@ class Model:
 
     def scopes(self) -> Iterator[Scope]:
         """Every graph of the model, each before its own bodies."""
-        waiting = [entry.body for entry in reversed(self.main.entries("functions")) if entry.body] + [self.main]
+        waiting = [*reversed(self.functions()), self.main]
         while waiting:
             yield (scope := waiting.pop())
             holders = sorted(scope.holders, reverse=True)
             waiting += [body for node in holders for body in reversed(node.bodies)]
+
+    def functions(self) -> list[Scope]:
+        return [entry.body for entry in self.main.entries("functions") if entry.body]
 
     def inputs(self) -> list[Entry]:
         """The inputs that a caller has to feed."""
@@ -110,13 +113,14 @@ class Model:
         keys: set[Key] = set()
         for part in parts:
             scope = part.scope
-            if scope.top.is_function:
-                keys.add(whole(scope.top))
+            if scope.parent or scope.is_function:
+                keys.update(whole(each) for each in scope.outwards() if each is not self.main)
             if isinstance(part, Entry):
                 keys |= {Tensor(scope, part.name), Readers(Tensor(scope, part.name))}
                 continue
             keys.update([Tensor(scope, name) for name in part.outputs if name])
             keys.update([Readers(scope.find(name)) for name in part.inputs if name])
+            keys.update(map(whole, part.bodies))
             if function := self.callee(part):
                 keys.add(whole(function))
         return keys
@@ -134,9 +138,9 @@ class Model:
             raise InvalidGraph(f"the function {cycle.args[1][0].title} calls itself") from None
 
 
-def whole(function: Scope) -> Tensor:
-    """The key that stands for a function's body and its calls."""
-    return Tensor(function, "")
+def whole(scope: Scope) -> Tensor:
+    """The key that stands for all of a function or body, and for the nodes that call or hold it."""
+    return Tensor(scope, "")
 
 
 def function_entry(main: Scope, order: tuple[int, ...], proto: onnx.FunctionProto) -> Entry:
@@ -177,7 +181,7 @@ def function_parts(function: Entry) -> list[Part]:
 
 def node_parts(scope: Scope, order: Order, proto: onnx.NodeProto) -> list[Part]:
     """A new node and all that is inside it, for an edit to add."""
-    parts: list[Part] = [Node(scope, order, proto, _bodies(scope, proto))]
+    parts: list[Part] = [_node(scope, order, proto)]
     for part in parts:
         if isinstance(part, Node):
             parts += [inner for body in part.bodies for inner in _contents(body)]
@@ -194,13 +198,15 @@ def _contents(scope: Scope) -> list[Part]:
     else:
         for field in (*DEFINING, "output"):
             parts += _entries(scope, field, getattr(proto, field))
-    return parts + [Node(scope, (index,), node, _bodies(scope, node)) for index, node in enumerate(proto.node[:])]
+    return parts + [_node(scope, (index,), node) for index, node in enumerate(proto.node[:])]
 
 
-def _bodies(scope: Scope, node: onnx.NodeProto) -> tuple[Scope, ...]:
+def _node(scope: Scope, order: Order, node: onnx.NodeProto) -> Node:
+    """The scopes of its bodies are still empty."""
     if not may_hold_graphs(node.op_type, node.domain):
-        return ()
-    return tuple(Scope(graph, f"{node.name or node.op_type}.{name}", scope) for name, graph in subgraphs(node))
+        return Node(scope, order, node)
+    bodies = (Scope(graph, f"{node.name or node.op_type}.{name}", scope) for name, graph in subgraphs(node))
+    return Node(scope, order, node, tuple(bodies))
 
 
 def _entries(scope: Scope, field: Field, protos: Sequence[Any]) -> list[Part]:

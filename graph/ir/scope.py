@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Hashable, Iterable, Iterator, Set
 from graphlib import CycleError
 from operator import attrgetter
 
@@ -42,6 +42,8 @@ class Scope:
         self.nodes: set[Node] = set()
         self.holders: set[Node] = set()
         """The nodes that have bodies."""
+        self.size_names: dict[str, dict[Hashable, str]] = {}
+        """The short names that run-time sizes were given, by letter. They last through edits."""
         self._in_order: list[Node] = []
         self._tensors = _Tensors(self)
         self.producers: dict[str, Node] = {}
@@ -60,6 +62,13 @@ class Scope:
     @property
     def path(self) -> list[str]:
         return [*self.parent.path, self.title] if self.parent else [self.title]
+
+    def outwards(self) -> Iterator[Scope]:
+        """This scope, then those around it."""
+        scope = self
+        while scope:
+            yield scope
+            scope = scope.parent
 
     def entry(self, field: Field, name: str) -> Entry | None:
         found = self._entries[field].get(name)
@@ -82,6 +91,10 @@ class Scope:
 
     def defines(self, name: str) -> bool:
         return name in self.producers or any(name in self._entries[field] for field in DEFINING)
+
+    def names(self) -> list[str]:
+        """Of the tensors that it defines."""
+        return [*(name for field in DEFINING for name in self._entries[field]), *self.producers]
 
     def undefined(self, names: Iterable[str]) -> Set[str]:
         """Those that neither this scope defines, nor one around it."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, ClassVar
@@ -14,7 +14,8 @@ import numpy as np
 import onnx
 
 from ..analysis.facts import Facts
-from ..analysis.sizes import Array, Dim, Fact
+from ..analysis.size_names import written_name
+from ..analysis.sizes import Array, Fact
 from ..errors import UserError
 from ..ir.edit import Edit
 from ..ir.model import Model
@@ -49,6 +50,14 @@ class HandEdit(ABC):
     @abstractmethod
     def edit(self, facts: Facts) -> Edit:
         """Raises `UserError` if it does not fit the model. `vetted` looks at the consequences."""
+
+    def widened(self, facts: Facts, is_valid: Callable[[Edit], bool]) -> Edit | None:
+        """A larger edit that does what is wished for, where `edit` alone would make a node invalid."""
+        return None
+
+    def also(self, edit: Edit) -> str:
+        """What the edit does beyond what was wished for, as a clause."""
+        return ""
 
     @property
     def subject(self) -> str:
@@ -113,12 +122,7 @@ def after_all(scope: Scope, kind: Field, index: int = 0) -> Order:
 
 
 def declaration(name: str, fact: Fact) -> onnx.ValueInfoProto:
-    def written(dim: Dim) -> int | str | None:
-        if isinstance(dim, int):
-            return dim
-        return None if dim.label == "?" or dim.offset else dim.label
-
-    shape = None if fact.shape is None else [written(dim) for dim in fact.shape]
+    shape = None if fact.shape is None else [dim if isinstance(dim, int) else written_name(dim) for dim in fact.shape]
     return onnx.helper.make_tensor_value_info(name, fact.dtype, shape)
 
 

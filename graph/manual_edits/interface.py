@@ -1,17 +1,22 @@
 """Edits of what the model takes and gives."""
 
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import onnx
 
+from ..analysis.declared import believing
 from ..analysis.facts import Facts
+from ..analysis.sizes import declared, shape_text
+from ..build.unused import left_unused
 from ..errors import UserError
 from ..ir.edit import Edit
 from ..ir.model import with_bodies
-from ..ir.parts import Entry, Field, Node, Part, Tensor
+from ..ir.parts import Entry, Field, Tensor
 from .base import Effect, HandEdit, after_all, asking, declaration, listed, stored_shapes
+from .partners import Sizes, partner_sizes, written_sizes
 
 
 @dataclass(frozen=True)
@@ -19,7 +24,8 @@ class InterfaceEdit(HandEdit):
     effect: ClassVar[Effect] = Effect.INTERFACE
 
     def declared(self, facts: Facts, kind: Field, names: list[str]) -> list[Entry]:
-        main = facts.model.main
+        """A declaration is only a claim, so it may repeat one that the file makes."""
+        main, facts = facts.model.main, believing(facts)
         entries: list[Entry] = []
         for index, name in enumerate(dict.fromkeys(names)):
             if not main.defines(name):
@@ -73,24 +79,24 @@ class CutDown(InterfaceEdit):
         starts, ends = listed(self.inputs), listed(self.outputs) or [entry.name for entry in main.entries("output")]
         new_inputs = self.declared(facts, "input", [name for name in starts if not main.entry("input", name)])
         new_outputs = self.declared(facts, "output", ends) if self.outputs.strip() else []
-        kept: set[Node] = set()
-        needed, waiting = set(ends), list(ends)
-        while waiting:
-            if (name := waiting.pop()) not in starts and (node := main.producers.get(name)) and node not in kept:
-                kept.add(node)
-                reads = {n for part in with_bodies([node]) if isinstance(part, Node) for n in part.inputs}
-                waiting += reads - needed
-                needed |= reads
+        old_outputs = main.entries("output") if new_outputs else []
+        writers = {main.producers[name] for name in starts if name in main.producers}
+        used = {*main.readers, *ends}
+        dead = {node for node in main.nodes if used.isdisjoint(node.outputs)}
+        leaving = [*with_bodies(sorted(writers | dead)), *old_outputs]
+        gone = left_unused(facts.model, leaving, new_outputs, may_go=lambda _: True)
+
+        def is_needed(name: str) -> bool:
+            return name in ends or any(node not in gone for node in main.readers.get(name, ()))
+
         for name in starts:
-            if name not in needed:
+            if not is_needed(name):
                 raise UserError(f"The part cannot start at {name}: the outputs do not depend on it.")
-            if main.producers.get(name) in kept:
+            if (node := main.producers.get(name)) and any(is_needed(n) for n in node.outputs if n not in starts):
                 raise UserError(f"The part cannot start at {name}: another output of its node is needed.")
-        gone = sorted(main.nodes - kept)
-        removed: list[Part] = [*with_bodies(gone), *(main.entries("output") if new_outputs else ())]
-        unused = [e for kind in ("input", "initializer") for e in main.entries(kind) if e.name not in needed]
-        removed += [*unused, *(e for name in starts for e in main.named("initializer", name))]
-        removed += stored_shapes(main, {*(name for node in gone for name in node.outputs), *(e.name for e in unused)})
+        unused = [e for kind in ("input", "initializer") for e in main.entries(kind) if not is_needed(e.name)]
+        removed = [*gone, *unused, *(e for name in starts for e in main.named("initializer", name))]
+        removed += stored_shapes(main, [entry.name for entry in unused])
         return Edit(tuple(dict.fromkeys(removed)), (*new_inputs, *new_outputs))
 
 
@@ -103,17 +109,40 @@ class SetInputShape(InterfaceEdit):
     shape: str = asking("sizes or names, such as batch, 3, 224, 224")
 
     def edit(self, facts: Facts) -> Edit:
-        main = facts.model.main
-        if (entry := main.entry("input", self.input)) is None or not entry.proto.type.HasField("tensor_type"):
+        return resized({self._entry(facts): self._sizes()})
+
+    def widened(self, facts: Facts, is_valid: Callable[[Edit], bool]) -> Edit | None:
+        wished = {(entry := self._entry(facts)): self._sizes()}
+        others = {other: written_sizes(other) for other in facts.model.inputs() if other is not entry}
+        found = partner_sizes(written_sizes(entry), wished[entry], others, lambda p: is_valid(resized(wished | p)))
+        return resized(wished | found) if found else None
+
+    def also(self, edit: Edit) -> str:
+        inputs = (part for part in edit.added if isinstance(part, Entry) and part.field == "input")
+        partners = [entry for entry in inputs if entry.scope.parent is None and entry.name != self.input]
+        return ", ".join(f"{e.name} follows as {shape_text(declared(e.proto.type).shape)}" for e in partners)
+
+    def _entry(self, facts: Facts) -> Entry:
+        entry = facts.model.main.entry("input", self.input)
+        if entry is None or not entry.proto.type.HasField("tensor_type"):
             raise UserError(f'The model has no tensor input "{self.input}".')
+        return entry
+
+    def _sizes(self) -> Sizes:
         words = [word for word in re.split(r"[\s,×]+|(?<=\d)x(?=\d)", self.shape.strip(" []()")) if word]
         if not words or not all(re.fullmatch(r"[1-9][0-9]{0,17}|-1|\?|[^\W\d]\S*", word) for word in words):
             raise UserError("Give a positive whole number or a name for each axis.")
-        dims = [int(word) if word.isdecimal() else None if word in ("?", "-1") else word for word in words]
-        proto = onnx.helper.make_tensor_value_info(
-            entry.name, entry.proto.type.tensor_type.elem_type, dims, entry.proto.doc_string
-        )
-        return Edit((entry,), (replace(entry, proto=proto),))
+        return tuple(int(word) if word.isdecimal() else None if word in ("?", "-1") else word for word in words)
+
+
+def resized(inputs: Mapping[Entry, Sizes]) -> Edit:
+    """The edit that gives inputs other sizes, all at once."""
+
+    def restated(entry: Entry) -> Entry:
+        dtype, doc = entry.proto.type.tensor_type.elem_type, entry.proto.doc_string
+        return replace(entry, proto=onnx.helper.make_tensor_value_info(entry.name, dtype, inputs[entry], doc))
+
+    return Edit(tuple(inputs), tuple(map(restated, inputs)))
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ class ReplaceWeight(HandEdit):
         stored, node = scope.entry("initializer", name), scope.producers.get(name)
         if stored is None and not (node and node.op == "Constant"):
             raise UserError(f"{name} is not stored in the file: it is {'computed' if node else 'an input'}.")
-        if not (dtype := facts[tensor].dtype):
+        if (dtype := facts[tensor].dtype) in (onnx.TensorProto.UNDEFINED, onnx.TensorProto.STRING):
             raise UserError(f"{name} is sparse or holds strings, so an array of numbers cannot replace it.")
         proto = onnx.numpy_helper.from_array(self._values(dtype), name)
         if node:

@@ -2,38 +2,71 @@
 
 from collections.abc import Generator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from ..analysis.facts import Facts
-from ..analysis.sizes import Fact, Source
+from ..analysis.sizes import Source
 from ..analysis.validity import fault
+from ..build.unused import left_unused
 from ..errors import InvalidGraph, UserError
 from ..ir.edit import Edit
-from ..ir.model import with_bodies
-from ..ir.parts import Entry, Node, Part, Tensor
-from .base import Effect, HandEdit, declaration, readers_of, stored_shapes
+from ..ir.parts import Entry, Node, Tensor
+from .base import Effect, HandEdit, readers_of
+from .declarations import restated
 
 
 def vetted(facts: Facts, wish: HandEdit) -> Edit:
-    model = facts.model
     edit = wish.edit(facts)
+    try:
+        return _completed(facts, wish, edit)
+    except UserError:
+        if (wider := wish.widened(facts, lambda each: _is_valid(facts, wish, each))) is None:
+            raise
+        return _completed(facts, wish, wider)
+
+
+def _is_valid(facts: Facts, wish: HandEdit, edit: Edit) -> bool:
+    try:
+        _completed(facts, wish, edit)
+    except UserError:
+        return False
+    return True
+
+
+def _completed(facts: Facts, wish: HandEdit, edit: Edit) -> Edit:
+    model = facts.model
     # Knowing every fact beforehand is what tells which ones the edit changes.
-    tensors = [Tensor(scope, name) for scope in model.scopes() for name in (*scope.producers, *scope.readers)]
-    before = {tensor: facts[tensor] for tensor in tensors if tensor.scope.defines(tensor.name)}
+    tensors = [Tensor(scope, name) for scope in model.scopes() for name in scope.names()]
+    before = {tensor: facts[tensor] for tensor in tensors}
+
+    def may_go(node: Node) -> bool:
+        """Other data nodes stay, since a rewiring often takes two edits."""
+        known = (before.get(Tensor(node.scope, name)) for name in node.outputs if name)
+        return wish.sweeps_data or all(fact and fact.source == Source.CONSTANT for fact in known)
+
+    unused = left_unused(model, edit.removed, edit.added, may_go)
     with made(facts, edit) as changed:
         suspects = [*edit.new_nodes, *sorted({reader for tensor in changed for reader in readers_of(tensor)})]
         suspects += [outer for node in suspects for outer in _around(facts, node)]
         faults = {node: found for node in dict.fromkeys(suspects) if (found := fault(facts, node))}
-        unused = _unused(facts, edit, wish.sweeps_data)
-        stale, fresh = _restated(facts, {t: before[t] for t in changed if t in before}, set(unused))
+        recomputed = edit.new_nodes if wish.effect == Effect.BEHAVIOUR else []
+        stale = restated(facts, before, changed, recomputed)
     # A node that was odd already is not this edit's doing.
     existing = [*edit.old_nodes, *(node for node in faults if node in node.scope.nodes)]
     was_odd = {node.outputs for node in existing if fault(facts, node)}
     if broken := [node for node in faults if node.outputs not in was_odd]:
         raise UserError(f"That would make {broken[0].label} invalid: {faults[broken[0]]}.")
-    following = dict.fromkeys([*unused, *stale])
-    removed = (*edit.removed, *(part for part in following if part not in edit.added))
-    return Edit(removed, (*(part for part in edit.added if part not in following), *fresh))
+    leaving = unused | dict.fromkeys(stale)
+    fresh = [new for old, new in stale.items() if new and old not in unused]
+    added = set(edit.added)
+    return Edit(
+        tuple(part for part in leaving if part not in added),
+        (*(part for part in edit.added if part not in leaving), *fresh),
+    )
+
+
+def described(wish: HandEdit, edit: Edit) -> str:
+    """What the edit does to the model, to follow the word "this"."""
+    return "; ".join(filter(None, (effect_of(wish, edit), wish.also(edit))))
 
 
 def effect_of(wish: HandEdit, edit: Edit) -> Effect:
@@ -80,44 +113,3 @@ def _require_whole(edit: Edit) -> None:
                 scope = scope.parent
         except InvalidGraph as cycle:
             raise UserError(f"That would make a cycle: {cycle}.") from None
-
-
-def _unused(facts: Facts, edit: Edit, data_too: bool) -> list[Part]:
-    """Other data nodes stay, since a rewiring often takes two edits."""
-    gone: dict[Part, None] = {}
-    waiting = [node.scope.find(name) for node in edit.old_nodes for name in node.inputs if name]
-    waiting += [
-        Tensor(part.scope, part.name) for part in edit.removed if isinstance(part, Entry) and part.field == "output"
-    ]
-
-    def is_needed(tensor: Tensor) -> bool:
-        return tensor.scope.is_output(tensor.name) or any(node not in gone for node in readers_of(tensor))
-
-    while waiting:
-        scope, name = tensor = waiting.pop()
-        node = scope.producers.get(name)
-        if not scope.defines(name) or node in gone or is_needed(tensor):
-            continue
-        constant = facts[tensor].source == Source.CONSTANT
-        if node is None:
-            if constant:
-                entries = [*scope.named("initializer", name), *scope.named("input", name)]
-                gone.update(dict.fromkeys([*entries, *stored_shapes(scope, [name])]))
-        elif (constant or data_too) and not any(is_needed(Tensor(scope, output)) for output in node.outputs):
-            parts = [*with_bodies([node]), *stored_shapes(scope, node.outputs)]
-            gone.update(dict.fromkeys(parts))
-            waiting += [part.scope.find(n) for part in parts if isinstance(part, Node) for n in part.inputs if n]
-    return list(gone)
-
-
-def _restated(facts: Facts, before: dict[Tensor, Fact], gone: set[Part]) -> tuple[list[Entry], list[Entry]]:
-    """The stored shapes that no longer hold, and the outputs as they now are."""
-    stale: list[Entry] = []
-    fresh: list[Entry] = []
-    for (scope, name), old in before.items():
-        new = facts[Tensor(scope, name)]
-        if scope.defines(name) and declaration(name, new) != declaration(name, old):
-            outputs = [] if scope.is_function else scope.named("output", name)
-            stale += [entry for entry in (*scope.named("value_info", name), *outputs) if entry not in gone]
-            fresh += [replace(entry, proto=declaration(name, new)) for entry in outputs]
-    return stale, fresh

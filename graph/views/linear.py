@@ -12,6 +12,9 @@ from ..limits import check_size
 from .conv import Conv
 from .weights import as_conv
 
+DEAD = 1e-7
+"""Of the largest weight."""
+
 
 @dataclass(frozen=True)
 class Linear:
@@ -46,10 +49,25 @@ class Linear:
         )
         return Linear(self.weight * scale, self.bias + (self.weight * shift).reshape(rows, -1).sum(1), self.groups)
 
-    def fits(self, conv: Conv) -> bool:
-        """Whether every number is finite in the conv's own type."""
-        with np.errstate(over="ignore"):
-            return all(np.isfinite(each.astype(_type(conv))).all() for each in (self.weight, self.bias))
+    def fits(self, conv: Conv, original: Linear | None = None) -> bool:
+        """Whether the conv's own type holds these numbers: none overflows, and no channel underflows.
+
+        An output row or an input channel may have a scale of its own, so each has to keep the type's precision.
+        One that was next to nothing in the `original` is dead, as trained models have them, and has none to lose.
+        """
+        with np.errstate(all="ignore"):
+            weight, bias = (each.astype(_type(conv)) for each in (self.weight, self.bias))
+            if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
+                return False
+        errors, sizes = self._largest(weight.astype(np.float64) - self.weight), self._largest(self.weight)
+        before = self._largest((original or self).weight)
+        alive = before > DEAD * before.max(initial=0)
+        return bool((errors <= _precision(conv) * sizes)[alive].all())
+
+    def _largest(self, cells: Array) -> Array:
+        """The largest magnitude in each output row, then in each input channel."""
+        by_pair = np.abs(cells).reshape(self.groups, len(cells) // self.groups, cells.shape[1], -1).max(3)
+        return np.concatenate([by_pair.max(2).ravel(), by_pair.max(1).ravel()])
 
     def write_weight(self, draft: Draft, conv: Conv) -> str:
         weight = as_conv(self.weight, self.groups) if conv.transposed else self.weight
@@ -66,6 +84,11 @@ def bias_of(conv: Conv, outputs: int) -> Array:
 
 def write_bias(draft: Draft, conv: Conv, bias: Array) -> str:
     return draft.constant(f"{conv.node.label}_bias", bias.astype(_type(conv)))
+
+
+def _precision(conv: Conv) -> float:
+    """The gap between 1 and the next number of its type. numpy has no `finfo` for bfloat16."""
+    return float(np.nextafter(np.array(1, _type(conv)), np.array(2, _type(conv)))) - 1
 
 
 def _type(conv: Conv) -> np.dtype[np.generic]:

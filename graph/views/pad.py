@@ -109,7 +109,7 @@ class Padding:
         sizes = sampling.run_time_sizes(reader.fact(self.node.inputs[0]).shape)
         strides = [window.stride for window in self.conv.written]
         tried = sampling.small(sizes, max(strides))
-        tried += sampling.around(next(sampling.roomy(sizes)), max(2, *strides), math.lcm(*strides))
+        tried += sampling.around(sizes, next(sampling.roomy(sizes)), max(2, *strides), math.lcm(*strides))
         found = [self._amounts(reader.at(assignment)) for assignment in tried]
         if not all(found):
             raise Undecided("the amounts are only known at run time")

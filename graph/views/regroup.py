@@ -8,8 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..analysis.operands import permutation
-from ..analysis.shapes import factors
-from ..analysis.sizes import Shape
+from ..analysis.sizes import UNKNOWN, Shape, cell_count
 from ..ir.parts import Node
 
 
@@ -74,7 +73,7 @@ def kept_axes(before: Shape, after: Shape) -> dict[int, int]:
         old: new
         for old, size in enumerate(before)
         for new in range(len(after))
-        if size != 1 and after[new] == size and factors(before[:old]) == factors(after[:new])
+        if size != 1 and after[new] == size and cell_count(before[:old]) == cell_count(after[:new]) != UNKNOWN
     }
 
 

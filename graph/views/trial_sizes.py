@@ -7,9 +7,10 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from ...maths.solving import reaching
 from ..analysis.facts import Facts
 from ..analysis.operands import slice_bounds
-from ..analysis.sizes import UNKNOWN, Assignment, Dim, Fact, Size
+from ..analysis.sizes import UNKNOWN, Assignment, Dim, Fact, Size, assigned
 from ..analysis.tracked_graph import TrackedGraph
 from ..errors import Undecided
 from ..ir.ops import CONVS
@@ -70,13 +71,8 @@ def _assigned(facts: Sequence[Fact], rungs: Iterable[Rung], pinned: Assignment) 
             spatial = [dim for dim in shape[1:] if isinstance(dim, Size)]
             for axis, dim in enumerate(shape):
                 if isinstance(dim, Size):
-                    sizes = _making(dim, first + stride * spatial.index(dim) if axis else batch) | sizes
+                    sizes |= reaching(assigned(dim, sizes), first + stride * spatial.index(dim) if axis else batch)
         yield sizes
-
-
-def _making(dim: Dim, number: Dim) -> dict[Hashable, int]:
-    """What makes a run-time size come out as a number."""
-    return {dim.origin: number - dim.offset} if isinstance(dim, Size) and isinstance(number, int) else {}
 
 
 def past_slices(sizes: Assignment, facts: Facts, nodes: Iterable[Node]) -> Assignment:
@@ -87,21 +83,20 @@ def past_slices(sizes: Assignment, facts: Facts, nodes: Iterable[Node]) -> Assig
         with suppress(Undecided):
             for axis, bounds in slice_bounds(operands, len(shape)).items():
                 far = max((abs(each) for each in bounds if isinstance(each, int) and abs(each) < _NO_END), default=0)
-                if (
-                    isinstance(dim := shape[axis], Size)
-                    and dim.origin in longer
-                    and longer[dim.origin] + dim.offset <= far
-                ):
-                    longer[dim.origin] += -(-far // _PERIOD) * _PERIOD
+                if isinstance(size := assigned(shape[axis], longer), int) and size <= far:
+                    longer |= reaching(shape[axis], size + -(-far // _PERIOD) * _PERIOD)
     return longer
 
 
 def as_shown(inputs: Mapping[str, Fact], shown: Mapping[str, Fact]) -> dict[Hashable, int]:
     """The numbers that other facts about the same tensors have for their run-time sizes."""
     sizes: dict[Hashable, int] = {}
-    for name, fact in inputs.items():
-        for dim, number in zip(fact.shape or (), shown[name].shape or (), strict=False):
-            sizes |= _making(dim, number)
+    pairs = (
+        pair for name, fact in inputs.items() for pair in zip(fact.shape or (), shown[name].shape or (), strict=False)
+    )
+    known = [(dim, number) for dim, number in pairs if isinstance(dim, Size) and isinstance(number, int)]
+    for dim, number in sorted(known, key=lambda pair: pair[0].length):
+        sizes |= reaching(assigned(dim, sizes), number)
     return sizes
 
 
@@ -110,8 +105,8 @@ def conv_needs(facts: Facts, nodes: Sequence[Node]) -> tuple[int, dict[Hashable,
     least, pinned = 5, dict[Hashable, int]()
     for conv in convs_among(facts, nodes):
         least = max(least, *(window.span for window in conv.written))
-        if shape := conv.reader.fact(conv.data).shape:
-            pinned |= _making(shape[1], _input_channels(conv))
+        if (shape := conv.reader.fact(conv.data).shape) and isinstance(channels := _input_channels(conv), int):
+            pinned |= reaching(assigned(shape[1], pinned), channels)
     return least, pinned
 
 

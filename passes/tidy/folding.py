@@ -72,8 +72,8 @@ class Fold:
         changed = [conv.operand(role) for role, changes in self._changes.items() if changes]
         obstacle = next(filter(None, (float_obstacle(site, name) for name in changed)), "")
         site.need("what changes is a float constant", not obstacle, obstacle or "it is in the file", IN_THE_FILE)
-        if conv.is_narrow and self._changes["weight"] and not self._folded().fits(conv):
-            site.need("the new weights are finite", False, "they overflow their type", OVERFLOW)
+        if conv.is_narrow and self._changes["weight"] and not self._folded().fits(conv, Linear.of(conv)):
+            site.need("the new weights fit their type", False, "they overflow, or lose their digits near 0", OVERFLOW)
 
     def show(self, alpha: Term, beta: Term) -> None:
         """With the numbers of channel 0."""

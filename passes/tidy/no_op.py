@@ -2,6 +2,7 @@
 
 from ...graph.analysis.operands import pad_amounts, permutation, slice_bounds
 from ...graph.analysis.tracked_graph import TrackedGraph
+from ...graph.ir import ops
 from ...graph.ir.parts import Node
 from ...graph.views.weights import float_obstacle
 
@@ -9,6 +10,21 @@ _NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1, "Pow": 1}
 _BY_SHAPE = ("Reshape", "Flatten", "Squeeze", "Expand", "Tile", "Slice")
 _OF_PARTS = ("Concat", "Sum", "Max", "Min", "Mean", "Split")
 _MAY_DO_NOTHING = {"Identity", "Dropout", "Cast", "CastLike", "Transpose", "Pad", *_NEUTRAL, *_BY_SHAPE, *_OF_PARTS}
+
+LONGEST_TRIP = 16
+"""Reshapes in a row."""
+
+
+def round_trip(reader: TrackedGraph, last: Node) -> list[Node]:
+    """The reshapes, ending with `last`, that give back the shape that the first one got. They move no cell."""
+    chain, node = list[Node](), last
+    while node and node.op in ops.RESHAPES and node.input(0) and len(chain) < LONGEST_TRIP:
+        chain.insert(0, node)
+        shape = reader.fact(node.inputs[0]).shape
+        if len(chain) > 1 and shape is not None and shape == reader.fact(last.outputs[0]).shape:
+            return chain
+        node = reader.producer(node.inputs[0])
+    return []
 
 
 def passed_through(reader: TrackedGraph, node: Node) -> tuple[str, str] | None:

@@ -4,7 +4,7 @@ from ..kit.rule import EVERY_OP, Build, Purpose, rewrite
 from ..kit.site import Site
 
 NO_EFFECT = "An op does nothing but write its outputs, so one that nobody reads cannot be missed."
-HOLDS_GRAPHS = "Its bodies read tensors of this graph, and an edit changes one graph at a time."
+HOLDS_GRAPHS = "A body may hold an op that logs or asserts. Ask for it at this node."
 MAY_ACT = "A custom op may log or assert as well as compute. Ask for it at this node."
 SHOWN = 3
 
@@ -20,7 +20,7 @@ def remove_unused(site: Site) -> Build | None:
     if node.schema is None and site.facts.model.callee(node) is None:
         site.prefer("it is a known op", False, f"{node.op} is not one", MAY_ACT)
     if node.bodies:
-        site.need("it holds no graph", False, f"this {node.op} has bodies", HOLDS_GRAPHS)
+        site.prefer("it holds no graph", False, f"this {node.op} has bodies", HOLDS_GRAPHS)
     return lambda draft: draft.discard(node)
 
 

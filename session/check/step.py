@@ -11,7 +11,7 @@ from itertools import count
 import onnx
 
 from ...graph.analysis.facts import CallFacts, Facts, FactsAfterEdit, Probe
-from ...graph.analysis.kernels import KERNELS
+from ...graph.analysis.kernels import has_kernel
 from ...graph.analysis.sizes import Assignment, Fact, Source, with_origins
 from ...graph.build.cut import Cut, Region
 from ...graph.errors import Undecided
@@ -103,7 +103,8 @@ class Setting:
         cut = self.cut
         if cut.inputs or any(node.op not in ("Constant", "Identity") for node in cut.after.nodes):
             return ()
-        return tuple(sorted({node.op for node in cut.before.nodes} - KERNELS.keys() - {"Constant"}))
+        computed = (node for node in cut.before.nodes if node.op not in ops.SIZE_READERS | {"Constant", "If"})
+        return tuple(sorted({node.op for node in computed if not has_kernel(self.facts.operands(node))}))
 
     def _feeds(self) -> list[Feed]:
         shapes = ({name: fact.at(sizes).static or () for name, fact in self.inputs.items()} for sizes in self.sizes())

@@ -75,7 +75,7 @@ def test_a_constant_that_makes_the_channels_is_refused():
 def test_weights_that_would_overflow_are_refused():
     net, x = plain(form="half")
     y = net.add("Conv", x, np.full((2, 4, 1, 1), 300, np.float16))
-    assert refusal(fold_scale, net.model(net.add("Mul", y, np.float16(300)))) == "they overflow their type"
+    assert refusal(fold_scale, net.model(net.add("Mul", y, np.float16(300)))).startswith("they overflow")
 
 
 def test_dividing_by_the_conv_is_no_candidate():

@@ -1,6 +1,7 @@
 """Random graphs that compute with their own sizes. Our facts, and what tidy makes of them, must agree with a run."""
 
 import random
+from contextlib import suppress
 
 import numpy as np
 import onnx
@@ -8,7 +9,7 @@ import pytest
 from oracle import runner
 
 from graphedit.graph.analysis.facts import Facts
-from graphedit.graph.analysis.sizes import Size
+from graphedit.graph.analysis.sizes import UNKNOWN, Ratio, Size, assigned
 from graphedit.graph.ir.assemble import assemble
 from graphedit.graph.ir.model import Model
 from graphedit.graph.ir.parts import Tensor
@@ -19,6 +20,7 @@ from tests.passes.sketch import seeds
 
 INT, FLOAT, END = onnx.TensorProto.INT64, onnx.TensorProto.FLOAT, 2**63 - 1
 SIZES = [(2, 7), (1, 12), (3, 10)]
+MORE_SIZES = [(n, h) for n in (1, 2) for h in (*range(1, 20), 31, 64, 101)]
 
 
 class Grower:
@@ -40,6 +42,17 @@ class Grower:
         return onnx.helper.make_model(
             graph, opset_imports=[onnx.helper.make_opsetid("", self.net.opset)], ir_version=10
         )
+
+    def runs_at(self, sizes):
+        """Those that onnxruntime accepts, and in which no tensor is empty."""
+        names = [output for node in self.net.graph.node for output in node.output]
+        run = runner(self.model(names))
+        for n, h in sizes:
+            feed = {"x": np.ones((n, 4, h, 10), "f")}
+            with suppress(Exception):
+                results = run(feed)
+                if all(each.size and np.abs(each.astype(float)).max() < 1e6 for each in results):
+                    yield dict(zip(names, results, strict=True)) | feed
 
     def grow(self):
         before = self.net.graph.SerializeToString()
@@ -153,11 +166,14 @@ class Grower:
 
 
 def assert_claims_hold(claimed, real, origins, what):
+    """A variable takes the first number that it is seen with. Every formula has to follow from those."""
     for claim, number in zip(claimed, real, strict=True):
-        if not isinstance(claim, Size):
-            assert claim == pytest.approx(number, rel=1e-6), what
-        elif claim.origin is not None:
-            assert origins.setdefault(claim.origin, number - claim.offset) == number - claim.offset, what
+        if isinstance(claim, Ratio):
+            claim, number = claim.numerator, round(number * claim.denominator)
+        if isinstance(claim, Size) and claim.origin is not None:
+            origins.setdefault(claim.origin, int(number) - claim.offset)
+        if claim is not UNKNOWN:
+            assert assigned(claim, origins) == pytest.approx(number, rel=1e-6), f"{what}: {claim}"
 
 
 @seeds(10)
@@ -168,10 +184,12 @@ def test_facts_and_tidy_agree_with_a_run_at_every_size(seed):
     results = [*grower.data[1:], *grower.numbers]
     model = Model(grower.model(results))
     facts = Facts(model)
-    for run in grower.runs:
+    for run in [*grower.runs, *grower.runs_at(MORE_SIZES)]:
         origins = {}
-        for name, real in run.items():
+        for name, real in sorted(run.items(), key=lambda item: item[0] != "x"):
             fact = facts[Tensor(model.main, name)]
+            if "Pool" in name and 0 in (fact.at(origins).shape or [0] * (fact.shape is not None)):
+                break  # the window does not fit, which the spec rules out and onnxruntime lets through
             if fact.shape is not None:
                 assert len(fact.shape) == real.ndim, name
                 assert_claims_hold(fact.shape, real.shape, origins, f"the shape of {name}")

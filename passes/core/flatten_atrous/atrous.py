@@ -62,7 +62,7 @@ class Atrous:
         period = max(pair.blocks.sizes)
         large: list[TrackedGraph] = []
         # The largest first: a block that grows with the size shows there, and has thousands of remainders.
-        for each in map(reader.at, reversed(sampling.around(start, period, math.lcm(*pair.blocks.sizes)))):
+        for each in map(reader.at, reversed(sampling.around(sizes, start, period, math.lcm(*pair.blocks.sizes)))):
             if pair.runs_at(each):
                 if find_pair(each, conv, chain) != pair:
                     return Atrous(reader, pair, [], len(large), False)

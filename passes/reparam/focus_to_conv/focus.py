@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ....graph.analysis.operands import slice_bounds
-from ....graph.analysis.shapes import NO_END
+from ....graph.analysis.operands import NO_END, slice_bounds
 from ....graph.analysis.tracked_graph import TrackedGraph
 from ....graph.ir import ops
 from ....graph.ir.parts import Node
@@ -101,8 +100,7 @@ def _regrouped(conv: Conv, name: str) -> Focus | None:
         shape = reader.fact(name).shape
         if shape and len(shape) == conv.rank + 2:
             # Two choices of the run-time sizes, which most blocks divide, so that no number agrees by chance.
-            sizes = list(enumerate(sampling.run_time_sizes(shape), 1))
-            choices = ({size.origin: unit * place - size.offset for place, size in sizes} for unit in (5040, 55440))
+            choices = (sampling.multiples(sampling.run_time_sizes(shape), unit) for unit in (5040, 55440))
             tried = {_followed(reader.at(choice), chain) for choice in choices}
             if len(tried) == 1 and (focus := tried.pop()):
                 return focus

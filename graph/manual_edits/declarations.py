@@ -1,0 +1,90 @@
+"""Keeping the shapes that a file declares true, when an edit changes the real ones."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+import onnx
+
+from ..analysis.facts import Facts
+from ..analysis.sizes import UNKNOWN, Fact, declared
+from ..ir import ops
+from ..ir.parts import Entry, Node, Tensor
+from .base import declaration, readers_of
+
+
+def restated(
+    facts: Facts, before: Mapping[Tensor, Fact], changed: set[Tensor], recomputed: Iterable[Node]
+) -> dict[Entry, Entry | None]:
+    """The declarations that the edit, which has been made, puts in doubt, each with what takes its place.
+
+    Where inference reaches, those are the tensors whose facts changed. Behind an unknown op or a size that data
+    decides, no fact changes though the shape may, so there it is every number that inference cannot confirm.
+    """
+    pairs = {t: (before[t], facts[t]) for t in changed if t in before and t.scope.defines(t.name)}
+    moved = {t for t, (old, new) in pairs.items() if declaration("", old) != declaration("", new)}
+    settings = {t for t, (old, new) in pairs.items() if old.cells != new.cells and _may_set_sizes(new)}
+    results = (Tensor(n.scope, name) for n in recomputed if n.op not in ops.UNARY for name in n.outputs if name)
+    ranks_hold = all(pairs[tensor][0].rank == pairs[tensor][1].rank for tensor in moved)
+    found: dict[Entry, Entry | None] = {}
+    for tensor in _downstream({*moved, *settings, *(t for t in results if facts[t].static is None)}):
+        fact = facts[tensor]
+        for entry in _declarations(tensor):
+            if tensor in moved or not _follows(declared(entry.proto.type), fact):
+                found[entry] = _in_place_of(entry, fact, ranks_hold)
+    return found
+
+
+def _may_set_sizes(fact: Fact) -> bool:
+    return fact.dtype in (onnx.TensorProto.INT32, onnx.TensorProto.INT64)
+
+
+def _downstream(starts: set[Tensor]) -> list[Tensor]:
+    found = sorted(starts, key=lambda tensor: (tensor.scope.path, tensor.name))
+    seen, visited = set(found), set[Node]()
+    for scope, name in found:
+        users = {scope.beside(reader) for reader in readers_of(Tensor(scope, name))}
+        users |= {scope.holder} if scope.holder and scope.is_output(name) else set()
+        for node in sorted(users - visited):
+            found += (fresh := [each for each in _written_by(node) if each not in seen])
+            seen.update(fresh)
+        visited |= users
+    return found
+
+
+def _written_by(node: Node) -> Iterator[Tensor]:
+    """Its outputs, and all that is computed in its bodies."""
+    yield from (Tensor(node.scope, name) for name in node.outputs if name)
+    for body in node.bodies:
+        yield from (Tensor(body, entry.name) for entry in body.entries("input"))
+        yield from (tensor for inner in body.in_file_order() for tensor in _written_by(inner))
+
+
+def _declarations(tensor: Tensor) -> list[Entry]:
+    """A model's inputs are the user's to declare, and a function's ends have no types."""
+    scope, name = tensor
+    ends = (
+        [] if scope.is_function else scope.named("output", name) + (scope.named("input", name) if scope.parent else [])
+    )
+    return [e for e in (*scope.named("value_info", name), *ends) if e.proto.type.HasField("tensor_type")]
+
+
+def _follows(claim: Fact, fact: Fact) -> bool:
+    """Whether a declaration states no rank and no number that inference does not."""
+    if claim.shape is None or fact.shape is None or claim.rank != fact.rank:
+        return claim.shape is None
+    return all(
+        stated == known for stated, known in zip(claim.shape, fact.shape, strict=True) if isinstance(stated, int)
+    )
+
+
+def _in_place_of(entry: Entry, fact: Fact, ranks_hold: bool) -> Entry | None:
+    if entry.field == "value_info" and fact.shape is not None:
+        return None
+    claim = declared(entry.proto.type)
+    # A model's output has to state a rank, and the old one is the best that there is.
+    keeps_rank = claim.shape is not None and (ranks_hold or (entry.field == "output" and entry.scope.parent is None))
+    shape = (UNKNOWN,) * len(claim.shape or ()) if fact.shape is None and keeps_rank else fact.shape
+    proto = declaration(entry.name, Fact(fact.dtype or claim.dtype, shape))
+    if entry.proto.doc_string:
+        proto.doc_string = entry.proto.doc_string
+    return replace(entry, proto=proto)
