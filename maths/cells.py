@@ -64,6 +64,8 @@ def taps_of(w: rows.Taps, values: Values, arrays: Mapping[str, Cells]) -> Cells:
             return taps[..., ::-1]
         case rows.Dilated():
             return _spread(taps, int(w.dilation.at(values)))[..., :kernel]
+        case rows.Extended():
+            return _read(taps, np.arange(kernel), 0)
         case rows.Phases():
             whole = _read(taps, np.arange(kernel * int(w.stride.at(values))), 0)
             return whole.reshape(outputs, inputs, kernel, -1).transpose(0, 3, 1, 2).reshape(-1, inputs, kernel)

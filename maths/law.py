@@ -11,8 +11,8 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 from .condition import Condition
-from .rows import Conv, Data, Op, Row, Taps, Weights, Windowed, ops_of
-from .term import Term
+from .rows import Conv, Data, Op, Pad, Row, Slice, Taps, Weights, Windowed, ops_of
+from .term import Term, term
 from .window import Window
 
 
@@ -24,8 +24,6 @@ class Law:
     before: Row
     after: Row
     conditions: Sequence[Condition] = ()
-    idea: str = ""
-    """Why it is right, in a sentence."""
     shown: Conv | None = None
     """The new conv as it is best explained, if that is not how `after` spells it: with pads that may be negative."""
 
@@ -35,9 +33,29 @@ class Law:
         return next((op for op in reversed([*ops_of(self.before)]) if isinstance(op, Windowed)), None)
 
     @cached_property
-    def new(self) -> Windowed | None:
+    def spelled(self) -> Windowed | None:
         """The first conv or pool of `after`."""
-        return self.shown or next((op for op in ops_of(self.after) if isinstance(op, Windowed)), None)
+        return next((op for op in ops_of(self.after) if isinstance(op, Windowed)), None)
+
+    @cached_property
+    def new(self) -> Windowed | None:
+        """The same, as it is explained."""
+        return self.shown or self.spelled
+
+    @cached_property
+    def old_pads(self) -> tuple[Term, Term]:
+        """What the Pad of `before` adds."""
+        return _margins(self.before, Pad)
+
+    @cached_property
+    def pads(self) -> tuple[Term, Term]:
+        """What the Pad of `after` adds."""
+        return _margins(self.after, Pad)
+
+    @cached_property
+    def crops(self) -> tuple[Term, Term]:
+        """What the Slice of `after` removes."""
+        return _margins(self.after, Slice)
 
     @cached_property
     def steps(self) -> list[Term]:
@@ -57,6 +75,11 @@ def terms_in(part: Row | Taps | Window[Term] | Term | object) -> Iterator[Term]:
     elif isinstance(part, Data | Op | Window | Weights | Taps):
         for each in fields(part):  # pyright: ignore[reportUnknownArgumentType]
             yield from terms_in(getattr(part, each.name))  # pyright: ignore[reportUnknownArgumentType]
+
+
+def _margins(side: Row, kind: type[Pad | Slice]) -> tuple[Term, Term]:
+    op = next((op for op in ops_of(side) if isinstance(op, kind)), kind(side))
+    return term(op.begin), term(op.end)
 
 
 def _once(terms: Iterator[Term]) -> list[Term]:

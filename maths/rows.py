@@ -10,10 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from .condition import Condition
-from .term import Term, all_of, ceil_div, maximum, named, term
+from .term import ONE, Term, all_of, ceil_div, maximum, named, term
 from .window import Window
-
-ONE = term(1)
 
 
 def _valid(claim: str, holds: Term, otherwise: str, why: str) -> Condition:
@@ -68,6 +66,17 @@ class Dilated(_Rearranged):
 
 
 @dataclass(frozen=True)
+class Extended(_Rearranged):
+    """w′[j] = w[j], and `zeros` taps behind the last that weigh nothing"""
+
+    zeros: Term
+
+    @property
+    def kernel(self) -> Term:
+        return self.w.kernel + self.zeros
+
+
+@dataclass(frozen=True)
 class Phases(_Rearranged):
     """w′[r, j] = w[s·j + r], with an output channel for each phase r, and zeros behind the last tap"""
 
@@ -95,7 +104,7 @@ class Interleaved(_Rearranged):
         return ONE
 
 
-Taps = Weights | Flipped | Dilated | Phases | Interleaved
+Taps = Weights | Flipped | Dilated | Extended | Phases | Interleaved
 
 
 @dataclass(frozen=True)
@@ -188,7 +197,7 @@ class Windowed(Op):
         why = "ONNX has no negative pads: a Conv's only add cells, and a ConvTranspose's only crop."
         return [
             _valid("the window has taps and moves on", steps, "a step is below 1", "ONNX counts them from 1."),
-            _valid("no pad is negative", _at_least(0, window.begin, window.end), "a pad would be negative", why),
+            _valid("no pad is negative", window.has_no_negative_pad, "a pad would be negative", why),
         ]
 
 

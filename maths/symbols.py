@@ -35,6 +35,7 @@ x, w = Data("x", i), Weights("w", k)
 
 CONV = Window[Term](k, s, d, q0, q1)
 TRANSPOSED = Window[Term](k, s, d, q0, q1, a, transposed=True)
+e = CONV.span
 
 
 def values_of(window: Window) -> Values:

@@ -119,22 +119,22 @@ class Term:
         return self.value
 
     def __add__(self, other: Term | int) -> Term:
-        return apply("+", self, other)
+        return self if other == 0 else apply("+", self, other)
 
     def __radd__(self, other: int) -> Term:
         return apply("+", other, self)
 
     def __sub__(self, other: Term | int) -> Term:
-        return apply("-", self, other)
+        return self if other == 0 else apply("-", self, other)
 
     def __rsub__(self, other: int) -> Term:
         return apply("-", other, self)
 
     def __mul__(self, other: Term | int) -> Term:
-        return apply("*", self, other)
+        return term(other) if self == ONE else apply("*", self, other)
 
     def __rmul__(self, other: int) -> Term:
-        return apply("*", other, self)
+        return self if other == 1 else apply("*", other, self)
 
     def __truediv__(self, other: Term | int) -> Term:
         """Of whole numbers, for a division that leaves no remainder."""
@@ -169,6 +169,9 @@ class Term:
 
     def __invert__(self) -> Term:
         return apply("not", self)
+
+
+ONE = Term("number", (), 1)
 
 
 @lru_cache(maxsize=1024, typed=True)

@@ -80,9 +80,16 @@ class Window(Generic[N]):
     def with_pads(self, begin: N | int, end: N | int) -> Window[N]:
         return replace(self, begin=begin, end=end)
 
-    def sharing(self, total: N, mode: str) -> Window[N]:
-        begin, end = shares(total, mode)
+    def with_new_pads(self, begin: N, end: N) -> Window[N]:
+        """As steps of a working."""
         return self.with_pads(named("q₀′", begin, "begin"), named("q₁′", end, "end"))
+
+    def sharing(self, total: N, mode: str) -> Window[N]:
+        return self.with_new_pads(*shares(total, mode))
+
+    @property
+    def has_no_negative_pad(self) -> Term:
+        return (term(self.begin) >= 0) & (term(self.end) >= 0)
 
     @property
     def amounts(self) -> dict[str, N | int]:

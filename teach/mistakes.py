@@ -36,9 +36,9 @@ def assume_same(site: Site) -> Build | None:
     found = f"it is {right[0]}+{right[1]}, and SAME is {assumed[0]}+{assumed[1]}"
     why = "The pass throws the pair's pads and crops away, and computes SAME padding from the kernel."
     site.require("pad minus crop is SAME padding", right == assumed, found, why)
-    if (dilation := max(window.dilation for window in conv.written)) > 1:
-        why = "The pass takes the block for the whole dilation."
-        site.require("the conv has no dilation of its own", False, f"the dilation is {dilation}", why)
+    dilation = max(window.dilation for window in conv.written)
+    why = "The pass takes the block for the whole dilation."
+    site.require("the conv has no dilation of its own", dilation == 1, f"the dilation is {dilation}", why, quiet=True)
 
     def build(draft: Draft) -> None:
         rank = conv.rank + 2

@@ -4,7 +4,9 @@ import math
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from ...maths.size import bounds, variable
+from ...maths.size import variable
+from ...maths.symbols import CONV, i, values_of
+from ...maths.term import Term
 from ...maths.window import Window as Window
 from ..errors import Undecided
 from ..ir.parts import Node
@@ -70,6 +72,10 @@ def resolved_window(node: Node, window: Window, axis: int, size: Dim) -> Window:
     return window.sharing(total, mode)
 
 
-def same_is_disputed(window: Window, size: Dim, mode: str) -> bool:
+def undisputed(window: Window[Term], size: Term, mode: str) -> Term:
     """onnxruntime shares out a negative shortfall too, and so skips leading cells that the spec reads."""
-    return bounds(window.shortfall(size))[0] <= (-2 if mode == "SAME_UPPER" else -3)
+    return window.shortfall(size) >= (-1 if mode == "SAME_UPPER" else -2)
+
+
+def same_is_disputed(window: Window, size: Dim, mode: str) -> bool:
+    return not undisputed(CONV, i, mode).evaluate({**values_of(window), i.name: size})

@@ -52,6 +52,11 @@ class Conv:
         return self.node.input(self.position(role)) if role in conv_roles(self.node) else ""
 
     @property
+    def activations(self) -> dict[str, str]:
+        """The inputs that are laid out like an image, by role."""
+        return {role: name for role in ("data", "summand") if (name := self.operand(role))}
+
+    @property
     def data(self) -> str:
         return self.node.inputs[0]
 
@@ -105,7 +110,11 @@ class Conv:
 
     @property
     def sizes(self) -> Shape:
-        shape = self.reader.fact(self.data).shape
+        return self.sizes_in(self.reader)
+
+    def sizes_in(self, graph: TrackedGraph, name: str = "") -> Shape:
+        """The spatial sizes of its data, or of another tensor that is laid out like it."""
+        shape = graph.fact(name or self.data).shape
         return shape[2:] if shape and len(shape) == self.rank + 2 else (UNKNOWN,) * self.rank
 
     @property

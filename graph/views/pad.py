@@ -115,6 +115,17 @@ class Padding:
             raise Undecided("the amounts are only known at run time")
         return [amounts for amounts in found if amounts]
 
+    @property
+    def border(self) -> tuple[tuple[int, int], ...] | None:
+        """What it adds on each spatial axis. None if that follows the input's size."""
+        first, *others = {amounts.spatial for amounts in self.amounts}
+        return None if others else first
+
+    @property
+    def evidence(self) -> str:
+        """How its amounts are known."""
+        return f"at {len(self.amounts)} sizes" if len(self.amounts) > 1 else "at every size"
+
     def can_be_left_out(self) -> bool:
         """Whether each reshape on the way can be spelled for the unpadded sizes."""
         return all(emit.can_reshape(*self._unpadded(node)) for node in self.between if self._names_sizes(node))

@@ -25,9 +25,8 @@ def split_grouped(site: Site) -> Build | None:
         return None
     site.involve(conv.node)
     inputs, outputs = conv.channels
-    site.require("the conv has groups", True, f"it has {groups}", NOTHING_SHARED)
-    if groups > MOST_BRANCHES:
-        site.need("the groups are not too many", False, f"it has {groups:,} groups", TOO_MANY)
+    site.because(f"the conv has {groups:,} groups", NOTHING_SHARED)
+    site.need("the groups are not too many", groups <= MOST_BRANCHES, f"it has {groups:,} groups", TOO_MANY, quiet=True)
     found = f"it is depthwise, with {groups} groups" if inputs == 1 else f"a group has {inputs} input channels"
     site.prefer("it is not depthwise", inputs != 1, found, ONE_PER_CHANNEL)
     if isinstance(inputs, int) and isinstance(outputs, int):

@@ -1,13 +1,14 @@
-from dataclasses import replace
-
-from ...graph.analysis.geometry import Window
-from ...graph.analysis.sizes import UNKNOWN, Dim
 from ...graph.build import emit, emit_shuffles
 from ...graph.build.draft import Draft
 from ...graph.ir.ops import CONVS
-from ...maths.term import symbol
+from ...maths.condition import Condition
+from ...maths.law import Law
+from ...maths.rows import BatchToSpace, Conv, Data, Pad, Slice, SpaceToBatch
+from ...maths.symbols import CONV, d, i, k, q0, q1, s, w, x
+from ...maths.term import ceil_div, named
+from ...maths.window import Window
+from ..kit.axes import per_axis
 from ..kit.lowering import by_axis, channel_counts, involve_unit, need_integer_pad, need_no_summand
-from ..kit.maths import derive_size, shown_sizes
 from ..kit.rule import Build, Purpose, rewrite
 from ..kit.site import Site
 
@@ -15,26 +16,33 @@ PHASES = "Taps that are d apart only ever meet cells of one phase. Each phase is
 STRIDE = "With a stride, neighbouring outputs come from different phases at uneven distances."
 COMPUTED_PADS = "The Pad fills up the last block, by an amount that follows the size. It can from opset 11."
 
+_block, _padded = named("b", d, "block"), i + q0 + q1
+_phase = named("i′", ceil_div(_padded, _block), "phase")
+_filled = named("c₁", _block * _phase - _padded, "crop", "padded to fill the last block, and cropped again")
+ON_PHASES = Law(
+    "a dilated Conv, phase by phase",
+    before=Conv(x, CONV, w),
+    after=Slice(BatchToSpace(Conv(SpaceToBatch(Pad(x, q0, q1 + _filled), _block), Window(k, s), w)), end=_filled),
+    conditions=[Condition("the stride is 1", s.equals(1), "the stride is not 1", STRIDE)],
+    shown=Conv(Data("phase", _phase), Window(k, s), w),
+)
 
-@rewrite("dilation-to-batch", roots=CONVS - {"ConvTranspose"}, purpose=Purpose.WAY_BACK, on_request=True)
+
+@rewrite("dilation-to-batch", CONVS - {"ConvTranspose"}, Purpose.WAY_BACK, on_request=True, laws=[ON_PHASES])
 def dilation_to_batch(site: Site) -> Build | None:
     """Dilated Conv  ⇒  space-to-batch → Conv → batch-to-space"""
     conv = site.conv()
     if max(blocks := [window.dilation for window in conv.written]) == 1:
         return None
     unit = involve_unit(site, conv)
-    site.require("the conv is dilated", True, f"the dilation is {by_axis(blocks)}", PHASES)
-    stride = max(window.stride for window in conv.written)
-    site.need("the stride is 1", stride == 1, f"the stride is {stride}", STRIDE)
+    site.because(f"the dilation is {by_axis(blocks)}", PHASES)
+    axes = per_axis(site, ON_PHASES, conv, forcible=False)
     need_no_summand(site, conv)
     need_integer_pad(site, conv)
     if not all(isinstance(size, int) for size in conv.sizes):
         found = f"the opset is {site.opset}"
         site.need("this opset can compute pads", site.opset >= emit.COMPUTED_PADS_FROM, found, COMPUTED_PADS)
     windows, (inputs, outputs) = conv.windows, channel_counts(conv)
-    plain = [replace(window, dilation=1, begin=0, end=0) for window in windows]
-    for axis, old, new, size in zip(conv.axes, windows, plain, shown_sizes(site, conv, conv.data), strict=True):
-        derive_size(site, axis, new, _show_blocks(site, axis, old, size), new="dq")
 
     def build(draft: Draft) -> None:
         name = conv.node.label
@@ -52,7 +60,7 @@ def dilation_to_batch(site: Site) -> Build | None:
         if isinstance(pads, str) or any(pads):
             x = draft.add("Pad", f"{name}_pad", [x], pads=pads, constant_value=unit.zero or None)
         x = emit_shuffles.space_to_batch(draft, f"{name}_to_batch", x, inputs, inner, blocks)
-        y = unit.rebuilt(draft, x, **conv.settings(plain))
+        y = unit.rebuilt(draft, x, **conv.settings(axes.windows))
         convolved = compute("Sub", "convolved", inner, [window.kernel - 1 for window in windows])
         y = emit_shuffles.batch_to_space(draft, f"{name}_to_space", y, outputs, convolved, blocks)
         if ends != [window.end for window in windows]:
@@ -63,12 +71,3 @@ def dilation_to_batch(site: Site) -> Build | None:
         draft.replace(unit.output, y)
 
     return build
-
-
-def _show_blocks(site: Site, axis: str, window: Window, size: Dim) -> Dim:
-    """Return the size of one phase."""
-    b = site.derive(axis, "block", "b", symbol("d", window.dilation))
-    padded = symbol("i", size) + symbol("q₀", window.begin) + symbol("q₁", window.end)
-    inner = site.derive(axis, "phase", "i′", (padded + b - 1) // b)
-    site.derive(axis, "crop", "c₁", b * inner - padded, "padded to fill the last block, and cropped again")
-    return inner.value if isinstance(inner.value, int) else UNKNOWN

@@ -4,11 +4,12 @@ from ...graph.build import emit
 from ...graph.build.draft import Draft
 from ...graph.ir.ops import CONVS
 from ...graph.ir.padded_conv import PADDED_CONVS, spell_out
-from ...graph.views.conv import Conv
-from ...maths.term import symbol
+from ...maths.law import Law
+from ...maths.rows import Conv, Pad, Slice
+from ...maths.symbols import CONV, TRANSPOSED, a, q0, q1, w, x
+from ...maths.term import minimum, named
+from ..kit.axes import per_axis
 from ..kit.lowering import involve_unit, need_integer_pad
-from ..kit.maths import derive_size, shown_sizes
-from ..kit.notes import Strip
 from ..kit.padding import show_notations
 from ..kit.rule import Build, Purpose, rewrite
 from ..kit.site import Site
@@ -17,8 +18,27 @@ ZEROS = "A conv's pads are zeros around its input, which a Pad can add as well."
 CROP = "A ConvTranspose's pads crop its output, which a Slice can do as well."
 ITS_BODY = "The node calls a function that is Pad → Conv, so those two can stand in its place."
 
+OUT_OF_CONV = Law(
+    "the pads of a Conv",
+    before=Conv(x, CONV, w),
+    after=Conv(Pad(x, named("p₀", q0, "begin"), named("p₁", q1, "end")), CONV.with_pads(0, 0), w),
+)
 
-@rewrite("hoist-pad", roots=CONVS.union(PADDED_CONVS), purpose=Purpose.WAY_BACK, on_request=True)
+_added_to_be_cropped = minimum(a, q1)
+OUT_OF_TRANSPOSED = Law(
+    "the pads of a ConvTranspose",
+    before=Conv(x, TRANSPOSED, w),
+    after=Slice(
+        Conv(x, replace(TRANSPOSED, begin=0, end=0, output_padding=named("a′", a - _added_to_be_cropped, "extra")), w),
+        named("c₀", q0, "begin"),
+        named("c₁", q1 - _added_to_be_cropped, "end"),
+    ),
+)
+
+
+@rewrite(
+    "hoist-pad", CONVS.union(PADDED_CONVS), Purpose.WAY_BACK, on_request=True, laws=[OUT_OF_CONV, OUT_OF_TRANSPOSED]
+)
 def hoist_pad(site: Site) -> Build | None:
     """Conv with pads  ⇒  Pad → Conv; ConvTranspose with pads  ⇒  ConvTranspose → Slice"""
     if site.root.op in PADDED_CONVS:
@@ -31,37 +51,23 @@ def hoist_pad(site: Site) -> Build | None:
     largest = max(max(window.begin, window.end) for window in conv.windows)
     site.need("the conv has pads", largest > 0, f"the largest is {largest}", CROP if conv.transposed else ZEROS)
     need_integer_pad(site, conv)
-    amounts = [_amounts(site, conv, axis) for axis in range(conv.rank)]
-    bare = [replace(w, begin=0, end=0, output_padding=max(w.output_padding - w.end, 0)) for w in conv.windows]
-    rows = zip(conv.axes, bare, amounts, shown_sizes(site, conv, conv.data), strict=True)
-    for axis, window, pair, size in rows:
-        derive_size(site, axis, window, size if conv.transposed else size + sum(pair), new="q")
-        site.notes.append(Strip(axis, "after", size, window, (0, 0) if conv.transposed else pair))
+    axes = per_axis(site, OUT_OF_TRANSPOSED if conv.transposed else OUT_OF_CONV, conv)
     if not conv.transposed:
-        show_notations(site, amounts)
+        show_notations(site, axes.pads)
 
     def build(draft: Draft) -> None:
-        name, settings = conv.node.label, conv.settings(bare)
+        name, settings = conv.node.label, conv.settings(axes.windows)
         if conv.transposed:
-            result = emit.crop(draft, f"{name}_crop", unit.rebuilt(draft, unit.data, **settings), amounts)
+            result = emit.crop(draft, f"{name}_crop", unit.rebuilt(draft, unit.data, **settings), axes.crops)
         else:
-            result = unit.rebuilt(draft, emit.pad(draft, f"{name}_pad", unit.data, amounts, unit.zero), **settings)
+            result = unit.rebuilt(draft, emit.pad(draft, f"{name}_pad", unit.data, axes.pads, unit.zero), **settings)
         draft.replace(unit.output, result)
 
     return build
 
 
-def _amounts(site: Site, conv: Conv, index: int) -> tuple[int, int]:
-    axis, window, letter = conv.axes[index], conv.windows[index], "c" if conv.transposed else "p"
-    end = symbol("q₁", window.end)
-    if shared := min(window.output_padding, window.end):  # cells that are added only to be cropped
-        end = end - symbol("min(a, q₁)", shared)
-    begin = site.derive(axis, "begin", f"{letter}₀", symbol("q₀", window.begin))
-    return int(begin), int(site.derive(axis, "end", f"{letter}₁", end))
-
-
 def _out_of_the_function(site: Site) -> Build | None:
     node = site.root
     site.involve(node)
-    site.require("the conv has a padding mode", True, f"it is {node.attribute('padding_mode')}", ITS_BODY)
+    site.because(f"its padding mode is {node.attribute('padding_mode')}", ITS_BODY)
     return lambda draft: draft.replace(node.outputs[0], spell_out(draft, node))

@@ -39,8 +39,8 @@ def need_integer_pad(site: Site, conv: Conv) -> None:
 
 
 def need_no_summand(site: Site, conv: Conv) -> None:
-    if summand := conv.operand("summand"):
-        site.need("the conv adds no other tensor", False, f"it adds {summand}", SUMMAND)
+    summand = conv.operand("summand")
+    site.need("the conv adds no other tensor", not summand, f"it adds {summand}", SUMMAND, quiet=True)
 
 
 def channel_counts(conv: Conv) -> tuple[int, int]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ...graph.analysis.geometry import Window
 from ...graph.analysis.sizes import Dim
+from ...maths import condition
 from ...maths.term import Term
 
 
@@ -18,6 +19,8 @@ class Condition:
     """What would make it hold, where another pass would."""
     waivable: bool = False
     """The rewrite is right without it, and is only held back until it is asked for at this node."""
+    source: condition.Condition | None = None
+    """The law's condition that it states."""
 
 
 @dataclass(frozen=True, slots=True)

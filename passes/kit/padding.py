@@ -1,34 +1,50 @@
-"""What fuse-pad and fuse-pad-mode both ask of a Pad, and both say about it."""
+"""What the rewrites that take in a Pad ask of it, and say about it."""
 
 from collections.abc import Sequence
 
-from ...graph.views.conv import Conv
-from ...graph.views.pad import Amounts, Padding
+from ...graph.views.fill import Fill, describe
+from ...graph.views.pad import Padding
+from ...maths.condition import Condition
+from ...maths.symbols import f
+from ...maths.term import Term
 from .site import Site
 
 ONLY_SPATIAL = "A conv's pads reach its spatial axes only. More batch or more channels is another tensor altogether."
+ONLY_ZERO = (
+    "A conv pads with zero, which on quantized data is the zero point. "
+    "Any other fill adds fill × weight to every output at the border."
+)
 CROP_LOSES_DATA = (
     "A negative amount crops. A crop of 1 under a pad of 1 sums to 0, "
     "yet the conv saw a zero where the data has a value."
 )
 RESHAPE_NAMES_SIZES = "The Reshape between them names the padded sizes, and a constant shape cannot name the new ones."
 
+ZERO_FILL = Condition("the fill is the conv's zero", f.equals(0), "the fill is another", ONLY_ZERO)
 
-def require_spatial_border(site: Site, conv: Conv, pad: Padding) -> None:
+
+def no_crop(begin: Term, end: Term) -> Condition:
+    return Condition("no amount is negative", (begin >= 0) & (end >= 0), "the Pad crops", CROP_LOSES_DATA)
+
+
+def fill_from_zero(fill: Fill, zero: Fill, lead: str = "the fill is") -> tuple[float | None, str]:
+    """A law's f, which is None where it is not known, and the same in words."""
+    if fill is not None and fill == zero:
+        return 0, f"{lead} {describe(fill)}"
+    apart = fill - zero if isinstance(fill, int | float) and isinstance(zero, int | float) else None
+    return apart, f"{lead} {describe(fill)}, not {describe(zero)}"
+
+
+def need_spatial_border(site: Site, pad: Padding) -> None:
+    axes = pad.conv.axes
     elsewhere = sorted({axis for amounts in pad.amounts for axis in amounts.elsewhere})
-    found = f"it pads {elsewhere[0] if elsewhere else describe(conv, pad.amounts[-1])}"
-    site.need(f"it pads only {' and '.join(conv.axes)}", not elsewhere, found, ONLY_SPATIAL)
-    least = min(amount for amounts in pad.amounts for pair in amounts.spatial for amount in pair)
-    # A Pad that goes into a function whole would still crop there, so forcing that one would show nothing.
-    state = site.need if pad.mode != "constant" else site.require
-    state("no amount is negative", least >= 0, f"the least amount is {least}", CROP_LOSES_DATA)
-    if not pad.can_be_left_out():
-        found = "a Reshape between them has too many run-time sizes"
-        site.need("the way to the conv works without the Pad", False, found, RESHAPE_NAMES_SIZES)
-
-
-def describe(conv: Conv, amounts: Amounts) -> str:
-    return ", ".join(f"{axis} {begin}+{end}" for axis, (begin, end) in zip(conv.axes, amounts.spatial, strict=True))
+    border = (f"{axis} {begin}+{end}" for axis, (begin, end) in zip(axes, pad.amounts[-1].spatial, strict=True))
+    found = f"it pads {elsewhere[0] if elsewhere else ', '.join(border)}"
+    site.need(f"it pads only {' and '.join(axes)}", not elsewhere, found, ONLY_SPATIAL)
+    claim, found = "the way to the conv works without the Pad", "a Reshape between them has too many run-time sizes"
+    site.need(claim, pad.can_be_left_out(), found, RESHAPE_NAMES_SIZES, quiet=True)
+    if pad.border and len(pad.amounts) > 1:
+        site.remark("Pad", "amounts", f"the same {pad.evidence}")
 
 
 def show_notations(site: Site, spatial: Sequence[tuple[int, int]]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -14,6 +14,7 @@ from ...graph.build.draft import Draft
 from ...graph.errors import Undecided, UnreadableWeight
 from ...graph.ir.edit import Edit
 from ...graph.ir.parts import Node, Tensor
+from ...maths.law import Law
 from .notes import Condition
 from .site import Site, Unmet
 
@@ -51,6 +52,8 @@ class Rule:
     purpose: Purpose = Purpose.CORE
     on_request: bool = False
     """It matches nearly every conv, so it stays folded away until it is asked for."""
+    laws: Sequence[Law] = ()
+    """What it does on one axis, if it is a window rewrite. These are what `prove` judges."""
 
     @property
     def summary(self) -> str:
@@ -65,24 +68,33 @@ class Rule:
         except Unmet:
             pass
         except Undecided as unknown:
-            site.require("all that it depends on is known in advance", False, str(unknown), _MUST_BE_KNOWN)
+            _obstacle(site, "all that it depends on is known in advance", str(unknown), _MUST_BE_KNOWN)
         except UnreadableWeight as unreadable:
-            site.require("its constants can be read", False, str(unreadable).rstrip("."), _VALID)
+            _obstacle(site, "its constants can be read", str(unreadable).rstrip("."), _VALID)
         except (LookupError, ValueError, TypeError, ArithmeticError):
             # Rules take ONNX's own rules for granted. If nothing that was read breaks them, this is a bug.
             read = (key.scope.producers.get(key.name) for key in list(site.reads) if isinstance(key, Tensor))
             if not (flaw := any_flaw(site, [site.root, *site.nodes, *filter(None, read)])):
                 raise
-            site.require("its nodes are valid", False, flaw, _VALID)
+            _obstacle(site, "its nodes are valid", flaw, _VALID)
         if build and (flaw := first_flaw(site, site.nodes)):
-            site.require("its nodes are valid", False, flaw, _VALID)
+            _obstacle(site, "its nodes are valid", flaw, _VALID)
         return Match(self, site, build) if site.nodes else None
 
 
+def _obstacle(site: Site, claim: str, found: str, why: str) -> None:
+    """What every rule takes for granted is listed only where it turns out not to hold."""
+    site.conditions.append(Condition(claim, holds=False, found=found, why=why))
+
+
 def rewrite(
-    name: str, roots: Container[str], purpose: Purpose = Purpose.CORE, on_request: bool = False
+    name: str,
+    roots: Container[str],
+    purpose: Purpose = Purpose.CORE,
+    on_request: bool = False,
+    laws: Sequence[Law] = (),
 ) -> Callable[[Callable[[Site], Build | None]], Rule]:
-    return lambda body: Rule(name, roots, body, purpose, on_request)
+    return lambda body: Rule(name, roots, body, purpose, on_request, tuple(laws))
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from ...graph.analysis.sizes import Array
 from ...graph.analysis.tracked_graph import TrackedGraph
 from ...graph.ir.parts import Node, Tensor
 from ...graph.views.conv import Conv
+from ...maths.law import Law
 from ...maths.term import Term, symbol
 from .notes import Condition, Derivation, Note, Remark
 
@@ -23,6 +24,12 @@ class Site(TrackedGraph):
         self.nodes: list[Node] = []
         self.conditions: list[Condition] = []
         self.notes: list[Note] = []
+        self.laws: list[Law] = []
+        """Those that the rule has applied here."""
+
+    @property
+    def has_shown_sizes(self) -> bool:
+        return self._shown is not self.facts
 
     @property
     def shown(self) -> TrackedGraph:
@@ -36,19 +43,28 @@ class Site(TrackedGraph):
         """Name the nodes that the rule is about. From here on, a refusal is a near miss."""
         self.nodes += nodes
 
-    def require(self, claim: str, holds: bool, found: str, why: str, unblock: str = "") -> None:
-        """The rewrite is wrong unless this holds. The rule goes on either way, so that all conditions are listed."""
-        self.conditions.append(Condition(claim, holds, found, why, unblock))
+    def require(self, claim: str, holds: bool, found: str, why: str, unblock: str = "", quiet: bool = False) -> None:
+        """The rewrite is wrong unless this holds. The rule goes on either way, so that all conditions are listed.
 
-    def need(self, claim: str, holds: bool, found: str, why: str, unblock: str = "") -> None:
+        A `quiet` condition is about something rare, and is listed only where it fails.
+        """
+        if not (quiet and holds):
+            self.conditions.append(Condition(claim, holds, found, why, unblock))
+
+    def need(self, claim: str, holds: bool, found: str, why: str, unblock: str = "", quiet: bool = False) -> None:
         """The rewrite cannot even be written down unless this holds."""
-        self.require(claim, holds, found, why, unblock)
+        self.require(claim, holds, found, why, unblock, quiet)
         if not holds:
             raise Unmet
 
-    def prefer(self, claim: str, holds: bool, found: str, why: str) -> None:
+    def prefer(self, claim: str, holds: bool, found: str, why: str, quiet: bool = False) -> None:
         """The rewrite is right either way, but unless this holds it has to be asked for."""
-        self.conditions.append(Condition(claim, holds, found, why, waivable=True))
+        if not (quiet and holds):
+            self.conditions.append(Condition(claim, holds, found, why, waivable=True))
+
+    def because(self, found: str, why: str) -> None:
+        """Why the rewrite is right, where the pattern alone makes it so and nothing is left that could fail."""
+        self.remark("why", "", f"{found[:1].upper()}{found[1:]}. {why}")
 
     def derive(self, topic: str, what: str, name: str, term: Term, remark: str = "") -> Term:
         """Show the working, and return the result under its name."""

@@ -22,7 +22,7 @@ def conv1d_to_conv2d(site: Site) -> Build | None:
     if conv.rank != 1:
         return None
     unit = involve_unit(site, conv)
-    site.require("the conv is 1-D", True, f"its kernel is {conv.written[0].kernel}", ONE_ROW)
+    site.because("the conv is 1-D", ONE_ROW)
     settings = _with_a_row(conv)
     site.remark("axes", "data", "N C L → N C 1 L")
     site.remark("axes", "weight", "C M k → C M 1 k" if conv.transposed else "M C k → M C 1 k")

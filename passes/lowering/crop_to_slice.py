@@ -17,7 +17,7 @@ def crop_to_slice(site: Site) -> Build | None:
     if not (least := min((cell for cell in operands.cells("pads") if isinstance(cell, int)), default=0)) < 0:
         return None
     site.involve(node)
-    site.require("an amount is negative", True, f"the least is {least}", CROPS)
+    site.because(f"the least amount is {least}", CROPS)
     listed = pad_amounts(operands, len(operands.shape()))
     amounts = [(begin, end) for begin, end in listed if isinstance(begin, int) and isinstance(end, int)]
     if len(amounts) < len(listed):

@@ -1,12 +1,18 @@
 import math
+from dataclasses import replace
 
 from ...graph.build.draft import Draft
 from ...graph.ir.ops import CONVS
 from ...graph.limits import MOST_COMPUTED
 from ...graph.views.weights import spaced
-from ...maths.term import symbol
+from ...maths.condition import Condition
+from ...maths.law import Law
+from ...maths.rows import Conv, Dilated
+from ...maths.symbols import CONV, TRANSPOSED, a, d, e, q0, q1, s, w, x
+from ...maths.term import named
+from ..kit.axes import per_axis
 from ..kit.lowering import by_axis, need_weights
-from ..kit.maths import show_axes
+from ..kit.maths import shown_windows
 from ..kit.rule import Build, Purpose, rewrite
 from ..kit.site import Site
 
@@ -14,25 +20,36 @@ GAPS = "A tap that weighs nothing is the same as no tap. The span stays, and so 
 BELOW = "ONNX wants an output_padding to be below the stride or the dilation, and the dilation goes."
 FITS = "The zeros are stored, and an ONNX file ends at 2 GB."
 
+KERNEL = named("k′", e.definition, "kernel")
+DENSE_CONV = Law(
+    "a dilated Conv",
+    before=Conv(x, CONV, w),
+    after=Conv(x, replace(CONV, kernel=KERNEL, dilation=1), Dilated(w, d)),
+)
+DENSE_TRANSPOSED = Law(
+    "a dilated ConvTranspose",
+    before=Conv(x, TRANSPOSED, w),
+    after=Conv(x, replace(TRANSPOSED, kernel=KERNEL, dilation=1), Dilated(w, d)),
+    conditions=[
+        Condition("output_padding is below the stride", a < s, "only the dilation allows it", BELOW, to_spell=True)
+    ],
+)
 
-@rewrite("dilation-to-kernel", roots=CONVS, purpose=Purpose.LOWERING, on_request=True)
+
+@rewrite("dilation-to-kernel", CONVS, Purpose.LOWERING, on_request=True, laws=[DENSE_CONV, DENSE_TRANSPOSED])
 def dilation_to_kernel(site: Site) -> Build | None:
     """Dilated Conv  ⇒  Conv with zeros between its taps"""
     conv = site.conv()
     if max(dilations := [window.dilation for window in conv.written]) == 1:
         return None
     site.involve(conv.node)
-    site.require("the conv is dilated", True, f"the dilation is {by_axis(dilations)}", GAPS)
+    site.because(f"the dilation is {by_axis(dilations)}", GAPS)
     weights = need_weights(site, conv)
-    if any(window.output_padding >= window.stride for window in conv.written):
-        site.need("output_padding is below the stride", False, "only the dilation allows its output_padding", BELOW)
-    kernel = [
-        int(site.derive(axis, "kernel", "k′", symbol("d", window.dilation) * (symbol("k", window.kernel) - 1) + 1))
-        for axis, window in zip(conv.axes, conv.written, strict=True)
-    ]
+    # The pads stay as they are written, so they are only for show, and need not be known.
+    pads = [(w.begin, w.end) for w in shown_windows(site, conv) or ()] or [(None, None)] * conv.rank
+    kernel = per_axis(site, DENSE_TRANSPOSED if conv.transposed else DENSE_CONV, conv, {(q0, q1): pads}).numbers(KERNEL)
     count = math.prod([*weights.stored.shape[:2], *kernel])
     site.need("the new kernel is not huge", count <= MOST_COMPUTED, f"it has {count:,} weights", FITS)
-    show_axes(site, conv)
 
     def build(draft: Draft) -> None:
         taps = [spaced(window.kernel, window.dilation) for window in conv.written]

@@ -14,7 +14,7 @@ def expand_pixel_shuffle(site: Site) -> Build | None:
     if node.attribute("mode", "DCR") != "CRD":
         return None
     site.involve(node)
-    site.require("it is PyTorch's pixel shuffle", True, "its mode is CRD", DEFINED_SO)
+    site.because("its mode is CRD, which is the pixel shuffle of PyTorch", DEFINED_SO)
     block, (_, channels, *sizes) = node.attribute("blocksize"), site.operands(node).shape()
     site.need("the number of channels is known", isinstance(channels, int), f"it is {channels}", IN_THE_SHAPE)
     assert isinstance(channels, int)

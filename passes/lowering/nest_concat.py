@@ -15,7 +15,7 @@ def nest_concat(site: Site) -> Build | None:
     if (count := len(node.inputs)) < FEWEST_INPUTS:
         return None
     site.involve(node)
-    site.require("the Concat has many inputs", True, f"it has {count}", ASSOCIATIVE)
+    site.because(f"the Concat has {count} inputs", ASSOCIATIVE)
     axis, width = node.attribute("axis"), math.isqrt(count - 1) + 1
     runs = [node.inputs[start : start + width] for start in range(0, count, width)]
     site.remark("inputs", "runs", f"{len(runs)} of at most ⌈√{count}⌉ = {width}")

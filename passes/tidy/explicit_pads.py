@@ -1,5 +1,11 @@
 from ...graph.ir.ops import CONVS
-from ...maths.term import symbol
+from ...maths.condition import Condition
+from ...maths.law import Law
+from ...maths.rows import AutoPadded, Conv
+from ...maths.symbols import CONV, TRANSPOSED, i, o, w, x
+from ...maths.term import Term, named
+from ...maths.window import Window
+from ..kit.axes import per_axis
 from ..kit.maths import show_axes
 from ..kit.rule import Build, Purpose, rewrite
 from ..kit.site import Site
@@ -7,29 +13,46 @@ from ..kit.site import Site
 SAME_PADS = (
     "auto_pad and output_shape are rules for working pads out. Numbers can replace a rule that always gives them."
 )
+ONLY_CROPS = "A ConvTranspose's pads only crop, so they cannot give an output that is larger than the kernel reaches."
 
 
-@rewrite("explicit-pads", roots=CONVS, purpose=Purpose.TIDYING)
+def _written_out(name: str, window: Window[Term], wanted: Term, mode: str) -> Law:
+    total = named("q", window.same_total(i, named("o", wanted, "wanted")), "total")
+    shared = window.sharing(total, mode)
+    crops = Condition("the output is within reach", total >= 0, "it is larger", ONLY_CROPS, to_spell=True)
+    return Law(
+        f"{name}, as {mode}",
+        before=AutoPadded(x, shared, w, wanted),
+        after=Conv(x, shared, w),
+        conditions=[crops] if window.transposed else [],
+    )
+
+
+LAWS = {
+    (kind, mode): _written_out(kind, window, wanted, mode)
+    for kind, window, wanted in (
+        ("Conv", CONV, CONV.same_output(i)),
+        ("ConvTranspose", TRANSPOSED, TRANSPOSED.same_output(i)),
+        ("output_shape", TRANSPOSED, o),
+    )
+    for mode in ("SAME_UPPER", "SAME_LOWER")
+}
+
+
+@rewrite("explicit-pads", roots=CONVS, purpose=Purpose.TIDYING, laws=[*LAWS.values()])
 def explicit_pads(site: Site) -> Build | None:
     """Conv with auto_pad or output_shape  ⇒  Conv with its pads written out"""
     conv = site.conv()
-    wanted = conv.node.attribute("output_shape")
+    wanted = conv.node.attribute("output_shape") if conv.transposed else None
     if conv.auto_pad in ("NOTSET", "") and not wanted:
         return None
     site.involve(conv.node)
-    windows = conv.windows
-    rule = f"output_shape is {wanted}" if wanted else f"auto_pad is {conv.auto_pad}"
-    site.require("the pads are the same on every run", True, rule, SAME_PADS)
-    for axis, window, size in zip(conv.axes, windows, conv.sizes, strict=True):
-        if not wanted and conv.auto_pad == "VALID":
-            break
-        i, s, e = symbol("i", size), symbol("s", window.stride), symbol("e", window.span)
-        if not isinstance(size, int):
-            total = e + symbol("a", window.output_padding) - s if conv.transposed else e - 1
-        elif conv.transposed:
-            total = s * (i - 1) + symbol("a", window.output_padding) + e - symbol("o", window.output(size))
-        else:
-            total = s * (symbol("o", window.output(size)) - 1) + e - i
-        site.derive(axis, "total", "q₀ + q₁", total, f"shared as {window.begin} + {window.end}")
-    show_axes(site, conv)
+    windows = conv.windows  # refuses where the pads follow the size
+    site.because(f"output_shape is {wanted}" if wanted else f"auto_pad is {conv.auto_pad}", SAME_PADS)
+    if wanted or conv.auto_pad.startswith("SAME"):
+        kind = "output_shape" if wanted else "ConvTranspose" if conv.transposed else "Conv"
+        law = LAWS[kind, "SAME_UPPER" if conv.auto_pad == "SAME_UPPER" else "SAME_LOWER"]
+        windows = per_axis(site, law, conv, {o: wanted[-conv.rank :]} if wanted else {}).windows
+    else:
+        show_axes(site, conv)
     return lambda draft: draft.replace(conv.output, draft.copy(conv.node, {}, **conv.settings(windows))[0])

@@ -58,7 +58,7 @@ def _store(site: Site, results: list[str]) -> Build | None:
         return None
     site.involve(site.root)
     shapes = ", ".join(shape_text(site.constant(name).shape) for name in results)
-    site.require("its result is a constant", True, f"its shape is {shapes}", SAME_EVERY_RUN)
+    site.because(f"its result is a constant, of shape {shapes}", SAME_EVERY_RUN)
     stored, freed = symbol("stored", _result_bytes(site, site.root)), symbol("freed", _freed_bytes(site, site.root))
     site.derive("file", "bytes", "Δ", stored - freed)
 
@@ -81,7 +81,7 @@ def _take_branch(site: Site) -> Build | None:
     if branch.entries("sparse_initializer") or len(branch.entries("output")) != len(node.outputs):
         return None
     site.involve(node)
-    site.require("its condition is a constant", True, f"it always takes {branch.title}", ONE_BRANCH)
+    site.because(f"its condition is a constant, so it always takes {branch.title}", ONE_BRANCH)
     return lambda draft: draft.substitute(node, in_place_of(node, assemble_body(branch), draft.fresh))
 
 
@@ -92,7 +92,7 @@ def _store_shape(site: Site) -> Build | None:
     if (cells := _constant_shape(site.operands(node))) is None:
         return None
     site.involve(node)
-    site.require("its shape needs no arithmetic", True, f"it can be written {cells}", SAME_SHAPE)
+    site.because(f"its shape needs no arithmetic: it can be written {cells}", SAME_SHAPE)
     return lambda draft: draft.replace(node.outputs[0], draft.copy(node, {}, shape=cells)[0])
 
 
@@ -126,7 +126,7 @@ def _bypass(site: Site) -> Build | None:
     if site.is_output(result) and not (producer and _can_write_output(site, producer, nodes)):
         return None
     site.involve(*filter(None, (producer, *nodes)))
-    site.require("the op does nothing", True, how, NOTHING_TO_DO)
+    site.because(f"the op does nothing: {how}", NOTHING_TO_DO)
 
     def build(draft: Draft) -> None:
         draft.replace(result, draft.copy(producer, {})[0] if producer else data)

@@ -14,8 +14,9 @@ def fold_scale(site: Site) -> Build | None:
     if (fold := Fold.at(site)) is None:
         return None
     fold.require_conditions()
-    if idiom := Idiom.around(site, site.root):
-        site.prefer("it is no part of an idiom", False, f"the {site.root.op} is part of a {idiom.name}", WHOLE_IDIOM)
+    idiom = Idiom.around(site, site.root)
+    found = f"the {site.root.op} is part of a {idiom and idiom.name}"
+    site.prefer("it is no part of an idiom", idiom is None, found, WHOLE_IDIOM, quiet=True)
     scales, shifts = fold.step.terms(fold.channels)
     alpha, beta = real("α", scales[0]), real("β", shifts[0])
     site.remark("channel 0", "", f"the {site.root.op} is y = α·x + β, with α = {alpha.result} and β = {beta.result}")

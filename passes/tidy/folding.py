@@ -65,15 +65,17 @@ class Fold:
         if self.follows:
             found = "nothing does" if self._private else f"{conv.output} is needed elsewhere too"
             site.require("nothing else reads the conv's result", self._private, found, PRIVATE)
-            if not self._linear:
-                site.require("the conv ends with its bias", False, "it is fused with what follows it", LINEAR)
+            found = "it is fused with what follows it"
+            site.require("the conv ends with its bias", self._linear, found, LINEAR, quiet=True)
         else:
             self._require_plain_input()
         changed = [conv.operand(role) for role, changes in self._changes.items() if changes]
         obstacle = next(filter(None, (float_obstacle(site, name) for name in changed)), "")
         site.need("what changes is a float constant", not obstacle, obstacle or "it is in the file", IN_THE_FILE)
-        if conv.is_narrow and self._changes["weight"] and not self._folded().fits(conv, Linear.of(conv)):
-            site.need("the new weights fit their type", False, "they overflow, or lose their digits near 0", OVERFLOW)
+        fits = not (conv.is_narrow and self._changes["weight"]) or self._folded().fits(conv, Linear.of(conv))
+        site.need(
+            "the new weights fit their type", fits, "they overflow, or lose their digits near 0", OVERFLOW, quiet=True
+        )
 
     def show(self, alpha: Term, beta: Term) -> None:
         """With the numbers of channel 0."""
@@ -126,8 +128,8 @@ class Fold:
         shape = site.fact(step.data).shape
         whole = shape is not None and len(shape) == conv.rank + 2 and shape[1] == self.channels
         broadcasts = step.node.op != BATCH_NORM and any(site.fact(n).shape not in ((), (1,)) for n in step.operands)
-        if broadcasts and not whole:
-            site.require("the data has the conv's channels", False, f"{step.data} may have fewer", BROADCAST)
+        found = f"{step.data} may have fewer"
+        site.require("the data has the conv's channels", whole or not broadcasts, found, BROADCAST, quiet=True)
         if np.any(step.terms(self.channels)[1]):
             padded = conv.transposed or any(window.begin or window.end for window in conv.windows)
             found = "it is a ConvTranspose" if conv.transposed else f"the conv has {'pads' if padded else 'no pads'}"

@@ -22,8 +22,9 @@ def fuse_hardswish(site: Site) -> Build | None:
     site.need(
         "the opset has HardSwish", site.opset >= HARD_SWISH_FROM, f"the opset is {site.opset}", HAS_THE_OP, unblock
     )
-    if (dtype := site.fact(idiom.data).dtype) not in (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16):
-        found = f"it is {numpy_type(dtype)}" if dtype else "its type is not known"
-        site.need("the data is float32 or float16", False, found, HAS_A_KERNEL)
+    dtype = site.fact(idiom.data).dtype
+    has_kernel = dtype in (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16)
+    found = f"it is {numpy_type(dtype)}" if dtype else "its type is not known"
+    site.need("the data is float32 or float16", has_kernel, found, HAS_A_KERNEL, quiet=True)
     result = site.root.outputs[0]
     return lambda draft: draft.replace(result, draft.add("HardSwish", f"{site.root.label}_hardswish", [idiom.data]))

@@ -16,11 +16,10 @@ def remove_unused(site: Site) -> Build | None:
     if any(map(site.is_read, node.outputs)):
         return _unused_weights(site)
     site.involve(node)
-    site.require("nothing reads its results", True, "what only it needed goes with it", NO_EFFECT)
-    if node.schema is None and site.facts.model.callee(node) is None:
-        site.prefer("it is a known op", False, f"{node.op} is not one", MAY_ACT)
-    if node.bodies:
-        site.prefer("it holds no graph", False, f"this {node.op} has bodies", HOLDS_GRAPHS)
+    site.because("nothing reads its results, and what only it needed goes with it", NO_EFFECT)
+    is_known = node.schema is not None or site.facts.model.callee(node) is not None
+    site.prefer("it is a known op", is_known, f"{node.op} is not one", MAY_ACT, quiet=True)
+    site.prefer("it holds no graph", not node.bodies, f"this {node.op} has bodies", HOLDS_GRAPHS, quiet=True)
     return lambda draft: draft.discard(node)
 
 
@@ -42,7 +41,7 @@ def _unused_weights(site: Site) -> Build | None:
     site.involve(site.root)
     names = list(dict.fromkeys(entry.name for entry in unused))
     more = f" and {len(names) - SHOWN} more" if len(names) > SHOWN else ""
-    site.require("this graph has weights that nothing reads", True, ", ".join(names[:SHOWN]) + more, NO_EFFECT)
+    site.because(f"nothing reads {', '.join(names[:SHOWN])}{more}", NO_EFFECT)
 
     def build(draft: Draft) -> None:
         draft.discard(*unused)

@@ -31,7 +31,7 @@ def test_flatten_atrous_is_the_way_back(sizes, rewrite):
 @pytest.mark.parametrize(
     ("setup", "settings", "reason"),
     [
-        ({}, {"strides": [2, 1]}, "the stride is 2"),
+        ({}, {"strides": [2, 1]}, "the stride is not 1: s = 2 on H"),
         ({"opset": 10, "sizes": ["h", 6]}, {}, "the opset is 10"),
         ({"opset": 10, "form": "integer"}, {}, "the opset is 10"),
     ],

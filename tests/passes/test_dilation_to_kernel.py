@@ -30,7 +30,7 @@ def test_a_gap_holds_the_zero_point_of_its_own_channel(rewrite):
 def test_an_output_padding_that_needs_the_dilation_is_refused():
     net, x = plain(sizes=[5])
     model = net.model(net.deconv("up", x, 4, 2, [2], dilations=[3], output_padding=[2]))
-    assert refusal(dilation_to_kernel, model) == "only the dilation allows its output_padding"
+    assert refusal(dilation_to_kernel, model) == "only the dilation allows it: a = 2, s = 1 on L"
 
 
 def test_run_time_weights_are_refused():

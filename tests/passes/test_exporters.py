@@ -96,7 +96,7 @@ def test_a_channels_last_network_keeps_one_transpose_at_each_end(name, rewrite):
     ("name", "reason"),
     [
         ("tf2onnx_atrous_trap_stack_ragged", "Conv2D_1 has pads and reads cropped cells"),
-        ("tf2onnx_atrous_trap_stride2", "the stride is 2"),
+        ("tf2onnx_atrous_trap_stride2", "the stride is not 1: s = 2 on H"),
     ],
 )
 def test_a_pair_that_is_no_dilated_conv_is_a_near_miss(name, reason):

@@ -373,7 +373,10 @@ REFUSALS = [
         lambda: simple(lambda net, x: net.op("Softmax", "softmax", net.conv("conv", x, 2, 2), axis=3)),
     ),
     ("the blocks are not undone before gain", scaled_while_cut),
-    ("the stride is 2", lambda: simple(lambda net, x: net.conv("conv", x, 2, 2, strides=[2, 2]), inner=2)),
+    (
+        "the stride is not 1: s = 2 on H",
+        lambda: simple(lambda net, x: net.conv("conv", x, 2, 2, strides=[2, 2]), inner=2),
+    ),
     ("the fill reaches it as 0.5, not 0", lambda: simple(lambda net, x: net.conv("conv", net.add("Sigmoid", x), 2, 2))),
     (
         "the fill reaches it as not one known value, not 0",

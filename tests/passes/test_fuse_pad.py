@@ -58,7 +58,7 @@ def test_a_conv_transpose_crops_less(seed, rewrite):
     result = rewrite(fuse_pad, model, **net.runs())
 
     if too_small:
-        assert set(result.refusals) == {"the least new pad is -1"}
+        assert {reason.partition(":")[0] for reason in result.refusals} == {"a new pad is negative"}
     else:
         assert census(result.model)["Pad"] == 0
         assert attribute(nodes(result.model, "ConvTranspose")[0], "pads") == left
@@ -234,18 +234,21 @@ REFUSALS = [
     ),
     ("it pads the batch", lambda: pad_then_conv({"pads": [1, 0, 1, 1, 0, 0, 1, 1]})),
     ("it pads the channels", lambda: pad_then_conv({"pads": [0, 1, 1, 1, 0, 0, 1, 1]}, channels=3)),
-    ("the least amount is -1", lambda: pad_then_conv({"pads": onnx_pads([(-1, 0), (0, 0)])}, conv={"pads": [1] * 4})),
-    ("the least new pad is -1", lambda: pad_then_conv(transposed=True)),
+    (
+        "the Pad crops: p₀ = −1, p₁ = 0 on H",
+        lambda: pad_then_conv({"pads": onnx_pads([(-1, 0), (0, 0)])}, conv={"pads": [1] * 4}),
+    ),
+    ("a new pad is negative: q₀′ = −1, q₁′ = −1 on H", lambda: pad_then_conv(transposed=True)),
     ("the amounts are only known at run time", lambda: pad_then_conv(overridable_amounts)),
     ("the Pad does not list two amounts for each of 4 axes", lambda: pad_then_conv({"pads": [1, 1, 1, 1]})),
     ("the amounts follow the size, but not as SAME does", lambda: pad_then_conv(pad_to_even, OPEN)),
     (
-        "the dilation is 2",
+        "the conv is dilated: d = 2 on H",
         lambda: pad_then_conv(
             same(3, strides=[2, 2], dilations=[2, 2]), OPEN, {"strides": [2, 2], "dilations": [2, 2]}
         ),
     ),
-    (DISPUTED, lambda: pad_then_conv(same(3, strides=[5, 5]), OPEN, {"strides": [5, 5]})),
+    (f"{DISPUTED} at some sizes, on H", lambda: pad_then_conv(same(3, strides=[5, 5]), OPEN, {"strides": [5, 5]})),
     (DISPUTED, lambda: pad_then_conv(conv={"auto_pad": "SAME_UPPER", "strides": [5, 5]})),
     (
         "SAME_UPPER at stride 2 gives other pads at each input size",

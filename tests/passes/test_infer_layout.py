@@ -35,7 +35,7 @@ def keras_deconv(weight):
 def test_constant_weights_are_permuted_in_the_file(rewrite):
     model = keras_deconv(lambda net: net.noise(2, 3, 6, 3))
     [match] = [match for match in matches(infer_layout, model) if not match.failed]
-    assert match.site.notes[0].text.startswith("HWOI → IOHW")
+    assert match.site.notes[1].text.startswith("HWOI → IOHW")
     assert [note.term.value for note in match.site.notes if note.what == "size"] == [9, 11]
     result = rewrite(infer_layout, model).model
     assert census(result)["Transpose"] == 2  # the model's input and output keep their layout

@@ -123,7 +123,7 @@ def test_the_maths_gives_each_groups_channels_and_rows(op, weight, rows):
     net, x = plain(channels=10)
     model = net.finish(net.add(op, x, net.noise(*weight), group=5))
     maths, found = explained("split-grouped", model)
-    assert found == ["it has 5", "a group has 2 input channels"]
+    assert found == ["a group has 2 input channels"]
     assert results(maths, "group inputs", "group outputs") == [2, 3]
     assert results(maths, "H size", "W size") == [
         dim.dim_value for dim in model.graph.output[0].type.tensor_type.shape.dim[2:]

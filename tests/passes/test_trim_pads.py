@@ -47,4 +47,4 @@ def test_run_time_sizes_are_no_candidate():
 def test_windows_that_see_only_padding_are_refused():
     net, x = plain(sizes=[3])
     model = net.finish(net.conv("conv", x, 4, 4, [1], strides=[8], pads=[1, 0]))
-    assert refusal(trim_pads, model) == "on L they read only padding"
+    assert refusal(trim_pads, model) == "they read only padding: i = 3, q₁′ = −3 on L"

@@ -9,7 +9,7 @@ from ....graph.views.conv import Conv, axis_names
 from ....graph.views.layout_names import is_channels_first, layout_letters
 from ....graph.views.layout_ops import CARRIERS
 from ....graph.views.stored import Stored
-from ...kit.maths import derive_size, shown_sizes
+from ...kit.maths import size_notes
 from ...kit.rule import Build, rewrite
 from ...kit.site import Site
 from ..flatten_atrous.pair import FARTHEST
@@ -59,7 +59,7 @@ def _permute_in_the_file(site: Site) -> Build | None:
     if not users or (stored := Stored.of(site, name)) is None:
         return None
     site.involve(*stored.nodes)
-    site.require("the tensor is constant", True, f"it is stored as {stored.leaf}", ONCE)
+    site.because(f"the tensor is stored, as {stored.leaf}", ONCE)
     rank = len(stored.shape)
     axes = [str(axis) for axis in range(rank)]
     if users[0].op in ops.CONVS and rank > 2:
@@ -132,12 +132,12 @@ def _show_first_transposed_conv(site: Site, nodes: list[Node]) -> None:
         return
     conv = Conv(site.shown, node)
     try:
-        rows = list(zip(conv.axes, conv.windows, conv.sizes, shown_sizes(site, conv, conv.output), strict=True))
+        rows = list(zip(conv.axes, conv.windows, conv.sizes, strict=True))
     except Undecided:
         return
     site.remark("conv", "", f"ConvTranspose {node.label} stays channels first")
-    for axis, window, size, output in rows:
-        derive_size(site, axis, window, size, output)
+    for axis, window, size in rows:
+        site.notes += size_notes(axis, window, size)
 
 
 def _listed(perm: Iterable[int]) -> str:

@@ -32,13 +32,11 @@ def merge_grouped(site: Site) -> Build | None:
     shared = next((name for unit in units for name in _read_elsewhere(site, unit)), "")
     found = f"{shared} is needed elsewhere too" if shared else "it does"
     site.require("only the Concat reads them", not shared, found, PRIVATE)
-    if not groups.quantizers_agree:
-        site.need("they are quantized alike", False, "their data or results have different scales", ONE_SCALE)
+    found = "their data or results have different scales"
+    site.need("they are quantized alike", groups.quantizers_agree, found, ONE_SCALE, quiet=True)
     writers = {role: groups.operand(role) for role in conv_roles(first.conv.node)[1:]}
-    if unmerged := [role for role, write in writers.items() if write is None]:
-        site.need(
-            "their inputs can be stacked", False, f"each {unmerged[0].replace('_', ' ')} is its own kind", ONE_SCALE
-        )
+    unmerged = next((role.replace("_", " ") for role, write in writers.items() if write is None), "")
+    site.need("their inputs can be stacked", not unmerged, f"each {unmerged} is its own kind", ONE_SCALE, quiet=True)
     total = site.derive("group", "count", "g′", symbol("branches", len(units)) * symbol("g", first.conv.groups))
     show_axes(site, first.conv)
 

@@ -1,12 +1,16 @@
+from dataclasses import replace
+
 from ....graph.analysis.geometry import Window
 from ....graph.analysis.sizes import Array
 from ....graph.build.draft import Draft
 from ....graph.ir.ops import CONVS
 from ....graph.views.weights import spaced
-from ....maths.term import symbol
+from ....maths.law import Law
+from ....maths.rows import Conv, Dilated, Interleaved, SpaceToDepth
+from ....maths.symbols import CONV, b, d, e, q0, q1, s, w, x
+from ....maths.term import named
+from ...kit.axes import per_axis
 from ...kit.lowering import by_axis, need_weights
-from ...kit.maths import derive_size, shown_sizes
-from ...kit.notes import Strip
 from ...kit.rule import Build, Purpose, rewrite
 from ...kit.site import Site
 from .focus import Focus
@@ -14,8 +18,16 @@ from .focus import Focus
 WHOLE_BLOCKS = "A tap on all phases of a block is b taps side by side. Each cell of the block has to be there once."
 ONE_GROUP = "A group would see only some phases of some channels, and a conv's groups divide the channels alone."
 
+_on_phases = replace(w, inputs=b)
+_wide = Window(named("k′", b * e, "kernel"), named("s′", b * s, "stride")).with_new_pads(b * q0, b * q1)
+WIDENED = Law(
+    "a Conv behind space-to-depth",
+    before=Conv(SpaceToDepth(x, b), CONV, _on_phases),
+    after=Conv(x, _wide, Interleaved(Dilated(_on_phases, d))),
+)
 
-@rewrite("focus-to-conv", roots=CONVS - {"ConvTranspose"}, purpose=Purpose.REPARAMETERISATION)
+
+@rewrite("focus-to-conv", roots=CONVS - {"ConvTranspose"}, purpose=Purpose.REPARAMETERISATION, laws=[WIDENED])
 def focus_to_conv(site: Site) -> Build | None:
     """Space-to-depth → Conv  ⇒  one Conv with a larger kernel and stride"""
     conv = site.conv()
@@ -27,17 +39,7 @@ def focus_to_conv(site: Site) -> Build | None:
     site.need("the conv has no groups", conv.groups == 1, f"it has {conv.groups}", ONE_GROUP)
     weights = need_weights(site, conv)
     site.remark("weight", "taps", "w′[m, c, b·j + r] = w[m, (c, r), j] for tap j and phase r")
-    windows: list[Window] = []
-    sizes, outputs = shown_sizes(site, conv, focus.source), shown_sizes(site, conv, conv.output)
-    for axis, old, block, size, output in zip(conv.axes, conv.windows, focus.blocks, sizes, outputs, strict=True):
-        b = symbol("b", block)
-        kernel = int(site.derive(axis, "kernel", "k′", b * symbol("e", old.span)))
-        stride = int(site.derive(axis, "stride", "s′", b * symbol("s", old.stride)))
-        begin = int(site.derive(axis, "begin", "q₀′", b * symbol("q₀", old.begin)))
-        end = int(site.derive(axis, "end", "q₁′", b * symbol("q₁", old.end)))
-        windows.append(window := Window(kernel, stride, 1, begin, end))
-        derive_size(site, axis, window, size, output, new="kqs")
-        site.notes.append(Strip(axis, "after", size, window))
+    axes = per_axis(site, WIDENED, conv, {b: focus.blocks}, sizes=lambda graph: conv.sizes_in(graph, focus.source))
 
     def build(draft: Draft) -> None:
         data = focus.source
@@ -46,7 +48,7 @@ def focus_to_conv(site: Site) -> Build | None:
         taps = [spaced(window.kernel, window.dilation) for window in conv.windows]
         weight = weights.rearranged(draft, f"{conv.operand('weight')}_wide", taps, lambda cells: _widened(cells, focus))
         operands = {0: data, conv.position("weight"): weight}
-        draft.replace(conv.output, draft.copy(conv.node, operands, **conv.settings(windows))[0])
+        draft.replace(conv.output, draft.copy(conv.node, operands, **conv.settings(axes.windows))[0])
 
     return build
 

@@ -12,7 +12,7 @@ from ....graph.views.linear import Linear, write_bias
 from ....graph.views.weights import float_obstacle
 from ....maths.term import symbol
 from ...kit.lowering import by_axis, channel_counts
-from ...kit.maths import derive_size, shown_sizes
+from ...kit.maths import size_notes
 from ...kit.notes import Strip
 from ...kit.rule import Build, Purpose, rewrite
 from ...kit.site import Site
@@ -40,8 +40,8 @@ def merge_branches(site: Site) -> Build | None:
     site.need("the branches connect the same channels", wired, found, SAME_WIRING)
     obstacle = _first(float_obstacle(site, conv.operand(role)) for conv in convs for role in ("weight", "bias"))
     site.need("the weights are float constants", not obstacle, obstacle or "they are in the file", IN_THE_FILE)
-    if obstacle := _first(step.obstacle(main.rank + 2, outputs) for branch in branches for step in branch.after):
-        site.need("what follows a conv is one α and β for each channel", False, obstacle, PER_CHANNEL)
+    obstacle = _first(step.obstacle(main.rank + 2, outputs) for branch in branches for step in branch.after)
+    site.need("what follows a conv is one α and β for each channel", not obstacle, obstacle, PER_CHANNEL, quiet=True)
     columns = list(zip(*(_windows(branch, main) for branch in branches), strict=True))
     together = all(_move_together(column, size) for column, size in zip(columns, main.sizes, strict=True))
     found = f"the stride is {by_axis(w.stride for w in main.windows)}" if together else "their strides or sizes differ"
@@ -53,8 +53,8 @@ def merge_branches(site: Site) -> Build | None:
     site.prefer(
         "one kernel is no more work", taps <= before, f"it has {taps} taps, and they have {before}", NO_MORE_TAPS
     )
-    if main.is_narrow and not _summed(branches, main, windows).fits(main):
-        site.need("the new weights are finite", False, "they overflow their type", OVERFLOW)
+    fits = not main.is_narrow or _summed(branches, main, windows).fits(main)
+    site.need("the new weights are finite", fits, "they overflow their type", OVERFLOW, quiet=True)
 
     def build(draft: Draft) -> None:
         merged = _summed(branches, main, windows)
@@ -89,9 +89,8 @@ def _covering(site: Site, main: Conv, index: int, windows: Sequence[Window]) -> 
     dilation = symbol("d′", math.gcd(*(offset - offsets[0] for offset in offsets)) or 1)
     kernel = site.derive(axis, "kernel", "k′", (last - first) / dilation + 1)
     merged = Window(int(kernel), own.stride, int(dilation), -offsets[0], own.end + offsets[-1] - own.offsets[-1])
-    size, output = (shown_sizes(site, main, name)[index] for name in (main.data, main.output))
-    derive_size(site, axis, merged, size, output, new="dkq")
-    site.notes.append(Strip(axis, "after", size, merged))
+    size = main.sizes_in(site.shown)[index]
+    site.notes += [*size_notes(axis, merged, size, new="dkq"), Strip(axis, "after", size, merged)]
     return merged
 
 

@@ -1,0 +1,151 @@
+"""A law applied to a conv, axis by axis: its conditions become the site's, and its steps the preview's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from ...graph.analysis.geometry import ANY_SIZE
+from ...graph.analysis.sizes import Dim
+from ...graph.analysis.tracked_graph import TrackedGraph
+from ...graph.views.conv import Conv
+from ...maths.condition import Condition
+from ...maths.law import Law
+from ...maths.rows import validity
+from ...maths.symbols import i, q0, q1, values_of
+from ...maths.term import Term, Value
+from ...maths.window import Window
+from . import notes
+from .maths import law_notes
+from .site import Site, Unmet
+
+Columns = Mapping[Any, Any]
+"""For a symbol, one value or a list with one for each axis. For a pair of symbols, a list of pairs."""
+
+Axis = tuple[tuple[str, Value], ...]
+"""The value behind each symbol. A model has few different ones, so what follows from them is remembered."""
+
+
+@dataclass(frozen=True)
+class Axes:
+    """What a law makes of each axis of one conv."""
+
+    law: Law
+    values: tuple[Axis, ...]
+
+    @property
+    def windows(self) -> list[Window]:
+        """Of the new conv."""
+        assert self.law.spelled, "the law has no conv on its new side"
+        return [self.law.spelled.window.at(dict(axis)) for axis in self.values]
+
+    @property
+    def pads(self) -> list[tuple[int, int]]:
+        """What the new Pad adds."""
+        return self._pairs(*self.law.pads)
+
+    @property
+    def crops(self) -> list[tuple[int, int]]:
+        """What the new Slice removes."""
+        return self._pairs(*self.law.crops)
+
+    def numbers(self, term: Term) -> list[int]:
+        return [int(term.at(dict(axis))) for axis in self.values]
+
+    def _pairs(self, begin: Term, end: Term) -> list[tuple[int, int]]:
+        return list(zip(self.numbers(begin), self.numbers(end), strict=True))
+
+
+def per_axis(
+    site: Site,
+    law: Law,
+    conv: Conv,
+    columns: Columns | None = None,
+    *,
+    sizes: Callable[[TrackedGraph], Sequence[Dim]] | None = None,
+    found: Mapping[Condition, str] | None = None,
+    forcible: bool = True,
+    suffix: str = "",
+) -> Axes:
+    """The conv gives k, s, d, q and a, and `columns` the law's other symbols.
+
+    `sizes` reads those of the law's x, where that is not the conv's input. `found` words a condition better than its
+    numbers would, or is "" for one that a failed condition has made moot. `suffix` tells several convs apart.
+    """
+
+    def values_in(graph: TrackedGraph) -> tuple[Axis, ...]:
+        return axis_values(conv, sizes(graph) if sizes else conv.sizes_in(graph), columns or {})
+
+    values, names = values_in(site), tuple(axis + suffix for axis in conv.axes)
+    if law not in site.laws:
+        site.laws.append(law)
+    for name, axis in zip(names, values_in(site.shown) if site.has_shown_sizes else values, strict=True):
+        site.notes += law_notes(law, name, axis)
+    for condition, stated in _judged(law, names, values):
+        if wording := (found or {}).get(condition, stated.found):
+            _state(site, replace(stated, found=wording))
+        if not stated.holds and (condition.to_spell or not forcible):
+            raise Unmet
+    return Axes(law, values)
+
+
+def axis_values(conv: Conv, sizes: Sequence[Dim], columns: Columns) -> tuple[Axis, ...]:
+    windows = conv.written if (q0, q1) in columns else conv.windows
+    axes: list[Axis] = []
+    for index, (window, size) in enumerate(zip(windows, sizes, strict=True)):
+        values = {**values_of(window), i.name: size if isinstance(size, int) or size.is_known else ANY_SIZE}
+        for symbols, column in columns.items():
+            cell: Any = column[index] if isinstance(column, list | tuple) else column
+            if isinstance(symbols, Term):
+                values[symbols.name] = cell
+            else:
+                values.update(zip((symbol.name for symbol in symbols), cell, strict=True))
+        axes.append(tuple(values.items()))
+    return tuple(axes)
+
+
+def _state(site: Site, stated: notes.Condition) -> None:
+    """A law that serves several convs lists each condition once, as it fails if it ever does."""
+    earlier = next((each for each in site.conditions if each.source is stated.source), None)
+    if earlier is None:
+        site.conditions.append(stated)
+    elif earlier.holds and not stated.holds:
+        site.conditions[site.conditions.index(earlier)] = stated
+
+
+@lru_cache(maxsize=4096)
+def _judged(law: Law, names: tuple[str, ...], values: tuple[Axis, ...]) -> list[tuple[Condition, notes.Condition]]:
+    axes = {name: dict(axis) for name, axis in zip(names, values, strict=True)}
+    judged = [(condition, _judge(condition, axes)) for condition in law.conditions]
+    if not all(stated.holds for _, stated in judged):
+        # The law vouches for its new side only under its conditions, and this one may be forced.
+        broken = (c for c in validity(law.after) if any(c.holds.evaluate(axis) is False for axis in axes.values()))
+        judged += [(condition, _judge(condition, axes)) for condition in broken]
+    return judged
+
+
+def _judge(condition: Condition, axes: Mapping[str, Mapping[str, Value]]) -> notes.Condition:
+    truths = {name: condition.holds.evaluate(axis) for name, axis in axes.items()}
+    failing = next((name for name, truth in truths.items() if not truth), None)
+    if failing is None:
+        found = _numbers(condition.holds, [*axes.values()])
+    elif truths[failing] is None:
+        found = f"{condition.otherwise} at some sizes, on {failing}"
+    else:
+        found = f"{condition.otherwise}: {_numbers(condition.holds, [axes[failing]])} on {failing}"
+    return notes.Condition(condition.claim, failing is None, found, condition.why, source=condition)
+
+
+def _numbers(condition: Term, axes: Sequence[Mapping[str, Value]]) -> str:
+    """Such as `s = 1, p₀ = 1×2`."""
+    columns = {each.name: [each.at(axis).result or "?" for axis in axes] for each in _letters(condition)}
+    return ", ".join(f"{name} = {'×'.join(c if len({*c}) > 1 else c[:1])}" for name, c in columns.items())
+
+
+def _letters(term: Term) -> Iterator[Term]:
+    if term.name:
+        yield term
+    else:
+        yield from (letter for operand in term.operands for letter in _letters(operand))
