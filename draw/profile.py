@@ -7,8 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..graph.analysis.sizes import shape_text
-from ..graph.ir.parts import Node
-from ..graph.ir.scope import Scope
+from ..graph.ir.parts import Node, Scope
 from ..session.profile import NodeCost, Profile
 from . import palette
 from .graph.picture import FRAMES, Mark

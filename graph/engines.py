@@ -13,7 +13,7 @@ from .analysis.sizes import Array
 from .instrument import Spot, instrumented, parsed
 from .ir import ops
 from .ir.model import all_nodes
-from .ir.parts import plain_domain
+from .ir.schemas import plain_domain
 
 Run = Callable[[Mapping[str, Array]], list[Any]]
 

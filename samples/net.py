@@ -9,7 +9,7 @@ import onnx
 from onnx import helper
 
 from ..graph.analysis.sizes import Array
-from ..graph.ir.parts import input_positions
+from ..graph.ir.schemas import input_positions
 
 Pairs = Sequence[tuple[int, int]]
 

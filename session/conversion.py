@@ -17,8 +17,7 @@ from ..graph.errors import InvalidGraph, Undecided, UserError
 from ..graph.ir.edit import Edit
 from ..graph.ir.model import Model, with_bodies
 from ..graph.ir.ops import SIZE_READERS
-from ..graph.ir.parts import Node, Tensor
-from ..graph.ir.scope import Scope
+from ..graph.ir.parts import Node, Scope, Tensor
 from ..graph.manual_edits.base import declaration
 from ..graph.manual_edits.conversions import Conversion, MakeStatic, SetOpset
 from ..graph.manual_edits.vet import vetted

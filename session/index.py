@@ -11,8 +11,7 @@ from ..graph.analysis.facts import Facts
 from ..graph.analysis.tracked_graph import carry_on
 from ..graph.ir.edit import Edit
 from ..graph.ir.ops import OUR_DOMAIN
-from ..graph.ir.parts import Key, Node
-from ..graph.ir.scope import IN_FILE_ORDER, Scope
+from ..graph.ir.parts import IN_FILE_ORDER, Key, Node, Scope
 from ..passes.kit.rule import Match, Rule
 from ..passes.kit.site import Site
 

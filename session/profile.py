@@ -16,8 +16,7 @@ from ..graph.analysis.sizes import Fact
 from ..graph.errors import Undecided, UserError
 from ..graph.ir.model import Model, subgraphs
 from ..graph.ir.ops import OUR_DOMAIN
-from ..graph.ir.parts import Entry, Node, Tensor
-from ..graph.ir.scope import Scope
+from ..graph.ir.parts import Entry, Node, Scope, Tensor
 from ..graph.views.trial_sizes import NETWORK_SIZE, typical_assignments
 from .check.measurement import Measurement, NodeTiming, Timing
 from .check.trial import Feed, Noise

@@ -7,8 +7,7 @@ from ..graph.errors import UserError
 from ..graph.io.toml_file import advice
 from ..graph.ir.edit import Edit
 from ..graph.ir.model import Model
-from ..graph.ir.parts import Node
-from ..graph.ir.scope import Scope
+from ..graph.ir.parts import Node, Scope
 from ..graph.manual_edits.base import scope_name
 
 

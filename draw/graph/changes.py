@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from ...graph.analysis.data_nodes import is_folded
 from ...graph.analysis.facts import Facts
 from ...graph.diff.report import Diff
-from ...graph.ir.scope import Scope
+from ...graph.ir.parts import Scope
 from .box import Box
 from .outline import View, boxes_for, folded_into, outline_scope
 from .picture import Mark, Picture

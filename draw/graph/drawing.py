@@ -6,8 +6,7 @@ from ...graph.analysis.data_nodes import is_folded
 from ...graph.analysis.facts import Facts
 from ...graph.ir import ops
 from ...graph.ir.edit import Edit
-from ...graph.ir.parts import Key, Node, Tensor
-from ...graph.ir.scope import Scope
+from ...graph.ir.parts import Key, Node, Scope, Tensor
 from .box import Box
 from .outline import Contents, View, outline, outline_scope, unfolded
 from .picture import Picture

@@ -5,8 +5,7 @@ from __future__ import annotations
 import bisect
 from dataclasses import dataclass
 
-from ...graph.ir.parts import Node, Order
-from ...graph.ir.scope import Scope
+from ...graph.ir.parts import Node, Order, Scope
 
 DRAWN_WHOLE = 8_000
 """Nodes."""

@@ -12,8 +12,7 @@ from ...graph.analysis.data_nodes import captured_by, is_folded
 from ...graph.analysis.facts import Facts
 from ...graph.analysis.operands import Operands
 from ...graph.analysis.sizes import NOTHING, Fact, Source
-from ...graph.ir.parts import Node
-from ...graph.ir.scope import Scope
+from ...graph.ir.parts import Node, Scope
 from ...graph.views.layout_names import is_channels_first, layout_letters
 from ..text import clipped, tail
 from .box import Box, Frame, Look

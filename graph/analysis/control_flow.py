@@ -6,8 +6,7 @@ import onnx
 
 from ...maths.size import at_most, maximum
 from ..ir.model import subgraphs
-from ..ir.parts import Node, Tensor
-from ..ir.scope import Scope
+from ..ir.parts import Node, Scope, Tensor
 from .operands import Operands
 from .sizes import NOTHING, UNKNOWN, Dim, Fact, Size, Source, agreed, declared, scopes_of
 

@@ -20,8 +20,7 @@ from ..io.external import to_array
 from ..ir.bodies import captured
 from ..ir.edit import Edit
 from ..ir.model import Model, whole
-from ..ir.parts import Entry, Key, Node, Part, Tensor
-from ..ir.scope import DEFINING, Scope
+from ..ir.parts import DEFINING, Entry, Key, Node, Part, Scope, Tensor
 from .control_flow import entering, leaving
 from .kernels import evaluate
 from .operands import Operands

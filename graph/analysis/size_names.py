@@ -6,8 +6,7 @@ from dataclasses import replace
 from ...maths.size import variable
 from ...maths.size_text import Naming, size_text
 from ..ir.model import Model
-from ..ir.parts import Entry, Tensor
-from ..ir.scope import Scope
+from ..ir.parts import Entry, Scope, Tensor
 from .operands import Operands
 from .sizes import UNKNOWN, Axis, Calls, Dim, Fact, Joined, Shape, Size, Source, declared, scopes_of
 

@@ -17,8 +17,7 @@ from ...maths.size import Dim as Dim
 from ...maths.size import Size as Size
 from ...maths.size import variable
 from ...maths.size_text import Naming, size_text
-from ..ir.parts import Tensor
-from ..ir.scope import Scope
+from ..ir.parts import Scope, Tensor
 
 Array = NDArray[Any]
 

@@ -7,8 +7,7 @@ from collections.abc import Callable, Mapping
 
 from ..errors import Undecided
 from ..ir import ops
-from ..ir.parts import Entry, Key, Node, Readers, Tensor, UnreadWeights
-from ..ir.scope import IN_FILE_ORDER, Scope
+from ..ir.parts import IN_FILE_ORDER, Entry, Key, Node, Readers, Scope, Tensor, UnreadWeights
 from .budget import check_affordable
 from .facts import Facts, Probe
 from .operands import Operands

@@ -6,8 +6,7 @@ import onnx
 
 from ..errors import Undecided
 from ..ir import ops
-from ..ir.parts import Field, Node
-from ..ir.scope import Scope
+from ..ir.parts import Field, Node, Scope
 from ..views.conv import Conv
 from .control_flow import scanned_lengths
 from .facts import CallFacts, Facts

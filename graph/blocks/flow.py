@@ -6,8 +6,7 @@ from collections.abc import Callable
 from ..analysis.data_nodes import data_read, is_folded
 from ..analysis.facts import Facts
 from ..ir import ops
-from ..ir.parts import Node
-from ..ir.scope import Scope
+from ..ir.parts import Node, Scope
 from .roles import ATTENTION, JOINS, OPAQUE, Role, role_of
 
 JOINS_AT = 3

@@ -16,8 +16,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from ..analysis.data_nodes import data_read, is_folded
 from ..analysis.facts import Facts
-from ..ir.parts import Node
-from ..ir.scope import IN_FILE_ORDER, Scope
+from ..ir.parts import IN_FILE_ORDER, Node, Scope
 from .block import Block, ScopePath
 from .flow import Flow
 from .kinds import core_of, is_nondescript, signature, title_of

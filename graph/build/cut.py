@@ -14,8 +14,7 @@ from ..ir.assemble import assemble_function, assemble_node
 from ..ir.bodies import free_names
 from ..ir.edit import Edit
 from ..ir.model import Model, subgraphs
-from ..ir.parts import Entry, Node, Part, Tensor
-from ..ir.scope import Scope
+from ..ir.parts import Entry, Node, Part, Scope, Tensor
 
 Definition = Part | onnx.TensorProto | None
 """What a name stands for in a region. None makes it an input."""

@@ -14,8 +14,8 @@ from ..errors import InvalidGraph
 from ..ir.bodies import free_names
 from ..ir.edit import Edit
 from ..ir.model import Model, function_entry, node_parts, with_bodies
-from ..ir.parts import Entry, Node, Order, Part, Tensor, function_name, input_positions
-from ..ir.scope import DEFINING, Scope
+from ..ir.parts import DEFINING, Entry, Node, Order, Part, Scope, Tensor
+from ..ir.schemas import function_name, input_positions
 from .names import Names
 from .unused import left_unused
 

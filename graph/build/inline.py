@@ -4,8 +4,7 @@ from ..analysis.facts import Facts
 from ..ir.assemble import assemble_body
 from ..ir.edit import Edit
 from ..ir.model import function_parts, with_bodies
-from ..ir.parts import Node, Part
-from ..ir.scope import Scope
+from ..ir.parts import Node, Part, Scope
 from .names import Names
 from .opset import missing_imports
 from .splice import expanded, in_place_of, parts_after

@@ -11,8 +11,8 @@ from ..ir.assemble import assemble
 from ..ir.edit import Edit
 from ..ir.model import Model, function_entry, function_parts, with_bodies
 from ..ir.padded_conv import PADDED_CONVS, call_at_opset, function_at_opset
-from ..ir.parts import Entry, Node, Part, find_schema
-from ..ir.scope import Scope
+from ..ir.parts import Entry, Node, Part, Scope
+from ..ir.schemas import find_schema
 from .names import Names
 from .respell import Protos, Respelling
 from .splice import expanded, in_place_of, parts_after

@@ -15,7 +15,8 @@ from onnx import helper, numpy_helper
 from ..analysis.facts import Facts, stored
 from ..analysis.sizes import Array, Source, numpy_type
 from ..errors import Undecided
-from ..ir.parts import Node, find_schema
+from ..ir.parts import Node
+from ..ir.schemas import find_schema
 from .emit import TO_THE_END
 from .splice import Fresh, alone, constant_node, in_place_of
 

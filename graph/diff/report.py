@@ -12,8 +12,7 @@ import onnx
 
 from ..analysis.sizes import Array, declared, shape_text
 from ..ir.model import Model
-from ..ir.parts import Entry, Node
-from ..ir.scope import Scope
+from ..ir.parts import Entry, Node, Scope
 from .pairing import paired
 from .wiring import Origin, Weight, Wiring, node_of, setting_text, settings
 

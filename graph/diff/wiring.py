@@ -15,8 +15,7 @@ from ..analysis.sizes import Array
 from ..errors import Undecided
 from ..io.external import to_array
 from ..ir.model import Model
-from ..ir.parts import Node
-from ..ir.scope import Scope
+from ..ir.parts import Node, Scope
 from ..manual_edits.attributes import attribute_text, is_typable
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import onnx
 
 from ..errors import InvalidGraph
-from ..ir.parts import find_schema, plain_domain
+from ..ir.schemas import find_schema, plain_domain
 from ..limits import DEEPEST_CALLS, HIGHEST_RANK, MOST_NODES
 from .external import check_length, is_external
 

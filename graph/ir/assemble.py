@@ -6,8 +6,7 @@ from typing import Any
 import onnx
 
 from .model import Model, subgraphs
-from .parts import Node
-from .scope import Scope
+from .parts import Node, Scope
 
 Store = Callable[[onnx.TensorProto], onnx.TensorProto]
 

@@ -3,7 +3,7 @@
 import onnx
 
 from .model import subgraphs
-from .scope import Scope
+from .parts import Scope
 
 
 def captured(body: Scope) -> list[str]:

@@ -12,21 +12,8 @@ import onnx
 
 from ..errors import InvalidGraph
 from .edit import Edit
-from .parts import (
-    Entry,
-    Field,
-    Key,
-    Node,
-    Order,
-    Part,
-    Readers,
-    Tensor,
-    UnreadWeights,
-    function_name,
-    may_hold_graphs,
-    plain_domain,
-)
-from .scope import DEFINING, Scope
+from .parts import DEFINING, Entry, Field, Key, Node, Order, Part, Readers, Scope, Tensor, UnreadWeights
+from .schemas import function_name, may_hold_graphs, plain_domain
 
 ENTRY_FIELDS: tuple[Field, ...] = ("input", "output", "initializer", "value_info")
 

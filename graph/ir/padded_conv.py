@@ -11,8 +11,7 @@ from ..build.draft import Draft
 from ..errors import Undecided
 from ..views.conv import Conv, conv_roles
 from .ops import CONVS, OUR_DOMAIN
-from .parts import Node
-from .scope import Scope
+from .parts import Node, Scope
 
 VERSION = 1
 """Of the domain `graphedit`. Saved models hold these functions, so their names and attributes are a format."""

@@ -1,24 +1,33 @@
-"""What a scope is made of. Parts wrap protobuf messages and never change: an edit swaps them."""
+"""A graph's parts, and the scope that holds them. A node is in a scope and may hold others, so they share a module.
+
+Parts wrap protobuf messages and never change: an edit swaps them.
+"""
 
 from __future__ import annotations
 
+import bisect
 import itertools
-from collections.abc import Hashable
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Set
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from functools import lru_cache
+from graphlib import CycleError
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple
 
 import onnx
 
-from ..errors import Undecided
-
-if TYPE_CHECKING:
-    from .scope import Scope
+from ...maths.digraphs import topological
+from ..errors import InvalidGraph, Undecided
+from .schemas import domain_and_op, find_schema, input_positions
 
 Order = tuple[int, ...]
 """A place in the file. A tuple, so that there is always room right after another place."""
 
 Field = Literal["input", "output", "initializer", "sparse_initializer", "value_info", "opset_import", "functions"]
+
+DEFINING: tuple[Field, ...] = ("input", "initializer", "sparse_initializer")
+IN_FILE_ORDER = attrgetter("order", "id")
 
 _ids = itertools.count()
 
@@ -58,7 +67,7 @@ class Node:
         self.bodies = bodies
         self._attributes: dict[str, onnx.AttributeProto] | None = None
         self._form: Hashable = None
-        self.domain, self.op = _domain_and_op(proto.domain, proto.op_type)
+        self.domain, self.op = domain_and_op(proto.domain, proto.op_type)
         # Slicing a protobuf list is several times faster than iterating over it.
         self.inputs: tuple[str, ...] = tuple(proto.input[:])
         self.outputs: tuple[str, ...] = tuple(proto.output[:])
@@ -121,39 +130,198 @@ class Entry:
 Part = Node | Entry
 
 
-def plain_domain(domain: str) -> str:
-    return "" if domain == "ai.onnx" else domain
-
-
-@cache
-def _domain_and_op(domain: str, op_type: str) -> tuple[str, str]:
-    domain = plain_domain(domain)
-    return domain, f"{domain}:{op_type}" if domain else op_type
-
-
 @lru_cache(maxsize=1024)
 def _shared(form: Hashable) -> Hashable:
     """One object for equal forms, which saves memory and makes them quick to compare."""
     return form
 
 
-def function_name(domain: str, name: str, overload: str = "") -> str:
-    return f"{domain}:{name}:{overload}"
+class _Tensors(dict[str, Tensor]):
+    """Each is made once, since a search asks for the same few over and over."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    def __missing__(self, name: str) -> Tensor:
+        tensor = self[name] = Tensor(self._scope, name)
+        return tensor
 
 
-@cache
-def find_schema(op_type: str, domain: str, opset: int) -> onnx.defs.OpSchema | None:
-    return onnx.defs.get_schema(op_type, opset, domain) if onnx.defs.has(op_type, opset, domain) else None
+class Scope:
+    """Who writes and who reads each name in the main graph, a body or a function. Only `Model` changes it."""
 
+    def __init__(self, proto: onnx.GraphProto | onnx.FunctionProto, title: str, parent: Scope | None = None) -> None:
+        self.proto = proto
+        self.title = title
+        self.parent = parent
+        self.top: Scope = parent.top if parent else self
+        self.holder: Node | None = None
+        self.nodes: set[Node] = set()
+        self.holders: set[Node] = set()
+        """The nodes that have bodies."""
+        self.size_names: dict[str, dict[Hashable, str]] = {}
+        """The short names that run-time sizes were given, by letter. They last through edits."""
+        self._in_order: list[Node] = []
+        self._tensors = _Tensors(self)
+        self.producers: dict[str, Node] = {}
+        # Includes the nodes of nested bodies that reach out for the name.
+        self.readers: dict[str, set[Node]] = {}
+        # A list per name, because files repeat names and we write back what we read.
+        self._entries: defaultdict[Field, dict[str, list[Entry]]] = defaultdict(dict)
 
-@cache
-def may_hold_graphs(op_type: str, domain: str) -> bool:
-    schema = None if plain_domain(domain) else find_schema(op_type, "", onnx.defs.onnx_opset_version())
-    kinds = onnx.defs.OpSchema.AttrType
-    return schema is None or any(each.type in (kinds.GRAPH, kinds.GRAPHS) for each in schema.attributes.values())
+    def __repr__(self) -> str:
+        return f"<Scope {self.title}>"
 
+    @property
+    def is_function(self) -> bool:
+        return isinstance(self.proto, onnx.FunctionProto)
 
-@cache
-def input_positions(op_type: str, domain: str, opset: int) -> dict[str, int]:
-    schema = find_schema(op_type, domain, opset)
-    return {formal.name: position for position, formal in enumerate(schema.inputs)} if schema else {}
+    @property
+    def path(self) -> list[str]:
+        return [*self.parent.path, self.title] if self.parent else [self.title]
+
+    def outwards(self) -> Iterator[Scope]:
+        """This scope, then those around it."""
+        scope = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+    def entry(self, field: Field, name: str) -> Entry | None:
+        found = self._entries[field].get(name)
+        return (max(found, key=lambda entry: entry.order) if len(found) > 1 else found[0]) if found else None
+
+    def named(self, field: Field, name: str) -> list[Entry]:
+        return self._entries[field].get(name, [])
+
+    def entries(self, field: Field) -> list[Entry]:
+        return sorted(itertools.chain.from_iterable(self._entries[field].values()), key=attrgetter("order"))
+
+    def parts(self) -> Iterator[Part]:
+        yield from self._in_order
+        for by_name in self._entries.values():
+            yield from itertools.chain.from_iterable(by_name.values())
+
+    def opset(self, domain: str = "") -> int:
+        found = self.top._entries["opset_import"].get(domain)
+        return found[-1].proto.version if found else 0
+
+    def defines(self, name: str) -> bool:
+        return name in self.producers or any(name in self._entries[field] for field in DEFINING)
+
+    def names(self) -> list[str]:
+        """Of the tensors that it defines."""
+        return [*(name for field in DEFINING for name in self._entries[field]), *self.producers]
+
+    def undefined(self, names: Iterable[str]) -> Set[str]:
+        """Those that neither this scope defines, nor one around it."""
+        left = set(names).difference(self.producers, *(self._entries[field] for field in DEFINING))
+        return self.parent.undefined(left) if self.parent and left else left
+
+    def is_output(self, name: str) -> bool:
+        return name in self._entries["output"]
+
+    def is_unread_weight(self, name: str) -> bool:
+        return name in self._entries["initializer"] and name not in self.readers
+
+    def unread_weights(self) -> list[Entry]:
+        """Those that no node reads, in the order of the file."""
+        weights = self._entries["initializer"]
+        unread = (weight for name in weights.keys() - self.readers.keys() for weight in weights[name])
+        return sorted(unread, key=attrgetter("order"))
+
+    def find(self, name: str) -> Tensor:
+        """The tensor that `name` means here. A name that nothing defines yet belongs to this scope."""
+        if self.parent is None:
+            return self._tensors[name]
+        scope = self
+        while not scope.defines(name):
+            if scope.parent is None:
+                return Tensor(self, name)
+            scope = scope.parent
+        return Tensor(scope, name)
+
+    def beside(self, node: Node) -> Node:
+        """The node of this scope that is `node`, or that holds it in a body."""
+        while node.scope is not self and node.scope.holder:
+            node = node.scope.holder
+        return node
+
+    def add(self, part: Part) -> None:
+        if isinstance(part, Entry):
+            self._entries[part.field].setdefault(part.name, []).append(part)
+            return
+        self.nodes.add(part)
+        if self._in_order and part.order <= self._in_order[-1].order:
+            self._in_order.insert(self.place(part), part)
+        else:
+            self._in_order.append(part)
+        for name in part.outputs:
+            if name and self.producers.setdefault(name, part) is not part:
+                raise InvalidGraph(f"two nodes write the tensor {name}")
+        for body in part.bodies:
+            body.holder = part
+            self.holders.add(part)
+
+    def link(self, node: Node) -> None:
+        """Record what `node` reads. Separate from `add`, since its inputs may be defined after it."""
+        for name in node.inputs:
+            scope = self if name else None
+            while scope:
+                scope.readers.setdefault(name, set()).add(node)
+                scope = None if scope.parent is None or scope.defines(name) else scope.parent
+
+    def remove(self, part: Part) -> None:
+        if isinstance(part, Entry):
+            found = self._entries[part.field][part.name]
+            found.remove(part)
+            if not found:
+                del self._entries[part.field][part.name]
+            return
+        self.nodes.remove(part)
+        self.holders.discard(part)
+        del self._in_order[self.place(part)]
+        for name in filter(None, part.outputs):
+            del self.producers[name]
+        for name in part.inputs:
+            scope = self
+            while scope and part in (readers := scope.readers.get(name, set())):
+                readers.remove(part)
+                if not readers:
+                    del scope.readers[name]
+                scope = scope.parent
+
+    def in_file_order(self) -> list[Node]:
+        """It is the scope's own list: do not change it."""
+        return self._in_order
+
+    def place(self, node: Node) -> int:
+        """Where a node is in the order of the file, or would be."""
+        return bisect.bisect_left(self._in_order, (node.order, node.id), key=IN_FILE_ORDER)
+
+    def sorted_nodes(self, among: list[Node] | None = None) -> list[Node]:
+        """Producers before readers, and otherwise in the order of the file. `among` is some, in that order."""
+        nodes = list(self._in_order if among is None else among)
+        if self._is_sorted(nodes):
+            return nodes
+        place = {node: index for index, node in enumerate(nodes)}
+        sources: dict[int, list[int]] = {index: [] for index in place.values()}
+        for node in nodes:
+            for user in (self.beside(reader) for name in node.outputs for reader in self.readers.get(name, ())):
+                if user in place:
+                    sources[place[user]].append(place[node])
+        try:
+            return [nodes[index] for index in topological(sources)]
+        except CycleError as cycle:
+            raise InvalidGraph(f"the node {nodes[min(cycle.args[1])].label} is part of a cycle") from None
+
+    def _is_sorted(self, nodes: list[Node]) -> bool:
+        read: set[str] = set()
+        for node in nodes:
+            read.update(node.inputs)
+            for body in node.bodies:
+                read.update(name for name in body.readers if not body.defines(name))
+            read.discard("")
+            if not read.isdisjoint(node.outputs):
+                return False
+        return True

@@ -19,8 +19,7 @@ from ..analysis.sizes import Array, Fact
 from ..errors import UserError
 from ..ir.edit import Edit
 from ..ir.model import Model
-from ..ir.parts import Entry, Field, Node, Order, Tensor
-from ..ir.scope import Scope
+from ..ir.parts import Entry, Field, Node, Order, Scope, Tensor
 
 
 class Effect(StrEnum):

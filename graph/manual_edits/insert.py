@@ -14,7 +14,8 @@ from ..analysis.sizes import Array, numpy_type
 from ..build.draft import Draft
 from ..errors import UserError
 from ..ir.edit import Edit
-from ..ir.parts import Node, find_schema
+from ..ir.parts import Node
+from ..ir.schemas import find_schema
 from .attributes import parse_attribute
 from .base import HandEdit, asking, converted, listed, readers_of, renaming
 

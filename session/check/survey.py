@@ -14,7 +14,7 @@ import onnx
 from ...graph.analysis.sizes import Array
 from ...graph.instrument import parsed
 from ...graph.ir import ops
-from ...graph.ir.parts import plain_domain
+from ...graph.ir.schemas import plain_domain
 
 MOVES = ops.REGROUPING | {"Identity", "Pad", "Slice", "Split", "Concat", "Gather", "Expand", "Tile"}
 """These pass cells on as they are."""

@@ -7,8 +7,7 @@ from ...draw.graph.node_window import NodeWindow
 from ...draw.graph.outline import Detail, View, folded_into
 from ...graph.analysis.data_nodes import is_folded
 from ...graph.blocks.block import Block
-from ...graph.ir.parts import Node
-from ...graph.ir.scope import Scope
+from ...graph.ir.parts import Node, Scope
 from ...passes.kit.rule import Match
 from ...session.index import Progress
 from ...session.session import Session

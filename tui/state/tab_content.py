@@ -18,8 +18,7 @@ from ...graph.diff.report import Diff
 from ...graph.errors import InvalidGraph, Undecided, UserError
 from ...graph.ir import ops
 from ...graph.ir.edit import Edit
-from ...graph.ir.parts import Node
-from ...graph.ir.scope import Scope
+from ...graph.ir.parts import Node, Scope
 from ...passes.kit.rule import Match
 from ...session.session import Session
 from ...teach.pytorch import in_pytorch

@@ -23,7 +23,7 @@ from ...graph.errors import UserError
 from ...graph.ir.assemble import assemble
 from ...graph.ir.edit import Edit
 from ...graph.ir.model import Model
-from ...graph.ir.scope import Scope
+from ...graph.ir.parts import Scope
 from ...passes.kit.rule import Match
 from ...session.profile import Profile, Profiling
 from ...session.session import Session
