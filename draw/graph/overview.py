@@ -131,7 +131,7 @@ def _sizes(overview: Overview, names: Sequence[str], room: int) -> str:
     """`1×16×112×112` says more than `?×16×?×?` or a formula does, so those give way to the example's sizes."""
     tensors = _by_size(overview, names)
     labels = [wire_label(overview.facts[tensor]) for tensor in tensors]
-    is_plain = all(re.fullmatch(r"[\w×… ]+", label) and cell_len(label) <= room for label in labels[:1])
+    is_plain = all(re.fullmatch(r"[\w×… ]+", label, re.ASCII) and cell_len(label) <= room for label in labels[:1])
     if not is_plain and (example := overview.example) and example[tensors[0]].static is not None:
         return EXAMPLE + _listed([wire_label(example[tensor]) for tensor in tensors], room - len(EXAMPLE))
     return _listed(labels, room)

@@ -340,3 +340,11 @@ def test_the_boxes_stay_when_the_later_of_two_equal_nodes_is_kept():
     assert overview.hierarchy is hierarchy
     assert [overview.tally(part).ops["Neg"] for part in hierarchy.root.parts] == [1, 0]
     assert_true_to_the_model(overview)
+
+
+def test_macs_are_counted_behind_the_spectrum_of_a_real_signal():
+    net = Net(opset=17)
+    signal, step = net.input("signal", [1, 40]), net.op("Constant", "step", value_int=4)
+    spectrum = net.op("STFT", "spectrum", signal, step, net.weight("window", 8))
+    overview = overview_of(net.model(net.op("MatMul", "mix", spectrum, net.weight("w", 2, 3))))
+    assert costs_line(overview) == f"{9 * 5 * 2 * 3} MACs"

@@ -105,7 +105,7 @@ def _scaled(size: Dim, scale: Any) -> Dim:
 
 
 def _stft(operands: Operands) -> list[Dim]:
-    batch, length, _ = operands.shape()
+    batch, length = operands.shape()[:2]  # onnxruntime also takes a real signal without its last axis
     (step,) = operands.ints("frame_step")
     (frame,) = operands.cells("frame_length") or operands.shape(2)
     frames = Window[int](frame, step).output(length) if isinstance(frame, int) else UNKNOWN
