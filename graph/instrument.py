@@ -5,6 +5,7 @@ from itertools import count
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 import onnx
 import onnx.inliner
 
@@ -30,7 +31,7 @@ class Spot:
         self._adding_to.append(onnx.helper.make_node(op, inputs, [result := next(self._names)], **settings))
         return result
 
-    def constant(self, value: np.generic) -> str:
+    def constant(self, value: npt.ArrayLike) -> str:
         return self.add("Constant", value=onnx.numpy_helper.from_array(np.asarray(value)))
 
     def change_input(self, position: int, change: Callable[[str], str]) -> None:

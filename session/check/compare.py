@@ -1,6 +1,7 @@
 """Running a trial, in the worker process: which engine, at which sizes, and on which inputs."""
 
 import math
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,20 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from ...graph.analysis.sizes import Array
+from ...graph.analysis.sizes import Array, numpy_type
 from ...graph.engines import ENGINES, SECOND_OPINION
 from ...graph.views.trial_sizes import reduced
 from .aim import aimed
 from .difference import tensors
 from .pair import Finding, Pair, ResultFails, brief, is_out_of_memory
-from .stimuli import LOUD, NEGATIVE, RANDOM, ZERO, Stimulus, against, drawn
+from .stimuli import LOUD, NEGATIVE, RANDOM, VERY_LOUD, ZERO, Stimulus, against, drawn
 from .survey import Survey
 from .trial import Feed, Noise, Trial
 from .upstream import with_computed_feeds
 from .verdict import NOTHING_TO_TELL, Outcome, Verdict, worst
 
-FEWEST_SIZES, MOST_SIZES = 3, 5
-"""Of run-time sizes. Those beyond the fewest are taken only from the first candidates, which are small."""
+FEWEST_SIZES, USUAL_SIZES, MOST_SIZES = 2, 3, 5
+"""Of run-time sizes. Those beyond the usual are taken only from the first candidates, which are small."""
 
 FEW_CELLS = 8
 """So few, such as one flag, may come out the same in several runs by chance."""
@@ -34,6 +35,9 @@ QUANTIZED_EFFORT = 12
 
 MANY_CELLS = 1 << 14
 """From here on, most inputs are tried at a reduced size."""
+
+ENOUGH_SECONDS = 30
+"""Of CPU time. Then no further input is tried, so that the verdict comes before the worker's patience ends."""
 
 TOO_LARGE = Verdict(Outcome.UNCHECKED, "running it takes more memory than a check may use")
 UNSTEADY = Verdict(Outcome.UNCHECKED, "their outputs are apart, but rounding alone moves the original's as far")
@@ -97,6 +101,7 @@ class Comparison:
 
     def _verdict(self, where: str) -> Verdict:
         trial, verdicts, left_out, is_steady = self._trial, list[Verdict](), 0, False
+        deadline = time.process_time() + ENOUGH_SECONDS
         for stimulus, finding in self._findings():
             if (found := finding.verdict).outcome == Outcome.DIFFERS:
                 self.wrong = finding
@@ -105,6 +110,9 @@ class Comparison:
             verdicts += [found] * finding.counts
             left_out += not finding.counts
             is_steady |= finding.counts and stimulus.ordinary
+            if len(verdicts) >= len(RANDOM) and time.process_time() > deadline:
+                where += "; more would take too long"
+                break
         if not is_steady:
             return UNSTEADY
         if trial.must_vary and self.feeds[0] and len(self._values) < 2:
@@ -121,7 +129,7 @@ class Comparison:
         yield from self._at_each_size()
         if not (cells := _cell_count(self.feeds[0])):
             return
-        places = cycle(range(len(self.feeds)))
+        places = cycle(sorted(range(len(self.feeds)), key=lambda place: _cell_count(self.feeds[place])))
         for stimulus in self._stimuli(cells):
             everywhere = stimulus.at_every_size and not self._trial.is_costly
             for place in range(len(self.feeds)) if everywhere else [next(places)]:
@@ -136,6 +144,8 @@ class Comparison:
 
     def _stimuli(self, cells: int) -> Sequence[Stimulus]:
         more_random = RANDOM[len(self.feeds) :]
+        if self._trial.is_costly and not any(map(_takes_patterns, self.feeds[0].values())):
+            return more_random
         if self._quick:
             return [*more_random, NEGATIVE, ZERO, LOUD]
         if self._survey.is_linear and cells > FEW_CELLS and not self._survey.table_rows:
@@ -143,15 +153,22 @@ class Comparison:
         elif not self._trial.is_costly:
             effort = QUANTIZED_EFFORT if self._survey.is_quantized else 1
             rounds = effort * ENOUGH_CELLS // max(1, self._output_cells, cells // 16)
-            more_random += RANDOM * min(effort * MOST_ROUNDS, rounds)
+            kinds = [*RANDOM, LOUD, VERY_LOUD] if self._survey.is_quantized else RANDOM
+            more_random += kinds * min(effort * MOST_ROUNDS, rounds)
         return [*more_random, *against(self._survey, self.pair.dtype)]
 
     def _at_each_size(self) -> Iterator[tuple[Stimulus, Finding]]:
         """One random input for each candidate that the original takes. Raises its error if it takes none."""
         failures: list[Exception] = []
         too_small: list[Feed] = []
-        for place, feed in enumerate(self._trial.feeds):
-            if len(self.feeds) >= (FEWEST_SIZES if self._trial.is_costly or place > MOST_SIZES else MOST_SIZES):
+        candidates, most = self._trial.feeds, MOST_SIZES
+        if not self._survey.is_size_sensitive or self._trial.is_costly:
+            first, *others = candidates[:MOST_SIZES]
+            candidates, most = [first, *sorted(others, key=_cell_count), *candidates[MOST_SIZES:]], FEWEST_SIZES
+            if self._survey.is_size_sensitive:
+                most = USUAL_SIZES
+        for place, feed in enumerate(candidates):
+            if len(self.feeds) >= (min(most, USUAL_SIZES) if place > MOST_SIZES else most):
                 break
             inputs = self._drawn(stimulus := RANDOM[len(self.feeds) % len(RANDOM)], feed)
             try:
@@ -203,6 +220,13 @@ class Comparison:
                 cells = np.nan_to_num(output.astype(float))
                 self._values |= {cells.min(), cells.max()}
         return self.pair.compare(inputs, outputs, stimulus.ordinary)
+
+
+def _takes_patterns(given: Noise | Array) -> bool:
+    """Indices, lengths and settings do not."""
+    if not isinstance(given, Noise) or given.positive:
+        return False
+    return (dtype := numpy_type(given.dtype)).kind not in "iu" or dtype.itemsize == 1
 
 
 def _cell_count(feed: Feed) -> int:

@@ -13,6 +13,9 @@ from .tolerance import Precision
 LEEWAY = 2
 """How many times the measured effect of rounding is allowed."""
 
+MOST_CHANNELS = 4096
+"""A later axis that is longer holds samples or positions."""
+
 SWAMPED = 0.1
 """Where rounding moves the cells by this share of their size on average, agreement says nothing."""
 
@@ -88,12 +91,13 @@ def scales(sizes: Array, factor: float, least: float = 0) -> Array:
 
     Any axis may hold the channels, so each is tried, and the smallest answer counts.
     """
-    axes = range(sizes.ndim)
-    found = np.asarray(np.inf, sizes.dtype)
-    for axis in [axis for axis in axes if sizes.shape[axis] > 1] or [None]:
-        largest = sizes.max(tuple(other for other in axes if other != axis), keepdims=True, initial=0)
-        found = np.minimum(found, largest * factor + least)
-    return found
+    found, rest = np.asarray(np.inf, sizes.dtype), sizes
+    for axis, length in enumerate(sizes.shape):
+        if length > 1 and (length <= MOST_CHANNELS or axis <= 1):
+            largest = rest.reshape(length, -1).max(1).reshape(length, *[1] * (sizes.ndim - axis - 1))
+            found = np.minimum(found, largest * factor + least)
+        rest = rest.max(0)
+    return found if found.ndim else np.asarray(rest * factor + least)
 
 
 def distance(first: Array, second: Array) -> Array:

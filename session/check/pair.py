@@ -89,11 +89,8 @@ class Pair:
             try:
                 up, down = self._jitter(side)(inputs)
                 for (place, item), so_far in moved.items():
-                    first, second = tensors(up[place])[item], tensors(down[place])[item]
-                    if first.shape == second.shape == so_far.shape:
-                        np.maximum(so_far, np.minimum(distance(first, second), most[place, item]), out=so_far)
-                    elif first.shape != second.shape and suspects[place, item].errors is None:
-                        so_far.fill(np.inf)  # a length that follows from the data, such as that of speech
+                    found = _spread(suspects[place, item], tensors(up[place])[item], tensors(down[place])[item])
+                    np.maximum(so_far, np.minimum(found, most[place, item]), out=so_far)
             except Exception as error:
                 if is_out_of_memory(error):
                     raise
@@ -113,6 +110,16 @@ class Pair:
             model = (self.trial.before, self.trial.after)[side]
             self._jittered[side] = Jittered(model, self.engine, self.dtype, self.trial.tolerance.longest_sum)
         return self._jittered[side]
+
+
+def _spread(difference: Difference, up: Array, down: Array) -> Array | float:
+    """How far apart the two jittered copies are. A length may follow from the data, as that of speech does."""
+    wanted = difference.wanted
+    if up.shape == down.shape:
+        return distance(up, down) if up.shape == wanted.shape else 0
+    if difference.errors is None:
+        return np.inf
+    return next((2 * distance(each, wanted) for each in (up, down) if each.shape == wanted.shape), 0)
 
 
 def is_out_of_memory(error: BaseException | None) -> bool:

@@ -28,6 +28,9 @@ _EXACT = {
 }
 """No correct rewrite of these rounds differently."""
 
+_KEEPS_WHOLE = MOVES | {"Cast", "CastLike", "Clip", "Min", "Max", "Neg", "Add", "Sub", "Mul", "ReduceSum", "CumSum"}
+_INTEGERS = {TensorProto.INT64, TensorProto.INT32, TensorProto.BOOL}
+
 _SATURATING = {
     *("Sigmoid", "Tanh", "Erf", "HardSigmoid", "HardSwish", "Gelu", "Softplus", "Elu", "Selu", "Celu", "Mish"),
     *("Sin", "Cos", "Log", "LogSoftmax"),
@@ -53,7 +56,7 @@ class Jittered:
         return up(inputs), down(inputs)
 
     def _visitor(self, sign: str) -> Callable[[Spot], None]:
-        data, done = set(self._sources), set[str]()
+        data, done, whole = set(self._sources), set[str](), set[str]()
         seeds = iter(range(1, 1 << 24))
 
         def visit(at: Spot) -> None:
@@ -61,6 +64,9 @@ class Jittered:
             if node.op_type in ops.SIZE_READERS or (data.isdisjoint(node.input) and not any(subgraphs(node))):
                 return  # sizes are computed in floats too, and must stay what they are
             data.update(node.output)
+            if _gives_whole_numbers(at, whole):
+                whole.update(node.output)  # such as a length, which a jitter would move by a whole step
+                return
             if node.op_type in _EXACT:
                 return
             requantizes = node.op_type.startswith("QLinear") or node.op_type == "QGemm"
@@ -88,6 +94,14 @@ class Jittered:
         """Halves are summed in float32, so their error does not grow with the sum."""
         dtype = min(coarsest(dtype, self._engine.finest), self._dtype, key=[*PRECISION].index)
         return PRECISION[dtype].jitter * (self._growth if dtype in (TensorProto.FLOAT, TensorProto.DOUBLE) else 1)
+
+
+def _gives_whole_numbers(at: Spot, whole: set[str]) -> bool:
+    node = at.node
+    if node.op_type in ("Floor", "Ceil", "Round"):
+        return True
+    operands = node.input[:1] if node.op_type in ("Clip", "Pad", "CastLike") else filter(None, node.input)
+    return node.op_type in _KEEPS_WHOLE and all(name in whole or at.types.get(name) in _INTEGERS for name in operands)
 
 
 def _sources(data: bytes) -> set[str]:

@@ -64,7 +64,7 @@ def scaled(factor: float, name: str) -> Stimulus:
 
 RANDOM = [Stimulus("a random input", _normal(magnitude), ordinary=True) for magnitude in (1, 1 / 8, 8)]
 ZERO = constant(0)
-LOUD = Stimulus("an input of magnitude 1e+02", _normal(128))
+LOUD, VERY_LOUD = (Stimulus(f"an input of magnitude {size}", _normal(size)) for size in (100, 10_000))
 WIDE = Stimulus("an input from the whole range of its type", _normal(1e30))
 NEGATIVE = Stimulus("a negative input", _between(-2, -0.25), at_every_size=True)
 
@@ -72,7 +72,8 @@ NEGATIVE = Stimulus("a negative input", _between(-2, -0.25), at_every_size=True)
 def against(survey: Survey, dtype: int) -> Iterator[Stimulus]:
     """Those beyond random ones that could tell the surveyed ops apart."""
     yield ZERO
-    yield Stimulus("an input that is zero but for its border", _border)
+    if survey.averages or not survey.is_linear:
+        yield Stimulus("an input that is zero but for its border", _border)
     if survey.uneven:
         yield Stimulus("an input that is loud where the weights are small", _balanced(*survey.uneven))
     if survey.only_casts:  # any other op would overflow
@@ -81,14 +82,16 @@ def against(survey: Survey, dtype: int) -> Iterator[Stimulus]:
         return
     yield NEGATIVE
     yield Stimulus("a positive input", _between(0.25, 2))
-    exponents = (-7,) if dtype == TensorProto.FLOAT16 else (-20, -13, -7, 13)
     yield LOUD
-    for exponent in exponents:
-        yield Stimulus(f"an input of magnitude {2.0**exponent:.1g}", _normal(2.0**exponent))
+    is_half = dtype == TensorProto.FLOAT16
+    for size in (1e-2,) if is_half else (1e-2, 1e-4, 1e-6):
+        yield Stimulus(f"an input of magnitude {size:g}", _normal(size))
+    if not is_half:
+        yield VERY_LOUD
     # Nearly flat, so that behind a conv too, one of the two is negative in a whole window.
-    for level in (2.0**7,) if dtype == TensorProto.FLOAT16 else (2.0**7, 2.0**24):
+    for level in (100,) if is_half else (100, 1e7):
         for signed in (-level, level):
-            yield Stimulus(f"an input near {signed:.3g}", _between(signed, 1.01 * signed))
+            yield Stimulus(f"an input near {signed:g}", _between(signed, 1.01 * signed))
     if survey.thresholds:
         cells = around(sorted(survey.thresholds))
         yield Stimulus("an input at and around the thresholds", lambda random, shape: random.choice(cells, shape))

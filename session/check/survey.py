@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +27,7 @@ _LINEAR = MOVES | {
 }
 _ZERO_POINT = {"DequantizeLinear": 2, "QLinearConv": 2, "ConvInteger": 2, "QLinearMatMul": 2, "MatMulInteger": 2}
 _BOUNDED_BY_OPERANDS = ops.COMPARISONS | {"Clip", "Min", "Max"}
+_UNIQUE = count()
 _TIES = (-1.5, -0.5, 0.5, 1.5, 2.5)
 
 MOST_PER_OP = 8
@@ -54,6 +57,8 @@ class Survey:
     """Then no integer input is an index or a size."""
     only_casts: bool = True
     is_quantized: bool = False
+    averages: bool = False
+    """Then a fault at the border may drown."""
     zero_points: dict[int, int] = field(default_factory=dict[int, int])
     """By element type."""
     table_rows: dict[str, int] = field(default_factory=dict[str, int])
@@ -65,11 +70,15 @@ class Survey:
     nonlinear: list[Counter[bytes]] = field(default_factory=list[Counter[bytes]])
     """For each model, how often it has each such op with the same attributes."""
 
+    geometry: list[Counter[bytes]] = field(default_factory=list[Counter[bytes]])
+    """The same, for the ops to which the place of a cell matters."""
+
     @staticmethod
     def of(models: Sequence[bytes]) -> Survey:
         survey = Survey()
         for model in models:
             survey.nonlinear.append(Counter())
+            survey.geometry.append(Counter())
             survey.kinks.append([])
             with suppress(Exception):  # an invalid model, of which the engine will say more
                 survey.kinks[-1] += survey._read(parsed(model).graph)
@@ -91,6 +100,11 @@ class Survey:
         """Whether both have the same non-linear ops, with the same settings and thresholds."""
         return self.nonlinear[0] == self.nonlinear[1] and not any(self.changed_kinks)
 
+    @property
+    def is_size_sensitive(self) -> bool:
+        """Whether the two could agree at some sizes and not at others."""
+        return self.geometry[0] != self.geometry[1]
+
     def _read(self, graph: onnx.GraphProto) -> Iterator[Kink]:
         stored = {weight.name: weight for weight in graph.initializer}
         direct = {info.name: info.name for info in graph.input if info.name not in stored}
@@ -106,9 +120,16 @@ class Survey:
             data.update(node.output)
             if op in MOVES and inputs[0] in direct:
                 direct |= dict.fromkeys(node.output, direct[inputs[0]])
+            form = b"".join([op.encode(), *sorted(each.SerializeToString() for each in node.attribute)])
             if op not in _LINEAR or plain_domain(node.domain):
                 self.is_linear = False
-                self.nonlinear[-1][b"".join([op.encode(), *(each.SerializeToString() for each in node.attribute)])] += 1
+                self.nonlinear[-1][form] += 1
+            if op not in ops.POINTWISE and op != "BatchNormalization":
+                settings = inputs[1:2] if op in ops.CONVS else inputs
+                self.geometry[-1][
+                    form + b"".join(_layout(stored.get(name), name in data) for name in settings if name)
+                ] += 1
+            self.averages |= op in ops.POOLS | ops.REDUCTIONS
             self.is_pointwise &= op in ops.POINTWISE or op == "Transpose"
             self.is_quantized |= op.startswith(("Quantize", "QLinear"))
             self.only_casts &= op in ("Cast", "Identity")
@@ -122,6 +143,14 @@ class Survey:
             if found := {float(each) for each in _thresholds(node, stored) if abs(float(each)) < LARGEST_THRESHOLD}:
                 yield Kink(op, tuple(sorted(found)), operand, operand in direct)
         self.only_casts &= not self.is_linear
+
+
+def _layout(tensor: onnx.TensorProto | None, is_data: bool) -> bytes:
+    """What an operand adds to the geometry of its op. One that is computed equals no other."""
+    if tensor is None:
+        return b"" if is_data else str(next(_UNIQUE)).encode()
+    is_setting = tensor.data_type in (onnx.TensorProto.INT64, onnx.TensorProto.INT32) or math.prod(tensor.dims) <= 8
+    return str(tensor.dims).encode() + (onnx.numpy_helper.to_array(tensor).tobytes() if is_setting else b"")
 
 
 def _uneven(node: onnx.NodeProto, weight: Array) -> tuple[Array, int] | None:

@@ -1,6 +1,6 @@
 """The trial that compares two whole models."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import onnx
@@ -17,6 +17,7 @@ from ...graph.ir.ops import RANDOM
 from ...graph.ir.parts import Node, Tensor
 from ...graph.limits import LARGEST_FILE
 from ...graph.views.trial_sizes import NETWORK_SIZE, assignments, conv_needs
+from .noise import FixedNoise
 from .tolerance import tolerance
 from .trial import Feed, Noise, Trial
 
@@ -25,6 +26,9 @@ SLACK = 10
 
 LARGE_MODEL = 1 << 18
 """Bytes."""
+
+HEAVY_MODEL = 32 << 20
+"""Bytes. To measure its rounding takes two more copies, so more passes without that."""
 
 MOST_SETTINGS = 8
 
@@ -38,8 +42,25 @@ def trial_between(first: Facts, second: Model) -> Trial:
     model = first.model
     nodes = [node for scope in model.scopes() for node in scope.nodes]
     feeds = network_feeds(first, [entry.name for entry in model.inputs()], nodes)
-    before, allowed = runnable(model), replace(tolerance(first, nodes), slack=SLACK)
-    return Trial(before, runnable(second), interface(model)[1], feeds, allowed, is_costly=len(before) > LARGE_MODEL)
+    squashed, noise = _from_sigmoid(model) & _from_sigmoid(second), FixedNoise(first, second)
+
+    def prepare(proto: onnx.ModelProto) -> None:
+        noise.put_into(proto)
+        for node in proto.graph.node:
+            if node.op_type == "Sigmoid" and node.output[0] in squashed:
+                node.op_type = "Identity"
+
+    outputs = [f"the logit of {name}" if name in squashed else name for name in interface(model)[1]]
+    before = runnable(model, prepare)
+    allowed = replace(tolerance(first, nodes), slack=SLACK if len(before) < HEAVY_MODEL else SLACK**2)
+    return Trial(before, runnable(second, prepare), outputs, feeds, allowed, is_costly=len(before) > LARGE_MODEL)
+
+
+def _from_sigmoid(model: Model) -> set[str]:
+    """On noise, a detector says 0 everywhere, whatever is wrong with it. Its logits tell more."""
+    read = {name for scope in model.scopes() for node in scope.nodes for name in node.inputs}
+    ends = {node.outputs[0] for node in model.main.nodes if node.op == "Sigmoid"}
+    return ends.intersection(interface(model)[1]) - read
 
 
 def network_feeds(facts: Facts, names: Sequence[str], nodes: Sequence[Node]) -> list[Feed]:
@@ -64,9 +85,10 @@ def network_feeds(facts: Facts, names: Sequence[str], nodes: Sequence[Node]) -> 
     return feeds
 
 
-def runnable(model: Model) -> bytes:
+def runnable(model: Model, prepare: Callable[[onnx.ModelProto], None] = lambda _: None) -> bytes:
     proto = assemble(model)
     erase_declared_shapes(proto)
+    prepare(proto)
     outside = [*filter(external.is_external, external.tensors(proto))]
     if sum(map(external.byte_count, outside)) > LARGEST_FILE:
         raise Undecided("the model is over 2 GB")
