@@ -4,7 +4,7 @@ import filecmp
 import itertools
 import os
 import shutil
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -17,8 +17,11 @@ from ..ir.assemble import assemble
 from ..ir.model import Model
 from ..limits import LARGEST_FILE
 from . import external, formats
+from .pieces import Pieces
 from .validate_file import TooLarge, validate
 from .watch import FileWatch
+
+Content = Iterable[bytes | memoryview]
 
 
 def load(path: Path, watch: FileWatch | None = None) -> Model:
@@ -69,7 +72,7 @@ def save(model: Model, path: Path) -> None:
         if content is None:
             raise UserError(f"Cannot save to {path}: it is over 2 GB even without its weights; cut it in parts.")
         with _scratch_file(target) as (scratch, stream):
-            stream.write(content)
+            stream.writelines(content)
             _flush(stream)
             if target.exists():
                 shutil.copymode(target, scratch)
@@ -78,18 +81,17 @@ def save(model: Model, path: Path) -> None:
         raise UserError(f"Cannot save to {path}: {error.strerror}; choose another place.") from None
 
 
-def _serialized(proto: onnx.ModelProto, path: Path) -> bytes | None:
+def _serialized(proto: onnx.ModelProto, path: Path) -> Content | None:
     """None if no reader would take a file so large."""
     try:
-        content = (
-            proto.SerializeToString() if formats.format_of(path) == formats.BINARY else formats.as_text(proto, path)
-        )
+        if formats.format_of(path) == formats.BINARY:
+            return pieces if (pieces := Pieces(proto)).size <= LARGEST_FILE else None
+        return [text] if len(text := formats.as_text(proto, path)) <= LARGEST_FILE else None
     except EncodeError:
         return None
-    return content if len(content) <= LARGEST_FILE else None
 
 
-def _in_one_file(model: Model, path: Path) -> bytes | None:
+def _in_one_file(model: Model, path: Path) -> Content | None:
     """None for a model that has a data file, or has outgrown one file."""
     weights = [entry.proto for scope in model.scopes() for entry in scope.entries("initializer")]
     raw = (weight for weight in weights if weight.HasField("raw_data"))

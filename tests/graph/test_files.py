@@ -13,6 +13,7 @@ from shelf import EVERY_FILE, MODELS, TOUR, saved
 
 from graphedit.graph.errors import UserError
 from graphedit.graph.io.files import load, save
+from graphedit.graph.io.pieces import Pieces
 from graphedit.passes.core.split_grouped import split_grouped
 from graphedit.samples.net import Net
 from graphedit.session.session import Session
@@ -201,3 +202,13 @@ def test_saving_to_a_loop_of_links_is_refused(tmp_path):
     (loop := tmp_path / "loop.onnx").symlink_to("loop.onnx")
     with pytest.raises(UserError, match="symbolic links"):
         save(load(TOUR), loop)
+
+
+@pytest.mark.parametrize("lengths", [[], [0], [100, 127, 128], range(16370, 16390), [1 << 21]])
+def test_a_model_in_pieces_has_the_bytes_that_protobuf_writes(lengths):
+    model = odd_model()
+    del model.graph.initializer[:]
+    model.graph.initializer.extend(onnx.TensorProto(raw_data=bytes(length)) for length in lengths)
+    whole = model.SerializeToString()
+    pieces = Pieces(model)
+    assert (b"".join(pieces), pieces.size) == (whole, len(whole))
