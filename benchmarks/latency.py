@@ -1,4 +1,4 @@
-"""`latency.py MODEL INPUT=1,3,48,192 [ROUNDS]` prints the latency after onnxsim and `tidy`, against the original's.
+"""`latency.py MODEL INPUT=1,3,48,192` prints the milliseconds of a run, and then its ratios after onnxsim and `tidy`.
 
 All versions keep their dynamic sizes, and run with onnxruntime's own optimisations on, in one thread. Each round runs
 them in turn and takes CPU time, so that a busy machine slows all alike. A figure is the median of the rounds' ratios.
@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from operator import truediv
 from pathlib import Path
 from typing import Any, cast
 
@@ -21,6 +22,7 @@ from graphedit.cli.arguments import parse_shapes
 from graphedit.cli.main import run
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+ROUNDS = 30
 
 
 def simplified(model: Path) -> onnx.ModelProto:
@@ -30,7 +32,7 @@ def simplified(model: Path) -> onnx.ModelProto:
 def tidied(model: Path, *flags: str) -> onnx.ModelProto:
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
         out = Path(folder, "out.onnx")
-        if run(["apply", str(model), "-p", "tidy", *flags, "-o", str(out)]):
+        if run(["apply", str(model), "-p", "tidy", "--no-verify", *flags, "-o", str(out)]):
             sys.exit(1)
         return onnx.load(out)
 
@@ -50,21 +52,13 @@ def timer(model: onnx.ModelProto, feed: dict[str, Any]) -> Callable[[], float]:
     return seconds
 
 
-def main(model: Path, shape: str, rounds: int) -> None:
+def main(model: Path, shape: str) -> None:
     random = np.random.default_rng(0)
     feed = {name: random.standard_normal(sizes, np.float32) for name, sizes in parse_shapes([shape]).items()}
-    versions = {
-        "original": onnx.load(model),
-        "onnxsim": simplified(model),
-        "tidy": tidied(model),
-        "tidy --opset 17": tidied(model, "--opset", "17"),
-    }
-    timers = [timer(version, feed) for version in versions.values()]
-    times = [[seconds() for seconds in timers] for _ in range(rounds)]
-    print(f"{model.name} at {shape}: {statistics.median(each[0] for each in times) * 1e3:.2f} ms")
-    for index, (name, version) in enumerate(versions.items()):
-        nodes = sum(node.op_type != "Constant" for node in version.graph.node)
-        print(f"  {name:16} {statistics.median(each[index] / each[0] for each in times):.2f}  {nodes} nodes")
+    versions = [onnx.load(model), simplified(model), tidied(model), tidied(model, "--opset", "17")]
+    timers = [timer(version, feed) for version in versions]
+    original, *others = zip(*([seconds() for seconds in timers] for _ in range(ROUNDS)), strict=True)
+    print(statistics.median(original) * 1e3, *(statistics.median(map(truediv, each, original)) for each in others))
 
 
-main(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]) if sys.argv[3:] else 50)
+main(Path(sys.argv[1]), sys.argv[2])

@@ -2,7 +2,6 @@
 
 import argparse
 import compileall
-import importlib.util
 import json
 import os
 import statistics
@@ -10,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,16 +17,15 @@ from screen import BOX, PREVIEW, Screen, burst_milliseconds, frame_milliseconds,
 
 HERE = Path(__file__).parent
 GRAPHEDIT = Path(sys.executable).with_name("graphedit")
-PARTS = ("screen", "tidy", "memory")
-CHAINS = (1_000, 10_000, 100_000)
-PEERS = ("onnxsim", "onnxslim", "onnxoptimizer")
-STARTS = 9
-TIDYINGS = 3
-LONG = 20
-"""CPU seconds. What takes longer is run once."""
-PEER_PATIENCE = 2.2
-"""A peer is stopped at this many times our own CPU time, but not before `PEER_LEAST` CPU seconds."""
-PEER_LEAST = 45
+PARTS = ("screen", "tidy", "latency", "memory")
+CHAINS = (10_000, 100_000)
+STARTS = 5
+TIDYINGS = 5
+ENOUGH = 15
+"""CPU seconds, after which no further pair of runs is begun."""
+
+SIMPLIFY = "import sys, onnx, onnxsim; onnx.save(onnxsim.simplify(onnx.load(sys.argv[1]))[0], sys.argv[2])"
+COUNT = "import sys, onnx; print(sum(node.op_type != 'Constant' for node in onnx.load(sys.argv[1]).graph.node))"
 
 
 class Run(NamedTuple):
@@ -36,23 +34,20 @@ class Run(NamedTuple):
     """With that of the check's process."""
     megabytes: float
     output: str
-    ended: bool
 
 
-def run(*command: str | Path, most_cpu: float = 900) -> Run:
+def run(*command: str | Path) -> Run:
     began = time.perf_counter()
-    limited = ["sh", "-c", f'ulimit -t {int(most_cpu)}; exec "$@"', "sh", *map(str, command)]
-    process = subprocess.Popen(limited, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
     output = process.stdout.read() if process.stdout else ""
     _, status, usage = os.wait4(process.pid, 0)
-    wall, cpu = time.perf_counter() - began, usage.ru_utime + usage.ru_stime
-    return Run(wall, cpu, usage.ru_maxrss / 1024, output, status == 0)
+    if status:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+    return Run(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
 
 
 def ours(*arguments: str | Path) -> Run:
-    if not (result := run(GRAPHEDIT, *arguments)).ended:
-        sys.exit(f"graphedit {' '.join(map(str, arguments))} failed")
-    return result
+    return run(GRAPHEDIT, *arguments)
 
 
 def built(folder: Path, name: str, *arguments: object) -> Path:
@@ -79,23 +74,28 @@ def screen_row(path: Path) -> list[str]:
 
 
 def tidy_row(path: Path, out: Path) -> list[str]:
-    tidy = ("apply", path, "-p", "tidy", "-o", out, "--json")
-    unchecked, checked, peers = list[Run](), list[Run](), {name: list[Run]() for name in PEERS}
-    for _ in range(TIDYINGS):
-        unchecked.append(ours(*tidy, "--no-verify"))
-        checked.append(ours(*tidy))
-        for name, runs in peers.items():
-            if importlib.util.find_spec(name) and all(each.ended and each.cpu < LONG for each in runs):
-                runs.append(run(sys.executable, "-m", name, path, out, most_cpu=_patience(unchecked[0].cpu)))
-        if unchecked[0].cpu > LONG:
-            break
-    own, steps = _median(unchecked), len(json.loads(unchecked[0].output)["steps"])
-    added = _median(checked).wall - own.wall
+    """The two take turns, and a ratio is the median of those of the pairs."""
+    tidy, simplified = ("apply", path, "-p", "tidy", "-o", out), out.with_stem("simplified")
+    pairs: list[tuple[Run, Run]] = []
+    while len(pairs) < TIDYINGS and sum(own.cpu + peer.cpu for own, peer in pairs) < ENOUGH:
+        pairs.append((ours(*tidy, "--no-verify"), run(sys.executable, "-c", SIMPLIFY, path, simplified)))
+    own_cpu, peer_cpu = (statistics.median(each.cpu for each in runs) for runs in zip(*pairs, strict=True))
+    own_nodes, peer_nodes = (int(run(sys.executable, "-c", COUNT, each).output) for each in (out, simplified))
+    checked = ours(*tidy, "--json")
     return [
-        f"{own.cpu:.1f} s, {own.megabytes:.0f} MB",
-        *(_against(own, runs, _patience(unchecked[0].cpu)) for runs in peers.values()),
-        f"{added:.1f} s = {1000 * added / steps:.1f} ms × {steps:,}" if steps else "–",
+        f"{peer_cpu:.1f} s",
+        f"{own_cpu:.1f} s",
+        f"**{statistics.median(own.cpu / peer.cpu for own, peer in pairs):.2f}**",
+        f"{checked.cpu:.1f} s, {checked.cpu / peer_cpu:.2f}",
+        f"{len(json.loads(checked.output)['steps']):,}",
+        f"{own_nodes:,} / {peer_nodes:,}",
+        "{:,.0f} / {:,.0f} MB".format(*(each.megabytes for each in pairs[0])),
     ]
+
+
+def latency_row(path: Path, shape: str) -> list[str]:
+    milliseconds, *ratios = map(float, run(sys.executable, HERE / "latency.py", path, shape).output.split())
+    return [shape, f"{milliseconds:.1f} ms", *(f"{ratio:.2f}" for ratio in ratios)]
 
 
 def steps_row(path: Path) -> list[str]:
@@ -112,51 +112,43 @@ def heavy_row(path: Path, out: Path) -> list[str]:
     return [f"{opened:.0f} MB", f"{saved.megabytes:.0f} MB"]
 
 
-def _patience(own_cpu: float) -> float:
-    return max(PEER_PATIENCE * own_cpu, PEER_LEAST)
-
-
-def _median(runs: Sequence[Run]) -> Run:
-    wall, cpu, megabytes = (statistics.median(column) for column in list(zip(*runs, strict=True))[:3])
-    return Run(wall, cpu, megabytes, "", all(each.ended for each in runs))
-
-
-def _against(own: Run, runs: Sequence[Run], patience: float) -> str:
-    if not runs:
-        return "not installed"
-    if (peer := _median(runs)).ended:
-        return f"{own.cpu / peer.cpu:.2f}, {own.megabytes / peer.megabytes:.2f}"
-    return f"< {own.cpu / runs[-1].cpu:.2f}" if runs[-1].cpu > patience - 2 else "failed"
-
-
 def table(headings: Sequence[str], paths: Iterable[Path], row: Callable[[Path], list[str]]) -> None:
     print(f"\n| model | {' | '.join(headings)} |\n{'|---' * (len(headings) + 1)}|")
     for path in paths:
-        print(f"| {path.stem} | {' | '.join(row(path))} |", flush=True)
+        try:
+            cells = row(path)
+        except (subprocess.CalledProcessError, TimeoutError) as error:
+            cells = [f"failed: {error}"]
+        print(f"| {path.stem} | {' | '.join(cells)} |", flush=True)
 
 
-def main(models: Sequence[Path], parts: Sequence[str]) -> None:
+def main(shapes: Mapping[Path, str], parts: Sequence[str], chains: Sequence[int]) -> None:
     for package in HERE.parent.glob("*/__init__.py"):  # as an install would
         compileall.compile_dir(package.parent, quiet=1)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        os.environ["XDG_STATE_HOME"] = name
+        os.environ |= {"XDG_STATE_HOME": name, "ORT_DISABLE_TELEMETRY": "1"}
         out = folder / "out.onnx"
-        paths = [*models, *(built(folder, f"chain of {nodes:,}", nodes) for nodes in CHAINS)]
+        paths = [*shapes, *(built(folder, f"chain of {nodes:,}", nodes) for nodes in chains)]
         if "screen" in parts:
             headings = ["floor", "graph ÷ floor", "first preview", "frame", "next", "apply", "undo", "in a burst"]
             table(headings, paths, screen_row)
         if "tidy" in parts:
-            headings = ["graphedit", *(f"÷ {peer}" for peer in PEERS), "checking adds"]
-            table(headings, paths, lambda path: tidy_row(path, out))
+            headings = ["onnxsim", "`--no-verify`", "÷ onnxsim", "checked, ÷ onnxsim", "steps"]
+            table([*headings, "nodes left / onnxsim's", "memory / onnxsim's"], paths, lambda path: tidy_row(path, out))
+        if "latency" in parts:
+            headings = ["input", "original", "onnxsim", "`tidy`", "`tidy --opset 17`"]
+            table(headings, filter(shapes.get, shapes), lambda path: latency_row(path, shapes[path]))
         if "memory" in parts:
-            table(["steps", "memory added", "new weights"], models, steps_row)
+            table(["steps", "memory added", "new weights"], shapes, steps_row)
             heavy = built(folder, "3 GB of external data", 150, 3)
             table(["on screen", "fuse-pad and save"], [heavy], lambda path: heavy_row(path, out))
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("models", nargs="*", type=Path)
+parser.add_argument("models", nargs="*", metavar="MODEL[@INPUT=1,3,48,192]", help="latency is measured at that shape")
 parser.add_argument("--only", choices=PARTS)
+parser.add_argument("--chains", nargs="*", type=int, default=CHAINS, metavar="NODES")
 given = parser.parse_args()
-main(given.models, [given.only] if given.only else PARTS)
+models = {Path(path): shape for path, _, shape in (each.partition("@") for each in given.models)}
+main(models, [given.only] if given.only else PARTS, given.chains)
