@@ -88,6 +88,14 @@ def past_slices(sizes: Assignment, facts: Facts, nodes: Iterable[Node]) -> Assig
     return longer
 
 
+def ones(sizes: Assignment, fact: Fact) -> Assignment:
+    """With 1 for each run-time size of a tensor that can be 1. Such an axis broadcasts, and can be squeezed."""
+    least: dict[Hashable, int] = {}
+    for dim in fact.shape or ():
+        least |= {origin: value for origin, value in reaching(assigned(dim, least), 1).items() if value > 0}
+    return {**sizes, **least}
+
+
 def as_shown(inputs: Mapping[str, Fact], shown: Mapping[str, Fact]) -> dict[Hashable, int]:
     """The numbers that other facts about the same tensors have for their run-time sizes."""
     sizes: dict[Hashable, int] = {}

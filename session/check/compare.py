@@ -91,6 +91,7 @@ class Comparison:
         self._survey = Survey.of([self._trial.before, self._trial.after])
         self._quick = self._trial.is_costly and self._survey.bends_alike
         self._output_cells = 0
+        self._sizes: set[tuple[tuple[int, ...], ...]] = set()
         self.feeds: list[Feed] = []
         """Those that the original runs on."""
         self._reduced: dict[int, list[Feed]] = {}
@@ -118,7 +119,7 @@ class Comparison:
         if trial.must_vary and self.feeds[0] and len(self._values) < 2:
             return NOTHING_TO_TELL
         how = f"on {len(verdicts)} input{'s' * (len(verdicts) > 1)}" if self.feeds[0] else "as constants"
-        if (sizes := len({tuple(each.shape for each in feed.values()) for feed in self.feeds})) > 1:
+        if (sizes := len({*map(_shapes, self.feeds), *self._sizes})) > 1:
             how += f" of {sizes} sizes"
         if left_out:
             where += f"; on {left_out} more, rounding alone moves the original as far"
@@ -129,6 +130,10 @@ class Comparison:
         yield from self._at_each_size()
         if not (cells := _cell_count(self.feeds[0])):
             return
+        for feed in self._trial.edge_feeds:
+            if found := self._tried(RANDOM[0], feed):
+                self._sizes.add(_shapes(feed))
+                yield RANDOM[0], found
         places = cycle(sorted(range(len(self.feeds)), key=lambda place: _cell_count(self.feeds[place])))
         for stimulus in self._stimuli(cells):
             everywhere = stimulus.at_every_size and not self._trial.is_costly
@@ -176,8 +181,7 @@ class Comparison:
             except Exception as error:
                 failures.append(error)
                 continue
-            # A size at which a crop leaves nothing proves nothing, and a right result need not run at it.
-            if any(isinstance(output, np.ndarray) and not output.size for output in outputs):
+            if _is_empty(outputs):
                 too_small.append(feed)
             else:
                 self.feeds.append(feed)
@@ -209,7 +213,7 @@ class Comparison:
             outputs = self.pair.before(inputs)
         except Exception:
             return None
-        return self._compared(stimulus, inputs, outputs)
+        return None if _is_empty(outputs) else self._compared(stimulus, inputs, outputs)
 
     def _drawn(self, stimulus: Stimulus, feed: Feed) -> dict[str, Array]:
         return drawn(feed, stimulus, self._random, self._survey)
@@ -227,6 +231,15 @@ def _takes_patterns(given: Noise | Array) -> bool:
     if not isinstance(given, Noise) or given.positive:
         return False
     return (dtype := numpy_type(given.dtype)).kind not in "iu" or dtype.itemsize == 1
+
+
+def _shapes(feed: Feed) -> tuple[tuple[int, ...], ...]:
+    return tuple(each.shape for each in feed.values())
+
+
+def _is_empty(outputs: list[Any]) -> bool:
+    """A size at which a crop leaves nothing proves nothing, and a right result need not run at it."""
+    return any(isinstance(output, np.ndarray) and not output.size for output in outputs)
 
 
 def _cell_count(feed: Feed) -> int:

@@ -103,7 +103,9 @@ class Pair:
     def _slight(self, inputs: Mapping[str, Array], difference: Difference) -> float:
         """The error that cancellation may leave among numbers of this size."""
         numbers = (cells for cells in (*inputs.values(), difference.wanted) if cells.dtype.kind == "f")
-        return self._precision.close * max([1, *(float(np.abs(cells).max(initial=0)) for cells in numbers)])
+        return self._precision.close * max(
+            [1, *(float(np.abs(cells[np.isfinite(cells)]).max(initial=0)) for cells in numbers)]
+        )
 
     def _jitter(self, side: int) -> Jittered:
         if side not in self._jittered:

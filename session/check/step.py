@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -27,6 +27,7 @@ from ...graph.views.trial_sizes import (
     conv_needs,
     convs_among,
     network_assignments,
+    ones,
     past_slices,
     shaped_for,
 )
@@ -85,7 +86,8 @@ class Setting:
             if upstream := self._upstream(at_any_cost=True):
                 return replace(self._trial([]), upstream=upstream)
             raise
-        return replace(self._trial(feeds), upstream=self._upstream(at_any_cost=False))
+        edges = self._feeds_at(self._edge_sizes(), LONG_INPUT)
+        return replace(self._trial(feeds), edge_feeds=edges, upstream=self._upstream(at_any_cost=False))
 
     def _trial(self, feeds: list[Feed]) -> Trial:
         cut, facts = self.cut, self.facts
@@ -107,12 +109,26 @@ class Setting:
         return tuple(sorted({node.op for node in computed if not has_kernel(self.facts.operands(node))}))
 
     def _feeds(self) -> list[Feed]:
-        shapes = ({name: fact.at(sizes).static or () for name, fact in self.inputs.items()} for sizes in self.sizes())
-        distinct = {tuple(each.values()): each for each in shapes if all(min(s, default=1) > 0 for s in each.values())}
-        feeds = [self._feed(each) for each in distinct.values() if sum(map(math.prod, each.values())) <= LARGEST_INPUT]
-        if not feeds:
+        if not (feeds := self._feeds_at(self.sizes(), LARGEST_INPUT)):
             raise Undecided(f"its inputs have more than {LARGEST_INPUT:,} cells")
         return feeds
+
+    def _feeds_at(self, candidates: Iterable[Assignment], most_cells: int) -> list[Feed]:
+        shapes = ({name: fact.at(sizes).static or () for name, fact in self.inputs.items()} for sizes in candidates)
+        distinct = {tuple(each.values()): each for each in shapes if all(min(s, default=1) > 0 for s in each.values())}
+        return [self._feed(each) for each in distinct.values() if sum(map(math.prod, each.values())) <= most_cells]
+
+    def _edge_sizes(self) -> Iterator[Assignment]:
+        """Those at which an op of the region behaves in another way."""
+        cut = self.cut
+        present = {node.op for node in (*cut.before.nodes, *cut.edit.new_nodes)}
+        if present.isdisjoint(("Slice", "Expand", "Squeeze")) or not (usual := next(self.sizes())):
+            return
+        longer = past_slices(usual, self.facts, cut.before.nodes)
+        if (longer := past_slices(longer, FactsAfterEdit(self.facts, cut.edit), cut.edit.new_nodes)) != usual:
+            yield longer
+        if present & {"Expand", "Squeeze"}:
+            yield from (ones(usual, fact) for fact in self.inputs.values() if fact.origins)
 
     def _upstream(self, at_any_cost: bool) -> Upstream | None:
         """Only behind an op whose result has no guaranteed shape, such as a Loop or one that onnx does not define."""
@@ -167,10 +183,6 @@ class Setting:
         least_after, pinned_after = conv_needs(FactsAfterEdit(self.facts, cut.edit), cut.edit.new_nodes)
         least, pinned = max(least, least_after), pinned | pinned_after
         local = list(assignments(inputs.values(), least, pinned))
-        longer = past_slices(local[2], self.facts, cut.before.nodes)
-        longer = past_slices(longer, FactsAfterEdit(self.facts, cut.edit), cut.edit.new_nodes)
-        if sum(fact.at(longer).count or 0 for fact in inputs.values()) <= LONG_INPUT:
-            local[2] = longer
         if given := self._known_to(self.shown):
             yield {**local[0], **given}
         yield from local

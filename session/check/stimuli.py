@@ -14,6 +14,8 @@ from .trial import Feed, Noise
 Shape = tuple[int, ...]
 Pattern = Callable[[np.random.Generator, Shape], Array]
 
+_NOT_FINITE = (np.nan, np.inf, -np.inf, 1)
+
 STEPS_PER_UNIT = 32
 """Integer data gets the same patterns, around its zero point. Loud ones reach the ends of its range."""
 
@@ -92,6 +94,8 @@ def against(survey: Survey, dtype: int) -> Iterator[Stimulus]:
     for level in (100,) if is_half else (100, 1e7):
         for signed in (-level, level):
             yield Stimulus(f"an input near {signed:g}", _between(signed, 1.01 * signed))
+    if survey.tests_for_nan:
+        yield Stimulus("an input with NaN and infinities", lambda random, shape: random.choice(_NOT_FINITE, shape))
     if survey.thresholds:
         cells = around(sorted(survey.thresholds))
         yield Stimulus("an input at and around the thresholds", lambda random, shape: random.choice(cells, shape))
@@ -126,7 +130,7 @@ def _cells(name: str, noise: Noise, stimulus: Stimulus, random: np.random.Genera
         return stimulus.pattern(random, noise.shape) > 0
     if (rows := survey.table_rows.get(name)) and stimulus is not RANDOM[0]:
         return _indices(stimulus.pattern(random, noise.shape), rows)
-    if dtype.itemsize > 1 and (stimulus.ordinary or not survey.is_pointwise):
+    if dtype.itemsize > 1 and (stimulus.ordinary or survey.has_indices):
         return random.integers(0, noise.below, noise.shape)
     if stimulus is WIDE:
         return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, noise.shape, dtype)

@@ -25,6 +25,9 @@ _LINEAR = MOVES | {
     *("Conv", "ConvTranspose", "ConvInteger", "MatMul", "Gemm", "BatchNormalization"),
     *("Add", "Sub", "Mul", "Sum", "Neg", "AveragePool", "GlobalAveragePool", "ReduceMean", "ReduceSum"),
 }
+_ALL_DATA = ops.POINTWISE | {"Concat", "MatMul", "Gemm"}
+_FIRST_DATA = MOVES | ops.REDUCTIONS | ops.DEQUANTIZE | {"CumSum", "TopK"}
+"""Their other operands are settings."""
 _ZERO_POINT = {"DequantizeLinear": 2, "QLinearConv": 2, "ConvInteger": 2, "QLinearMatMul": 2, "MatMulInteger": 2}
 _BOUNDED_BY_OPERANDS = ops.COMPARISONS | {"Clip", "Min", "Max"}
 _UNIQUE = count()
@@ -53,8 +56,9 @@ class Survey:
 
     is_linear: bool = True
     """Then a few inputs tell all there is to know."""
-    is_pointwise: bool = True
-    """Then no integer input is an index or a size."""
+    has_indices: bool = False
+    """Whether an integer input may be an index or a size."""
+    tests_for_nan: bool = False
     only_casts: bool = True
     is_quantized: bool = False
     averages: bool = False
@@ -130,7 +134,8 @@ class Survey:
                     form + b"".join(_layout(stored.get(name), name in data) for name in settings if name)
                 ] += 1
             self.averages |= op in ops.POOLS | ops.REDUCTIONS
-            self.is_pointwise &= op in ops.POINTWISE or op == "Transpose"
+            self.has_indices |= op not in _ALL_DATA and (op not in _FIRST_DATA or not data.isdisjoint(inputs[1:]))
+            self.tests_for_nan |= op in ("IsNaN", "IsInf") or (op == "Equal" and inputs[0] == inputs[1])
             self.is_quantized |= op.startswith(("Quantize", "QLinear"))
             self.only_casts &= op in ("Cast", "Identity")
             if op in _ZERO_POINT and (zero := _values(stored, inputs, _ZERO_POINT[op])).size:

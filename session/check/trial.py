@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -59,6 +60,8 @@ class Trial:
     remark: str = ""
     must_vary: bool = True
     """Whether outputs that are one value throughout prove too little."""
+    edge_feeds: Sequence[Feed] = ()
+    """Sizes at which an op behaves in another way. Each is tried once."""
     upstream: Upstream | None = None
     """Where only a run can tell what the inputs are like."""
     is_costly: bool = False

@@ -7,6 +7,7 @@ import pytest
 from graphedit.graph.analysis.facts import Facts
 from graphedit.graph.ir.model import Model
 from graphedit.passes import rewrite
+from graphedit.passes.tidy.fold_constants import fold_constants
 from graphedit.samples.net import Net
 from graphedit.session.check.trial import Witness
 from graphedit.session.check.verdict import Outcome
@@ -37,7 +38,7 @@ CONSTANTS = {
     "plane": np.array([2, 3]),
     "all_but_channels": np.array([0, 2, 3]),
 }
-QCONV = "QLinearConv{}({}, _0_02, u100, qw, _0_02, i0, _0_5, u100)"
+QCONV = "QLinearConv{}({}, _0_02, u100, qw, _0_02, i0, _0_05, u100)"
 PADDED = "<pads=[1,1,1,1]>"
 POOL = "kernel_shape=[3,3]"
 
@@ -145,13 +146,13 @@ RIGHT = {
     ),
     "an integer conv for a float one": (
         "q = QuantizeLinear(t, _0_02, u100) d = DequantizeLinear(q, _0_02, u100) v = DequantizeLinear(qw, _0_02, i0) "
-        "c = Conv(d, v) y = QuantizeLinear(c, _0_5, u100)",
+        "c = Conv(d, v) y = QuantizeLinear(c, _0_05, u100)",
         f"q = QuantizeLinear(t, _0_02, u100) y = {QCONV.format('', 'q')}",
     ),
     "a float conv for an integer one": (
         f"q = QuantizeLinear(t, _0_02, u100) y = {QCONV.format('', 'q')}",
         "q = QuantizeLinear(t, _0_02, u100) d = DequantizeLinear(q, _0_02, u100) v = DequantizeLinear(qw, _0_02, i0) "
-        "c = Conv(d, v) y = QuantizeLinear(c, _0_5, u100)",
+        "c = Conv(d, v) y = QuantizeLinear(c, _0_05, u100)",
     ),
     "float16": (
         "s = Mul(t, _0_02) h = Cast<to=10>(s) v = Cast<to=10>(w) k = Cast<to=10>(_3) c = Conv(h, v) y = Mul(c, k)",
@@ -284,3 +285,121 @@ def test_a_counterexample_is_negative_where_it_has_to_be(worker):
 )
 def test_no_counterexample_comes_from_rounding_or_from_a_size_that_the_model_cannot_have(sides, worker):
     assert force(match_of(sides, (1, C, 30, 30), None, worker, refused=True)[1], worker).result.passed
+
+
+def parsed(signature, nodes, opset=17):
+    return onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": {opset}]> g {signature} {{ {nodes} }}')
+
+
+def step_verdict(signature, sides, worker):
+    rule = replacing_all(parsed(signature, sides[1]))
+    session = Session(Model(parsed(signature, sides[0])), [rule], worker=worker)
+    return session.preview(session.matches(rule)[0]).check.result()
+
+
+def whole_verdict(before, after, worker):
+    return worker.submit([trial_between(Facts(Model(before)), Model(after))]).result()
+
+
+TABLE = ",".join(map(str, range(40)))
+
+WRONG_BEYOND_IMAGES = {
+    "a detour through int32 dropped": (
+        "(int64[3] x) => (int64[3] y)",
+        "n = Cast<to=6>(x) y = Cast<to=7>(n)",
+        "y = Identity(x)",
+    ),
+    "a detour through float dropped": (
+        "(int32[3] x) => (int32[3] y)",
+        "n = Cast<to=1>(x) y = Cast<to=6>(n)",
+        "y = Identity(x)",
+    ),
+    "a remainder with the other sign": (
+        "(int32[2,3] x) => (int32[3,2] y) <int32 k = {3}, int64[2] s = {3,2}>",
+        "r = Reshape(x, s) y = Mod(r, k)",
+        "f = Cast<to=1>(x) g = Cast<to=1>(k) m = Mod<fmod=1>(f, g) i = Cast<to=6>(m) y = Reshape(i, s)",
+    ),
+    "indices taken to be positive": (
+        f"(int64[5] x) => (float[5] y) <float[40] table = {{{TABLE}}}>",
+        "y = Gather(table, x)",
+        "y = Cast<to=1>(x)",
+    ),
+    "a guard against NaN dropped": (
+        "(float[8] x) => (float[8] y) <float zero = {0}>",
+        "n = IsNaN(x) y = Where(n, zero, x)",
+        "y = Identity(x)",
+    ),
+    "a mask taken to have a cell set": (
+        "(bool[64] x) => (float[64] y) <float one = {1}>",
+        "f = Cast<to=1>(x) s = ReduceSum(f) m = Max(s, one) y = Div(f, m)",
+        "f = Cast<to=1>(x) s = ReduceSum(f) y = Div(f, s)",
+    ),
+    "a Slice taken to keep everything": (
+        "(float[1,n] x) => (float[1,m] y) <int64[1] zero = {0}, int64[1] one = {1}, int64[1] end = {512}>",
+        "s = Slice(x, zero, end, one) y = Neg(s)",
+        "y = Neg(x)",
+    ),
+    "a Squeeze without its axes": (
+        "(float[2,1,n] x) => (float[2,n] y) <int64[1] one = {1}>",
+        "y = Squeeze(x, one)",
+        "y = Squeeze(x)",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WRONG_BEYOND_IMAGES)
+def test_a_rule_that_is_wrong_on_integers_masks_or_edge_sizes_differs(name, worker):
+    signature, *sides = WRONG_BEYOND_IMAGES[name]
+    found = step_verdict(signature, sides, worker)
+    assert (found.outcome, "but not the result" in found.detail) == (Outcome.DIFFERS, False), found
+
+
+@pytest.mark.parametrize("name", ["a Clip at 255 taken for a Relu", "a zero Pad folded into a MaxPool"])
+def test_a_large_whole_model_is_held_to_the_same(name, worker):
+    CONSTANTS["wide"] = RANDOM.normal(size=(2048, C, 3, 3)).astype(F)
+    before, after = (
+        built(text.replace("y =", "z =") + " y = Conv(z, wide)", (1, C, 6, 6), 1e-3) for text in WRONG[name]
+    )
+    assert whole_verdict(before, after, worker).outcome == Outcome.DIFFERS
+
+
+def test_a_saturated_sigmoid_hides_nothing(worker):
+    before, after = (
+        parsed(f"(float[99] x) => (float[99] y) <float far = {{{far}}}>", "t = Tanh(x) s = Add(t, far) y = Sigmoid(s)")
+        for far in (-40, -41)
+    )
+    assert whole_verdict(before, after, worker).detail.startswith("the logit of y is off by up to 1 ")
+
+
+def test_noise_is_the_same_in_both_models_and_stays_apart_from_other_noise(worker):
+    signature = "(float[n,50] x) => (float[n,50] y) <float big = {3000}, float k = {3}>"
+    draws = "a = RandomNormalLike(x) b = RandomNormalLike(x) "
+    before = parsed(signature, draws + "d = Sub(a, b) s = Add(d, x) t = Add(s, big) u = Sub(t, big) y = Mul(u, k)")
+    right = parsed(signature, draws + "d = Sub(a, b) s = Add(d, x) y = Mul(s, k)")
+    merged = parsed(signature, "a = RandomNormalLike(x) d = Sub(a, a) s = Add(d, x) y = Mul(s, k)")
+    assert [whole_verdict(before, each, worker).outcome for each in (right, merged)] == [Outcome.CLOSE, Outcome.DIFFERS]
+
+
+@pytest.mark.parametrize(
+    ("opset", "outcome"), [(13, "in onnx's reference evaluator"), (11, "no other engine confirms")]
+)
+def test_onnxruntime_does_not_judge_what_it_folded(opset, outcome, worker):
+    signature = "(float[1,2,2] x) => (float[1,2,2] y) <float[1,2,2] c = {1,2,3,5}>"
+    model = parsed(signature, "s = Softmax<axis=1>(c) y = Add(x, s)", opset)
+    [change] = Session(Model(model), [fold_constants], worker=worker).apply_all(fold_constants).changes
+    assert (change.check.result().passed, change.check.result().detail.endswith(outcome)) == (opset == 13, True)
+
+
+def test_a_region_is_fed_from_onnxruntime_where_a_declared_shape_is_stale(worker):
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17, "com.microsoft": 1]>
+        g (float[1,3,4] x) => (float[a,b,c] y) <float[1,1,4] t, int64[1] one = {1}>
+        { t = com.microsoft.Trilu(x) y = ReduceSum(t, one) }""")
+
+    @rewrite("sum-of-one", roots={"ReduceSum"})
+    def believing(site):
+        site.involve(site.root)
+        return lambda draft: draft.replace("y", draft.add("Identity", "same", ["t"]))
+
+    session = Session(Model(model), [believing], worker=worker)
+    found = session.preview(session.matches(believing)[0]).check.result()
+    assert str(found) == "differs: y was float32 1×1×4 and became float32 1×3×4"
