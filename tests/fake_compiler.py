@@ -47,4 +47,5 @@ def compile_and_run(model, feed, options):
         if _is_miscomputed(node, after):
             proto.graph.node[-1].output[0] = right = f"{node.output[0]}_right"
             proto.graph.node.append(onnx.helper.make_node("Add", [right, right], node.output))
-    return Compiled(on_cpu=on_cpu, outputs=reference.compile_and_run(proto.SerializeToString(), feed, options).outputs)
+    outputs = reference.compile_and_run(proto.SerializeToString(), feed, options).outputs
+    return Compiled(on_cpu=on_cpu, outputs=[each * (abs(each) > 1e-6) for each in outputs])

@@ -28,8 +28,8 @@ def pad(draft: Draft, name: str, data: str, spatial: Sequence[tuple[int, int]], 
     return draft.add("Pad", name, [data], pads=[*begins, *ends], constant_value=fill or None)
 
 
-def crop(draft: Draft, name: str, data: str, spatial: Sequence[tuple[int, int]]) -> str:
-    cut = {axis: amounts for axis, amounts in enumerate(spatial, 2) if any(amounts)}
+def crop(draft: Draft, name: str, data: str, spatial: Sequence[tuple[int, int]], first_axis: int = 2) -> str:
+    cut = {axis: amounts for axis, amounts in enumerate(spatial, first_axis) if any(amounts)}
     if not cut:
         return data
     starts, ends = [begin for begin, _ in cut.values()], [-end or TO_THE_END for _, end in cut.values()]

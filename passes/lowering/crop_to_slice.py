@@ -1,15 +1,28 @@
 from ...graph.analysis.operands import pad_amounts
+from ...graph.build import emit
 from ...graph.build.draft import Draft
-from ...graph.build.emit import TO_THE_END
 from ...graph.errors import Undecided
+from ...maths.law import Law
+from ...maths.rows import Pad, Slice
+from ...maths.symbols import f, p0, p1, x
+from ...maths.term import maximum, named
+from ..kit.axes import Axes
+from ..kit.maths import law_notes
 from ..kit.rule import Build, Purpose, rewrite
 from ..kit.site import Site
 
 CROPS = "A negative amount takes cells away, which a Slice can do as well."
 COPIES = "A Pad that copies cells may copy those that it crops, or not: runtimes differ."
 
+_padded = Pad(x, named("p₀′", maximum(p0, 0), "begin"), named("p₁′", maximum(p1, 0), "end"), f)
+SLICED = Law(
+    "a Pad that crops",
+    before=Pad(x, p0, p1, f),
+    after=Slice(_padded, named("c₀", maximum(-p0, 0), "crop"), named("c₁", maximum(-p1, 0), "crop")),
+)
 
-@rewrite("crop-to-slice", roots={"Pad"}, purpose=Purpose.LOWERING, on_request=True)
+
+@rewrite("crop-to-slice", {"Pad"}, Purpose.LOWERING, on_request=True, laws=[SLICED])
 def crop_to_slice(site: Site) -> Build | None:
     """Pad with negative amounts  ⇒  Pad without them → Slice"""
     node = site.root
@@ -22,17 +35,18 @@ def crop_to_slice(site: Site) -> Build | None:
     amounts = [(begin, end) for begin, end in listed if isinstance(begin, int) and isinstance(end, int)]
     if len(amounts) < len(listed):
         raise Undecided("the amounts are only known at run time")
-    crops = {axis: (max(-begin, 0), max(-end, 0)) for axis, (begin, end) in enumerate(amounts) if min(begin, end) < 0}
-    mode, both = node.attribute("mode", "constant"), [axis for axis in crops if max(amounts[axis]) > 0]
+    cropped = [axis for axis, pair in enumerate(amounts) if min(pair) < 0]
+    mode, both = node.attribute("mode", "constant"), [axis for axis in cropped if max(amounts[axis]) > 0]
     found = f"its mode is {mode}" if both else "no axis is both cropped and padded"
     site.require("it copies no cell on an axis that it crops", mode == "constant" or not both, found, COPIES)
+    axes = Axes(SLICED, tuple(((p0.name, begin), (p1.name, end)) for begin, end in amounts))
+    site.laws.append(SLICED)
+    site.notes += [note for axis in cropped for note in law_notes(SLICED, f"axis {axis}", axes.values[axis])]
 
     def build(draft: Draft) -> None:
         data = node.inputs[0]
-        if any(pads := [max(pair[side], 0) for side in (0, 1) for pair in amounts]):
+        if any(pads := [pair[side] for side in (0, 1) for pair in axes.pads]):
             [data] = draft.copy(node, {}, pads=pads, axes=None)
-        starts, ends = [begin for begin, _ in crops.values()], [-end or TO_THE_END for _, end in crops.values()]
-        cropped = draft.add("Slice", f"{node.label}_crop", [data], starts=starts, ends=ends, axes=[*crops])
-        draft.replace(node.outputs[0], cropped)
+        draft.replace(node.outputs[0], emit.crop(draft, f"{node.label}_crop", data, axes.crops, first_axis=0))
 
     return build

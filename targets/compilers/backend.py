@@ -48,6 +48,8 @@ class Backend:
     """It has `compile_and_run(model: bytes, feed: Feed | None, options: Options) -> Compiled`."""
     tolerance: float
     """How far a right result may be off, as a share of the tensor's largest value."""
+    smallest: float = 2.0**-126
+    """It may take a number below this for 0."""
     packages: tuple[str, ...] = ()
     install: str = ""
     options: Options = field(default_factory=dict[str, int])
@@ -63,6 +65,7 @@ BACKENDS = {
         "Qualcomm's HTP compiler",
         f"{__package__}.qnn",
         tolerance=0.03,  # it computes in float16
+        smallest=2.0**-14,
         packages=("onnxruntime_qnn",),
         install="In graphedit's folder, run `pip install '.[qnn]'`; Qualcomm's own licence applies to it.",
         options={"htp_arch": 75, "soc_model": 57},

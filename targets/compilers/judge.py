@@ -186,8 +186,14 @@ class _Inquiry:
         if every_tensor:
             kept = self._units.cut(span).outputs
             self._values |= ((name, v) for name, v in zip(region.outputs, wanted.outputs, strict=True) if name in kept)
-        error, difference = max(map(compared, wanted.outputs, compiled.outputs), default=(0.0, ""))
+        scales = map(self._least_scale, region.outputs)
+        error, difference = max(map(compared, wanted.outputs, compiled.outputs, scales), default=(0.0, ""))
         return replace(trial, error=error, difference=difference if error > self._compiler.backend.tolerance else "")
+
+    def _least_scale(self, name: str) -> float:
+        """A detector answers noise with probabilities near 0, and the digits of those mean nothing."""
+        producer, backend = self._units.facts.model.main.producers.get(name), self._compiler.backend
+        return 1.0 if producer and producer.op == "Sigmoid" else backend.smallest / backend.tolerance
 
     def _feed(self, span: range, names: Sequence[str]) -> dict[str, Array] | None:
         if self._is_static and span.start and not self._values.keys() >= {*names}:

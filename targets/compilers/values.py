@@ -13,8 +13,8 @@ def noise(random: np.random.Generator, fact: Fact) -> Array:
     return np.asarray(random.standard_normal(shape) if len(shape) > 1 else random.uniform(0.5, 1, shape)).astype(dtype)
 
 
-def compared(wanted: Array, got: Array) -> tuple[float, str]:
-    """How far apart two results are, as a share, and that in words."""
+def compared(wanted: Array, got: Array, least: float) -> tuple[float, str]:
+    """How far apart two results are, as a share of their largest value or of `least`, and that in words."""
     if not hasattr(wanted, "shape") or not hasattr(got, "shape"):
         return 0.0, ""  # a sequence, whose tensors are compared where they are made
     if wanted.shape != got.shape:
@@ -28,5 +28,5 @@ def compared(wanted: Array, got: Array) -> tuple[float, str]:
     if (finite := np.isfinite(right)).any() and not np.isfinite(found[finite]).all():
         return np.inf, "it gives NaN or infinity where the CPU gives a number"
     off, largest = (float(np.abs(cells[finite]).max(initial=0)) for cells in (np.nan_to_num(right - found), right))
-    share = off / max(largest, float(np.finfo(np.float16).smallest_normal))
+    share = off / max(largest, least)
     return share, f"off by {off:.3g}, {share:.0%} of its largest value"

@@ -27,7 +27,8 @@ def test_both_sides_of_a_law_hold_the_same_cells(name):
     law, numbers = LAWS[name], np.random.default_rng(0)
     for _, values in zip(range(12), draws(law, random.Random(0)), strict=False):
         assert all(each.holds.evaluate(values) for each in rows.validity(law.after)), values
-        shapes = {"x": (1, 1, values["i"]), "w": (1, law.old.w.inputs.evaluate(values), values["k"])}
+        inputs = law.old.w.inputs.evaluate(values) if law.old else 1
+        shapes = {"x": (1, 1, values["i"]), "w": (1, inputs, values["k"])}
         arrays = {key: numbers.integers(1, 99, shape).astype(float) for key, shape in shapes.items()}
         assert cells_of(law.after, values, arrays).tolist() == cells_of(law.before, values, arrays).tolist(), values
 

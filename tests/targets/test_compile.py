@@ -83,6 +83,13 @@ def test_a_quantized_op_is_judged_with_its_q_and_dq(compiler):
     assert faults(compiler, net.model(x)) == [("wrong", "Erf")]
 
 
+@pytest.mark.parametrize(("op", "wanted"), [("Sigmoid", []), ("Exp", [("wrong", "tiny")])])
+def test_only_a_probability_may_vanish(op, wanted, compiler):
+    net = Net()
+    low = net.op("Sub", "low", net.input("x", [1, 8]), net.constant("by", np.float32(20)))
+    assert faults(compiler, net.model(net.op(op, "tiny", low))) == wanted
+
+
 def test_at_run_time_sizes_it_says_that_no_numbers_were_compared(compiler):
     found = judge(compiler, Facts(Model(chain("Erf", shape=["n", 4]))), no_progress)
     assert (found.faults, found.error) == ([], None) and "--shape" in found.not_compared
