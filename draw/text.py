@@ -1,6 +1,7 @@
 """Text from a model stays text: it is never markup, and never a control sequence."""
 
 from rich.cells import cell_len, set_cell_size
+from rich.style import Style
 from rich.text import Text
 
 
@@ -12,6 +13,15 @@ def printable(text: str) -> str:
 
 def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
+
+
+def key_hints(text: str, style: str = "") -> Text:
+    """Such as "f forces it · escape ends it". On screen, a click on a part that begins with a key presses it."""
+    parts = [plain(part) for part in text.split(" · ")]
+    for part in parts:
+        if len(key := part.plain.partition(" ")[0]) == 1 or key in ("enter", "escape", "space", "tab"):
+            part.stylize(Style(meta={"key": key}))
+    return Text(style=style).append_text(Text(" · ").join(parts))
 
 
 def clipped(text: str, width: int) -> str:

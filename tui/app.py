@@ -1,8 +1,11 @@
 """The app holds the themes and the first screen. Everything else is in screens and panes."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, ClassVar
 
+from rich.text import Text
+from textual import events
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.reactive import Reactive
@@ -11,6 +14,8 @@ from textual.theme import Theme
 
 from . import themes
 from .screens.workspace import Workspace
+from .widgets.keys import described_keys
+from .widgets.rows import fixed
 
 
 class GraphEdit(App[str]):
@@ -18,6 +23,8 @@ class GraphEdit(App[str]):
 
     CSS_PATH = "app.tcss"
     TITLE = "graphedit"
+    ALLOW_SELECT = False
+    """Textual cannot see the text of our panes, and a selection of nothing would still take ctrl+c."""
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False)]
 
     # As defaults, because each one that is set afterwards makes Textual parse all its CSS again.
@@ -41,20 +48,44 @@ class GraphEdit(App[str]):
         if isinstance(screen, Workspace):
             yield from screen.commands()
         yield SystemCommand("Light or dark", "Switch between our two themes", self._switch_theme)
-        yield from (
-            command
-            for command in super().get_system_commands(screen)
-            if command.title in ("Theme", "Quit", "Screenshot")
-        )
+        yield SystemCommand("Theme", "Choose among all themes", self._choose_theme)
+        yield SystemCommand("Screenshot", "Save the screen as an SVG file", self.deliver_screenshot)
+        yield SystemCommand("Quit", "Asks about unsaved steps", self.action_quit)
+        # The keys too, so that the mouse reaches those that the line at the foot has no room for.
+        for key, binding in described_keys(screen).items():
+            words = f"{binding.description} {binding.tooltip}".strip()
+            yield SystemCommand(self.get_key_display(binding), words, partial(self.simulate_key, key))
+        if isinstance(screen, Workspace):
+            yield from screen.tab_commands()
+
+    def on_click(self, event: events.Click) -> None:
+        if key := event.style.meta.get("key"):
+            self.simulate_key(key)
+
+    def action_command_palette(self) -> None:
+        from .dialogs.commands import Commands
+
+        def run(command: SystemCommand | None) -> None:
+            if command:
+                self.call_after_refresh(command.callback)  # a screenshot is not to show the palette
+
+        if len(self.screen_stack) > 1 and not self.screen.is_modal:
+            self.push_screen(Commands(self.get_system_commands(self.screen)), run)
 
     async def action_quit(self) -> None:
         """Every way out asks about unsaved work."""
         if isinstance(self.screen, Workspace):
             self.screen.action_close()
         elif any(isinstance(screen, Workspace) for screen in self.screen_stack):
-            await self.screen.dismiss(None)
+            self.screen.dismiss(None)
         else:
             self.exit()
 
     def _switch_theme(self) -> None:
         self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
+
+    def _choose_theme(self) -> None:
+        from .dialogs.questions import Choose
+
+        rows = [fixed(name, Text(name)) for name in sorted(self.available_themes)]
+        self.push_screen(Choose("Theme", rows), lambda name: setattr(self, "theme", name or self.theme))

@@ -5,13 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from rich.text import Text
 from textual import work
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
-from textual.widgets import Input
 
 from ...draw import palette
 from ...draw.text import clipped, counted, tail
@@ -19,8 +16,8 @@ from ...graph.errors import UserError
 from ...graph.ir.model import Model
 from ...graph.ir.parts import Node
 from ..state.driver import Driver
-from ..widgets.rows import Row, Rows
-from .questions import Dialog
+from ..widgets.rows import Row
+from .search import Search
 
 
 class Candidate(NamedTuple):
@@ -47,42 +44,22 @@ def search(everything: Sequence[Candidate], query: str) -> list[Node]:
     return [each.node for each in hits]
 
 
-class Find(Dialog[Node]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up", "move(-1)", show=False),
-        Binding("down", "move(1)", show=False),
-    ]
-
+class Find(Search[Node]):
     def __init__(self, driver: Driver) -> None:
-        super().__init__()
+        super().__init__("Find", "name, op or tensor")
         self._driver = driver
         self._everything: list[Candidate] = []
-        self._rows, self._field = Rows(), Input(placeholder="name, op or tensor", compact=True, select_on_focus=False)
-        self._rows.always_lit, self._rows.can_focus = True, False
-        self._frame = self.framed("Find", "", self._field, self._rows)
-
-    def compose(self) -> ComposeResult:
-        yield self._frame
 
     @work
     async def on_mount(self) -> None:
         with suppress(UserError):
             self._everything = await self._driver.ask(lambda state: candidates(state.session.model))
-            self.on_input_changed()
+            self.refill()
 
-    def on_input_changed(self) -> None:
-        found = search(self._everything, self._field.value) if self._field.value.strip() else []
-        self._rows.fill([Row(node, partial(_line, node)) for node in found], found[0] if found else None)
-        self._frame.border_subtitle = f"{counted(len(found), 'node')} · enter goes there"
-
-    def action_move(self, by: int) -> None:
-        self._rows.action_move(by)
-
-    def on_input_submitted(self) -> None:
-        self.dismiss(self._rows.key)
-
-    def on_rows_chosen(self, event: Rows.Chosen) -> None:
-        self.dismiss(event.key)
+    def rows_for(self, query: str) -> Sequence[Row]:
+        found = search(self._everything, query) if query else []
+        self.frame.border_subtitle = f"{counted(len(found), 'node')} · enter goes there"
+        return [Row(node, partial(_line, node)) for node in found]
 
 
 def _line(node: Node, width: int) -> Text:

@@ -14,7 +14,7 @@ from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from ...draw import palette
-from ...draw.text import plain
+from ...draw.text import key_hints, plain
 from ..widgets.rows import Row, Rows, fixed
 
 T = TypeVar("T")
@@ -27,9 +27,13 @@ class Dialog(ModalScreen[T | None]):
         """Once, though a repeating key may answer several times: the next would remove the screen below."""
         return super().dismiss(result) if self.is_active else AwaitComplete.nothing()
 
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self:  # beside the frame
+            self.dismiss(None)
+
     def framed(self, title: str, hint: str, *widgets: Widget) -> Vertical:
         frame = Vertical(*widgets, classes="dialog")
-        frame.border_title, frame.border_subtitle = plain(title), hint
+        frame.border_title, frame.border_subtitle = plain(title), key_hints(hint)
         return frame
 
 

@@ -44,8 +44,8 @@ class GraphPane(Lines, can_focus=True):
         Binding("pagedown,space", "page(1)", show=False),
         Binding("home", "end(False)", show=False),
         Binding("end", "end(True)", show=False),
-        Binding("g", "through_stub", show=False),
-        Binding("b,backspace", "back", show=False),
+        Binding("g", "through_stub", "go through a stub", show=False),
+        Binding("b,backspace", "back", "back through a stub", show=False),
         Binding("enter", "choose", show=False),
     ]
 

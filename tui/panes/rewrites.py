@@ -33,6 +33,16 @@ class Place(NamedTuple):
     """None for the heading of the pass."""
 
 
+class More(NamedTuple):
+    """Matches that are not listed yet."""
+
+    rule: Rule
+    nearest: Node
+    is_above: bool
+    pages: range
+    """Those to list, so as to have the next of them."""
+
+
 class Rewrites(Rows):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("left,h,right,l,space", "choose", show=False)]
 
@@ -51,12 +61,15 @@ class Rewrites(Rows):
         self._open: set[Place | str] = set()
         self._selected: Place | None = None
         self._asked: set[Place] = set()
+        self._pages: dict[Rule, range] = {}
+        """Those that scrolling has reached, since the selection last moved."""
 
     def show(self, snapshot: Snapshot) -> None:
         self._snapshot, match = snapshot, snapshot.selected
         selected = Place(match.rule, match.root) if match else None
         moved = selected and selected != self._selected and not (self.has_focus and self.key == Place(selected.rule))
         if selected and moved:
+            self._pages.clear()
             heading = Place(selected.rule)
             stays_in_pass = self._selected and self._selected.rule is selected.rule and heading in self._open
             if not stays_in_pass:
@@ -69,14 +82,24 @@ class Rewrites(Rows):
             self._asked.clear()
         self.fill(list(self._rows(snapshot)), selected if moved and not is_answer else None)
 
+    def scroll_to_row(self, top: int) -> None:
+        """A row that stands for more matches gives way to them as it comes into view."""
+        super().scroll_to_row(top)
+        in_view = self.rows[self.top : self.top + self.size.height]
+        if more := next((row.key for row in in_view if isinstance(row.key, More)), None):
+            top, length = self.top, len(self.rows)
+            self._pages[more.rule] = more.pages
+            self._refill()
+            super().scroll_to_row(top + (len(self.rows) - length) * more.is_above)
+
     def on_resize(self) -> None:
         self._refill()
 
     def on_rows_moved(self, event: Rows.Moved) -> None:
         event.stop()
-        key: Any = event.key
+        key: Any = Place(event.key.rule, event.key.nearest) if isinstance(event.key, More) else event.key
         if isinstance(key, Place):
-            if key.root:
+            if key.root and key == event.key:
                 self._asked.add(key)
             self.post_message(self.Selected(key))
         elif not isinstance(key, str):  # a violation
@@ -124,15 +147,18 @@ class Rewrites(Rows):
         matches = found.matches
         root = self._selected.root if self._selected and self._selected.rule is rule else None
         page = found.position(root) // PAGE if root else 0
-        start, stop = max((page - 1) * PAGE, 0), (page + 2) * PAGE
+        pages = self._pages.get(rule, range(max(page - 1, 0), page + 2))
+        start, stop = min(pages.start * PAGE, len(matches)), pages.stop * PAGE
         if start:
-            yield fixed(Place(rule, matches[start - 1].root), Text(f"  … {start:,} above", palette.QUIET))
+            more = More(rule, matches[start - 1].root, True, range(pages.start - 1, pages.stop))
+            yield fixed(more, Text(f"  … {start:,} above", palette.QUIET))
         for match in matches[start:stop]:
             yield Row(Place(rule, match.root), partial(_match, match.at, bool(match.failed), match is selected))
             if match.failed:
                 yield from self._reason(match.reason, match is selected)
         if stop < len(matches):
-            yield fixed(Place(rule, matches[stop].root), Text(f"  … {len(matches) - stop:,} more", palette.QUIET))
+            more = More(rule, matches[stop].root, False, range(pages.start, pages.stop + 1))
+            yield fixed(more, Text(f"  … {len(matches) - stop:,} more", palette.QUIET))
 
     def _arrow(self, key: Place | str) -> str:
         return "▾ " if key in self._open else "▸ "

@@ -14,6 +14,8 @@ from ..widgets.lines import Line, Scrolled
 
 MOST_CLOSING = 6
 """Lines."""
+ROOMY = 24
+"""Rows."""
 
 
 class Scroller(VerticalScroll):
@@ -48,7 +50,10 @@ class ContentPane(Scrolled, can_focus=True):
     def visible_lines(self, width: int, height: int) -> list[Line]:
         if self._body is None or self._body[0] != width:
             self._body = width, self._rendered(self._content.body, width - 1)
-        body, closing = self._body[1], self._rendered(Group(*self._content.closing), width)[:MOST_CLOSING]
+        body, asides, kept = self._body[1], self._content.asides, self._content.closing
+        if asides and height < ROOMY:
+            body, asides = [*body, *self._rendered(Group("", *asides), width - 1)], ()
+        closing = self._rendered(Group(*asides, *kept), width)[:MOST_CLOSING]
         if closing:
             closing = [[Segment("─" * width, Style.parse(f"dim {palette.QUIET}"))], *closing][:height]
         blank = [Segment(" " * (width - 1))]

@@ -33,7 +33,7 @@ from ...session.shapes import Shapes, fitting, with_shapes
 from ..panes.history import HistoryPane
 from ..panes.rewrites import Rewrites
 from ..state.driver import Refused
-from ..state.snapshot import GraphContent, Snapshot
+from ..state.snapshot import TAB_NAMES, GraphContent, Snapshot
 from .workspace import Workspace
 
 if TYPE_CHECKING:
@@ -43,6 +43,8 @@ if TYPE_CHECKING:
 
 HEAD_START = 0.4
 """Seconds."""
+SMALL = 100
+"""Columns."""
 ROOMY = 150
 """Columns. From here on the graph's pane is wide enough for the overview as it is."""
 
@@ -57,13 +59,15 @@ class Options:
 
 class Editor(Workspace):
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("tab", "focus_other(1)", show=False),
+        Binding("shift+tab", "focus_other(-1)", show=False),
         Binding("v", "overview", "overview"),
-        Binding("x", "apply_in_block(False)", show=False, priority=True),
-        Binding("X", "apply_in_block(True)", show=False, priority=True),
-        Binding("n", "step(1)", "next"),
-        Binding("N", "step(-1)", show=False),
+        Binding("x", "apply_in_block(False)", "apply a pass to this box", show=False, priority=True),
+        Binding("X", "apply_in_block(True)", "apply a pass to all its copies", show=False, priority=True),
+        Binding("n", "step(1)", "next", tooltip="match"),
+        Binding("N", "step(-1)", "previous match", show=False),
         Binding("a", "apply(False)", "apply"),
-        Binding("A", "apply(True)", "all"),
+        Binding("A", "apply(True)", "all", tooltip="matches of this pass"),
         Binding("u", "travel(-1)", "undo"),
         Binding("U", "travel(1)", "redo"),
         Binding("slash", "find", "find", priority=True),
@@ -144,6 +148,32 @@ class Editor(Workspace):
     def action_apply_in_block(self, all_copies: bool) -> None:
         if self.snapshot:
             self._run(partial(self._commands.apply_in_block, all_copies))
+
+    def open_tab(self, name: str, focus: bool = False) -> None:
+        """On a small screen, a tab that is given the keys is given the graph's room too."""
+        if focus and self.has_class("zoomed") and not self._side.has_class("chosen"):
+            self.action_zoom()
+        super().open_tab(name, focus)
+        if focus or name not in TAB_NAMES:
+            self._widen(name in TAB_NAMES and self.size.width < SMALL and not self.has_class("zoomed"))
+
+    def side_hint(self) -> str:
+        if self.has_class("widened"):
+            return "escape shows the graph"
+        return f"{TAB_NAMES.index(self.tab) + 1} widens" if self.tab in TAB_NAMES and self.size.width < SMALL else ""
+
+    def on_resize(self, event: events.Resize) -> None:
+        self._widen(self.has_class("widened") and event.size.width < SMALL)
+        self._make_room()
+
+    def set_focus(self, widget: Widget | None, scroll_visible: bool = True, from_app_focus: bool = False) -> None:
+        if widget and widget.id == "graph":
+            self._widen(False)
+        super().set_focus(widget, scroll_visible, from_app_focus)
+
+    def action_focus_other(self, by: int) -> None:
+        self._widen(False)
+        (self.focus_next if by > 0 else self.focus_previous)()
 
     def action_tab(self, index: int) -> None:
         self._make_room(for_side=True)
@@ -232,7 +262,17 @@ class Editor(Workspace):
         return EditorCommands(self, self.path, self.options.output)
 
     def _run(self, command: Callable[[], Awaitable[object]]) -> None:
-        self.run_worker(command(), group="dialog", exclusive=True, exit_on_error=False)
+        """One at a time: cancelling a command would leave its dialog open, with nobody to answer to."""
+
+        async def run() -> None:
+            await command()
+
+        if self.is_active:
+            self.run_worker(run, group="dialog", exclusive=True, exit_on_error=False)
+
+    def _widen(self, widened: bool) -> None:
+        self.set_class(widened, "widened")
+        self._entitle_side()
 
     def _make_room(self, for_side: bool | None = None) -> None:
         """The overview's boxes are wide. On a narrow screen they have it all, until a tab or a step is asked for."""

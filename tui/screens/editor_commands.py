@@ -53,7 +53,7 @@ class EditorCommands:
             if node:
                 self._driver.send(lambda state: state.navigation.go_to(node))
                 editor.open_tab("taps" if editor.tab == "taps" else "node")
-                editor.graph.focus()
+                editor.set_focus(editor.graph)
 
         editor.app.push_screen(Find(self._driver), go)
 

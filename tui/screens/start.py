@@ -36,7 +36,7 @@ def _lesson(name: str) -> Workspace:
 
 
 class Start(Screen[str | None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "dismiss", "quit")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "app.quit", "quit")]
 
     def __init__(self, options: Options, lessons_only: bool = False) -> None:
         super().__init__()

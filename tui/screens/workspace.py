@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Hashable, Iterator
+from functools import partial
 from typing import Any, ClassVar
 
 from rich.text import Text
@@ -30,6 +31,7 @@ from ..state.driver import Drawn, Driver, Glimpsed, Refused, Working, as_refusal
 from ..state.snapshot import TAB_NAMES, Snapshot
 from ..widgets.keys import KeyBar
 from ..widgets.lines import Titled
+from ..widgets.reparent import reparent
 from ..widgets.rows import Row, fixed
 from ..widgets.tabs import TabBar
 
@@ -44,14 +46,16 @@ class Workspace(Screen[str | None]):
 
     AUTO_FOCUS = None
     BINDINGS: ClassVar[list[BindingType]] = [
-        *(Binding(str(number + 1), f"tab({number})", show=False) for number in range(6)),
-        Binding("f", "force", show=False),
-        Binding("o", "fold", show=False),
-        Binding("plus,equals_sign", "detail(1)", show=False),
-        Binding("minus", "detail(-1)", show=False),
-        Binding("z", "zoom", show=False),
-        Binding("escape", "leave", show=False),
+        *(Binding(str(number + 1), f"tab({number})", show=False) for number in range(9)),
+        Binding("f", "force", "force a near miss", show=False),
+        Binding("o", "fold", "open or close a fold", show=False),
+        Binding("plus,equals_sign", "detail(1)", "more detail", show=False),
+        Binding("minus", "detail(-1)", "less detail", show=False),
+        Binding("z", "zoom", "zoom the pane, or back", show=False),
+        Binding("escape", "leave", "come back out", show=False),
     ]
+    OWN_TABS: ClassVar[tuple[str, ...]] = ()
+    """The ids of the own panes that are always tabs."""
     FOLDS_INTO_TABS: ClassVar[tuple[str, ...]] = ("graph",)
     """The ids of the panes that become tabs on a narrow screen."""
     WATCHED: ClassVar[tuple[str, ...]] = ("preview", "node", "pytorch")
@@ -77,6 +81,14 @@ class Workspace(Screen[str | None]):
         """For the palette."""
         yield from ()
 
+    def side_hint(self) -> str:
+        """For the lower border of the tabs."""
+        return ""
+
+    def tab_commands(self) -> Iterator[SystemCommand]:
+        for number, title in enumerate(self.tabs.titles):
+            yield SystemCommand(str(number + 1), f"the tab {title}", partial(self.action_tab, number))
+
     def action_close(self) -> None:
         self.end()
 
@@ -90,19 +102,18 @@ class Workspace(Screen[str | None]):
     def compose(self) -> ComposeResult:
         self.set_class(self.narrow, "narrow")
         self.graph, self.content, self.taps, self._header = GraphPane(), ContentPane(), TapsPane(), Static(id="header")
-        own = self.own_panes()
-        self._tabbed = {
-            pane.id or "": pane for pane in (*own, self.graph) if self.narrow and pane.id in self.FOLDS_INTO_TABS
-        }
-        self.tabs = TabBar([*TAB_NAMES, *self._tabbed])
+        self._own, self.tabs = self.own_panes(), TabBar(TAB_NAMES)
+        self._left, self._side = Vertical(id="left"), Titled(id="side")
+        self._row = Horizontal()
         yield self._header
-        with Horizontal():
-            if left := [pane for pane in own if pane.id not in self._tabbed]:
-                yield Vertical(*left, id="left")
-            if "graph" not in self._tabbed:
-                yield self.graph
-            self._side = Titled(self.tabs, self.content, self.taps, *self._tabbed.values(), id="side")
-            yield self._side
+        places = self._places()
+        with self._row:
+            for child in places[self._row]:
+                if child in places:
+                    with child:
+                        yield from places[child]
+                else:
+                    yield child
         yield KeyBar()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
@@ -121,11 +132,14 @@ class Workspace(Screen[str | None]):
     def on_unmount(self) -> None:
         self.driver.close()
 
-    async def on_resize(self, event: events.Resize) -> None:
+    def on_resize(self, event: events.Resize) -> None:
         if self.narrow != (event.size.width < WIDE):
             self.narrow = not self.narrow
-            self.remove_class("zoomed", "chosen")  # the zoomed pane goes with all the others
-            await self.recompose()
+            if self.has_class("zoomed"):
+                self.action_zoom()
+            self.set_class(self.narrow, "narrow")
+            for parent, children in self._places().items():
+                reparent(parent, children)
             self._settle_in()
 
     def on_drawn(self, event: Drawn) -> None:
@@ -202,7 +216,7 @@ class Workspace(Screen[str | None]):
         if self.has_class("zoomed"):
             self.action_zoom()
         elif self._side.has_focus_within and not self.graph.has_focus and self.tab in TAB_NAMES:
-            self.query_one(f"#{self.FIRST_FOCUS}").focus()
+            self.set_focus(self.query_one(f"#{self.FIRST_FOCUS}"))
             self.driver.send(lambda state: state.end_showing())
         else:
             self.driver.send(lambda state: state.leave())
@@ -257,6 +271,23 @@ class Workspace(Screen[str | None]):
         if key := await self._choose("Which end?", [fixed(key, described(key)) for key in event.keys]):
             self.graph.go(key, remember=True)
 
+    def _places(self) -> dict[Widget, list[Widget]]:
+        """What each container holds at this width."""
+        folded = (*(self.FOLDS_INTO_TABS if self.narrow else ()), *self.OWN_TABS)
+        panes = {pane.id or "": pane for pane in (*self._own, self.graph)}
+        self._tabbed = {name: panes[name] for name in folded if name in panes}
+        self.tabs.names = [*TAB_NAMES, *self._tabbed]
+        self.tabs.refresh()
+        left = [pane for pane in self._own if pane.id not in self._tabbed]
+        for pane in panes.values():
+            pane.styles.clear_rule("display")
+        self._left.set_class(not left, "empty")
+        return {
+            self._row: [self._left, *([] if "graph" in self._tabbed else [self.graph]), self._side],
+            self._left: left,
+            self._side: [self.tabs, self.content, self.taps, *self._tabbed.values()],
+        }
+
     def _report_painted(self) -> None:
         """Each pane asks for its repaint in a turn of its own, so the screen does not know of them just yet."""
         asyncio.get_running_loop().call_later(TURNS, self.call_after_refresh, self.driver.painted)
@@ -299,4 +330,7 @@ class Workspace(Screen[str | None]):
         if self.tabs.active != self.tab:
             self.tabs.active = self.tab
             self.tabs.refresh()
-        self._side.entitle(snapshot.tab.title if snapshot and self.tab in TAB_NAMES else "")
+        self._entitle_side()
+
+    def _entitle_side(self) -> None:
+        self._side.entitle(self.snapshot.tab.title if self.snapshot and self.tab in TAB_NAMES else "", self.side_hint())

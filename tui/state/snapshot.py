@@ -38,6 +38,8 @@ class TabContent(NamedTuple):
     """Stays in view below the body."""
     taps: Taps | None = None
     """If there are any, their own pane is shown in place of the body."""
+    asides: Sequence[RenderableType] = ()
+    """Between the two. They stay in view where there is room, and else scroll with the body."""
 
 
 class GraphContent(NamedTuple):

@@ -11,7 +11,7 @@ from ...draw.counterexample import counterexample, forced_line
 from ...draw.differences import diff_tally, difference_line
 from ...draw.node import node_card, tensor_card
 from ...draw.preview import closing_lines, explanation
-from ...draw.text import plain
+from ...draw.text import key_hints, plain
 from ...graph.analysis.facts import FactsAfterEdit
 from ...graph.blocks.block import Block
 from ...graph.diff.report import Diff
@@ -50,7 +50,8 @@ def _preview_tab(state: EditorState, match: Match | None) -> TabContent:
         return state.memo("forced", forced, lambda: _counterexample(forced))
     preview = session.preview(match, check_later=True)
     body, costs = state.memo("preview", preview, lambda: (explanation(preview), preview.costs()))
-    return TabContent(_title(match), body, [*closing_lines(preview, costs, session.check_waits), *_hints(match)])
+    *asides, verdict = closing_lines(preview, costs, session.check_waits)
+    return TabContent(_title(match), body, [verdict, *_hints(match)], asides=asides)
 
 
 def _taps_tab(state: EditorState, match: Match | None) -> TabContent:
@@ -152,7 +153,7 @@ def _diff(diff: Diff, title: str) -> TabContent:
     lines = [difference_line(each) for each in diff.differences[:MOST_LINES]]
     if len(diff.differences) > MOST_LINES:
         lines.append(Text(f"and {len(diff.differences) - MOST_LINES} more", palette.QUIET))
-    return TabContent(title, Group(*lines), [diff_tally(diff), Text("escape ends the comparison", palette.QUIET)])
+    return TabContent(title, Group(*lines), [diff_tally(diff), key_hints("escape ends the comparison", palette.QUIET)])
 
 
 def _sides(subject: Match | Node) -> tuple[Sequence[Node], Edit | None]:
@@ -165,5 +166,5 @@ def _hints(match: Match) -> list[Text]:
     if not match.failed:
         return []
     if match.is_sound:
-        return [Text("a applies it anyway", palette.ACCENT)]
-    return [Text("f forces it, to see what breaks", palette.ACCENT)] if match.build else []
+        return [key_hints("a applies it anyway", palette.ACCENT)]
+    return [key_hints("f forces it, to see what breaks", palette.ACCENT)] if match.build else []

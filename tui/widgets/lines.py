@@ -18,7 +18,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from ...draw import palette
-from ...draw.text import plain
+from ...draw.text import key_hints, plain
 
 Line = list[Segment]
 
@@ -36,7 +36,8 @@ class Titled(Widget):
     def entitle(self, title: str, subtitle: str = "") -> None:
         if (title, subtitle) != self._titles:
             self._titles, self._retitling = (title, subtitle), True
-            self.border_title, self.border_subtitle = (plain(text) if text else None for text in self._titles)
+            self.border_title = plain(title) if title else None
+            self.border_subtitle = key_hints(subtitle) if subtitle else None
             self._retitling = False
 
     def refresh(self, *regions: Region, repaint: bool = True, layout: bool = False, recompose: bool = False) -> Self:
@@ -51,9 +52,6 @@ class Titled(Widget):
 
 
 class Lines(Titled):
-    ALLOW_SELECT = False
-    """Textual cannot see their text, and a selection of nothing would still take ctrl+c."""
-
     def __init__(self, id: str | None = None) -> None:
         self._framed: dict[tuple[Segment, ...] | None, Strip] = {}
         """Lines as Textual finished them, with their border and colours. Most come back after a scroll."""
@@ -79,7 +77,7 @@ class Lines(Titled):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if (size := self.size) != self._drawn_at:
-            self._visible, self._drawn_at = self.visible_lines(*size), size
+            self._visible, self._drawn_at = self.visible_lines(*size) if size.area else [], size
             self._framed = {}
         self._background = self.rich_style
         if crop.width != self.outer_size.width:
@@ -104,7 +102,8 @@ class Lines(Titled):
         return super().refresh(*regions, repaint=repaint, layout=layout, recompose=recompose)
 
     def render_line(self, y: int) -> Strip:
-        return Strip(Segment.apply_style(self._visible[y], self._background), self._drawn_at.width)
+        line = self._visible[y] if y < len(self._visible) else []
+        return Strip(Segment.apply_style(line, self._background), self._drawn_at.width)
 
 
 class Scrolled(Lines):
@@ -117,7 +116,10 @@ class Scrolled(Lines):
         """The rows that fit, and those that there are."""
 
     def scroll_by(self, rows: int) -> None:
-        self.top += rows
+        self.scroll_to_row(self.top + rows)
+
+    def scroll_to_row(self, top: int) -> None:
+        self.top = top
         self.redraw()
 
     def window(self, height: int, length: int) -> range:
@@ -146,8 +148,7 @@ class Scrolled(Lines):
     def on_mouse_move(self, event: events.MouseEvent) -> None:
         if self.app.mouse_captured is self:
             height, length = self._extent
-            self.top = event.get_content_offset_capture(self).y * (length - height) // max(height - 1, 1)
-            self.redraw()
+            self.scroll_to_row(event.get_content_offset_capture(self).y * (length - height) // max(height - 1, 1))
 
     def on_mouse_up(self) -> None:
         self.release_mouse()
