@@ -14,6 +14,7 @@ from ..draw.graph.overview import Located, costs_line, findings_in, picture_of_b
 from ..draw.graph.picture import Mark, Picture
 from ..draw.summary import summary
 from ..draw.text import counted, plain
+from ..graph.analysis.size_conditions import input_conditions
 from ..graph.blocks.overview import Overview
 from ..graph.io.external import missing_data
 from ..graph.ir.parts import Node
@@ -36,6 +37,8 @@ def show(path: Path, shapes: Iterable[str], as_overview: bool, target: str) -> i
         output.print(plain(f"{path.name} · {summary(session)}", palette.STRONG), soft_wrap=True)
         if missing := missing_data(session.model):
             output.print(plain(missing, palette.CAUTION), soft_wrap=True)
+        for condition in input_conditions(session.shown):
+            output.print(plain(f"Its branches meet when {condition}.", palette.CAUTION), soft_wrap=True)
         (_print_overview if as_overview else _print_graphs)(output, session, rejected)
         if target:
             tally = plain(f" {counted(len(rejected), 'violation')} of {session.target}")

@@ -10,7 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from ..graph.analysis.facts import Facts
-from ..graph.analysis.sizes import Array, Source, shape_text
+from ..graph.analysis.size_conditions import input_conditions, meetings
+from ..graph.analysis.size_names import cell_text, definitions, short_shape
+from ..graph.analysis.sizes import Array, Fact, Source, shape_text
 from ..graph.errors import Undecided, UserError
 from ..graph.io.external import to_array
 from ..graph.ir import ops
@@ -50,6 +52,7 @@ def node_card(node: Node, facts: Facts) -> RenderableType:
             if name
         ]
         parts += _section(heading, _rows(rows)) if rows else []
+    parts += _sizes(node, facts)
     for name in dict.fromkeys(name for name in node.inputs if name and facts[node.scope.find(name)].count != 0):
         if facts[tensor := node.scope.find(name)].source == Source.CONSTANT or tensor.scope.entry("initializer", name):
             parts += _section(tail(name, 56), _weight(facts, tensor))
@@ -65,7 +68,30 @@ def tensor_card(tensor: Tensor, facts: Facts) -> RenderableType:
         ("tensor", _tensor(facts, tensor)),
         *(("read by", plain(f"{n.proto.op_type} {n.label}")) for n in readers[:20]),
     ]
-    return _rows(rows)
+    parts: list[RenderableType] = [_rows(rows)]
+    if sizes := [*_definitions([facts[tensor]]), *_conditions(tensor, facts)]:
+        parts += _section("sizes", _rows(sizes))
+    return Group(*parts)
+
+
+def _sizes(node: Node, facts: Facts) -> list[RenderableType]:
+    operands, results = facts.operands(node), [facts[Tensor(node.scope, name)] for name in node.outputs]
+    rows = _definitions([*operands.facts, *results])
+    rows += [
+        ("needs", plain(str(each), palette.CAUTION)) for first in results[:1] for each in meetings(operands, first)
+    ]
+    return _section("sizes", _rows(rows)) if rows else []
+
+
+def _definitions(facts: list[Fact]) -> list[tuple[str, Text]]:
+    return [(name, plain(f"= {meaning}")) for name, meaning in definitions(fact.shape for fact in facts).items()]
+
+
+def _conditions(tensor: Tensor, facts: Facts) -> list[tuple[str, Text]]:
+    """What the whole model needs of an input's sizes."""
+    origins = facts[tensor].origins if tensor.scope.entry("input", tensor.name) else []
+    needed = [each for each in input_conditions(facts) if each.of.origin in origins] if origins else []
+    return [("needs", plain(f"{each}, for the branches to meet", palette.CAUTION)) for each in needed]
 
 
 def _section(heading: str, body: RenderableType) -> list[RenderableType]:
@@ -94,7 +120,9 @@ def _attribute(attribute: onnx.AttributeProto) -> str:
 def _tensor(facts: Facts, tensor: Tensor) -> Text:
     fact = facts[tensor]
     source = {Source.CONSTANT: ", constant", Source.SIZES: ", from sizes", Source.DATA: ""}[fact.source]
-    form = f"{type_text(fact.dtype) or 'unknown type'} {shape_text(fact.shape) or 'of unknown shape'}{source}"
+    form = f"{type_text(fact.dtype) or 'unknown type'} {short_shape(fact.shape) or 'of unknown shape'}{source}"
+    if fact.source == Source.SIZES and fact.value is not None and fact.value.size <= SHOWN_VALUES:
+        form += f": [{', '.join(map(cell_text, fact.value.flat))}]"
     return Text.assemble(printable(form), "\n", plain(tensor.name, palette.QUIET))
 
 

@@ -14,7 +14,7 @@ FARTHEST = 1024
 """Values of a variable that are tried for the least one that is possible."""
 
 FEW = 16
-"""Values of a variable that `in_closed_form` takes one by one."""
+"""Values of a variable that are taken one by one, since a clamp may act there."""
 
 
 class Assuming:
@@ -56,7 +56,7 @@ def in_closed_form(function: Callable[..., Dim], *dims: Dim) -> Dim:
     """
     direct = function(*dims)
     variables = list({each: None for dim in dims if isinstance(dim, Size) for each in dim.variables})
-    if _cases(direct) < 2 or len(variables) != 1 or variables[0].origin is None:
+    if not _cases(direct) or len(variables) != 1 or variables[0].origin is None:
         return direct
     (only,) = variables
     tail = _shifted(function(*(_shifted(dim, {only: FEW}) for dim in dims)), {only: -FEW})

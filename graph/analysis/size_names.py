@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
-from ...maths.size import variable
+from ...maths.size import size_of, variable
 from ...maths.size_text import Naming, size_text
 from ..ir.model import Model
 from ..ir.parts import Entry, Scope, Tensor
 from .operands import Operands
-from .sizes import UNKNOWN, Axis, Calls, Dim, Fact, Joined, Shape, Size, Source, declared, scopes_of
+from .sizes import UNKNOWN, Axis, Calls, Dim, Fact, Joined, Ratio, Shape, Size, Source, declared, scopes_of
 
 LONGEST = 16
 """Characters. A longer expression goes by a short name."""
@@ -105,6 +105,15 @@ def short_shape(shape: Shape | None, naming: Naming = str) -> str:
     return "" if shape is None else "×".join(_short_name(dim) or size_text(dim, naming) for dim in shape) or "scalar"
 
 
+def cell_text(cell: object) -> str:
+    """A cell of shape arithmetic."""
+    if isinstance(cell, Ratio):
+        return f"{cell.numerator}/{cell.denominator}"
+    return (
+        size_text(cell, bare=True) if isinstance(cell, Size) else f"{cell:g}" if isinstance(cell, float) else str(cell)
+    )
+
+
 def _short_name(dim: Dim) -> str:
     if not isinstance(dim, Size) or (isinstance(dim.origin, Axis) and not dim.offset):
         return ""
@@ -114,7 +123,7 @@ def _short_name(dim: Dim) -> str:
 
 
 def definitions(shapes: Iterable[Shape | None]) -> dict[str, str]:
-    """What each name stands for that these shapes need, but for the names of the model's inputs."""
+    """What each name stands for that these shapes need, but for the names that the file gives."""
     found: dict[str, str] = {}
     waiting = list({dim: None for shape in shapes for dim in shape or () if isinstance(dim, Size)})
     for size in waiting:
@@ -127,6 +136,8 @@ def definitions(shapes: Iterable[Shape | None]) -> dict[str, str]:
                     found[each.label] = "whichever of them is not 1, since they broadcast"
             elif isinstance(each.origin, Axis) and each.label == _names(each.origin.scopes[0], "n").get(each.origin):
                 found[each.label] = _meaning(each.origin)
+            elif isinstance(each.origin, Axis) and each.label not in ("?", written_name(size_of(each))):
+                found[each.label] = f"axis {each.origin.axis} of {each.origin.tensor.name}"
     return found
 
 

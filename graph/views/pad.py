@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
+from ...maths.solving import every_case
 from ..analysis.operands import pad_amounts, permutation
 from ..analysis.sizes import UNKNOWN, Dim, Shape
 from ..analysis.tracked_graph import TrackedGraph
@@ -102,10 +104,29 @@ class Padding:
 
     @cached_property
     def amounts(self) -> list[Amounts]:
-        """One if they are constant. If they are computed from the input's size, those at many sizes."""
+        """One if they are constant. If they follow the input's size, one for each case, or else those at many sizes."""
+        return self._derived or self._sampled()
+
+    @cached_property
+    def _derived(self) -> list[Amounts]:
         reader = self.conv.reader
         if fixed := self._amounts(reader):
             return [fixed]
+        listed, axes = self._listed(reader), self.places[self.node.outputs[0]][2:]
+        if listed is None or any(pair != (0, 0) for axis, pair in enumerate(listed) if axis not in axes):
+            return []
+        columns: list[Sequence[tuple[Any, ...]]] = []
+        for axis, size, window in zip(axes, self.sizes, self.conv.written, strict=True):
+            pair = (0, 0) if axis is None else listed[axis]
+            is_plain = all(isinstance(dim, int) for dim in (size, *pair))
+            if (cases := [(size, *pair)] if is_plain else every_case(size, window.stride, pair)) is None:
+                return []
+            columns.append(cases)
+        rows = ([cases[turn % len(cases)] for cases in columns] for turn in range(max(map(len, columns))))
+        return [Amounts(tuple(case[0] for case in row), tuple(case[1:] for case in row), ()) for row in rows]
+
+    def _sampled(self) -> list[Amounts]:
+        reader = self.conv.reader
         sizes = sampling.run_time_sizes(reader.fact(self.node.inputs[0]).shape)
         strides = [window.stride for window in self.conv.written]
         tried = sampling.small(sizes, max(strides))
@@ -124,7 +145,7 @@ class Padding:
     @property
     def evidence(self) -> str:
         """How its amounts are known."""
-        return f"at {len(self.amounts)} sizes" if len(self.amounts) > 1 else "at every size"
+        return "at every size" if self._derived else f"at {len(self.amounts)} sampled sizes, since no formula is known"
 
     def can_be_left_out(self) -> bool:
         """Whether each reshape on the way can be spelled for the unpadded sizes."""
@@ -148,13 +169,17 @@ class Padding:
             data = outputs[0]
         return {p: renamed[name] for p, name in enumerate(self.conv.node.inputs) if name in renamed} | {0: data}
 
-    def _amounts(self, reader: TrackedGraph) -> Amounts | None:
+    def _listed(self, reader: TrackedGraph) -> list[tuple[Dim, Dim]] | None:
         try:
-            listed = pad_amounts(reader.operands(self.node), self.rank)
+            return pad_amounts(reader.operands(self.node), self.rank)
         except Undecided:
             return None
         except ValueError:
             raise Undecided(f"the Pad does not list two amounts for each of {self.rank} axes") from None
+
+    def _amounts(self, reader: TrackedGraph) -> Amounts | None:
+        if (listed := self._listed(reader)) is None:
+            return None
         numbers = [(begin, end) for begin, end in listed if isinstance(begin, int) and isinstance(end, int)]
         if len(numbers) < len(listed):
             return None

@@ -82,6 +82,48 @@ def test_same_computed_at_run_time_becomes_pads_or_auto_pad(seed, rewrite):
     assert attribute(conv, "auto_pad") == (mode.encode() if strided else None)
 
 
+def evidence(model):
+    return [c.found for match in matches(fuse_pad, model) for c in match.site.conditions if "of SAME" in c.claim]
+
+
+@pytest.mark.parametrize("mode", ["SAME_UPPER", "SAME_LOWER"])
+def test_each_computed_same_in_a_stack_of_strided_convs_is_known_by_its_formula(mode, rewrite):
+    net = Sketch(form="float", opset=18)
+    x = net.data([1, 2, net.symbolic("h", 5), net.symbolic("w", 8)])
+    for kernel, strides in ([3, 3], [2, 2]), ([4, 3], [2, 3]), ([5, 2], [3, 2]):
+        geometry = Geometry(kernel, {"strides": strides})
+        x = net.convolve(padded_as_same(net, x, geometry, mode), 2, 2, geometry)
+    model = net.finish(x)
+    assert evidence(model) == [f"{mode} at every size"] * 3
+    result = rewrite(fuse_pad, model, [{"h": h, "w": 40 - h} for h in range(1, 26)])
+    assert set(census(result.model)) == {"Conv"}
+
+
+def padded_by_parity(net, x, size):
+    """For a kernel of 3 at stride 2, SAME_UPPER adds 1 + 1 to an odd size and 0 + 1 to an even one."""
+    return net.padded(x, net.vector([0, 0, size, 0, 0, 1]))
+
+
+def test_a_pad_with_no_formula_is_sampled_and_the_condition_says_so(rewrite):
+    net = Sketch(form="float", opset=18)
+    x = net.conv("first", net.data([1, 2, net.symbolic("t", 9)]), 2, 2, [1], strides=[2])
+    is_even = net.compute("Equal", net.compute("Mod", net.size(x, 2), 2), 0)
+    model = net.finish(
+        net.conv("second", padded_by_parity(net, x, net.add("Where", is_even, [0], [1])), 2, 2, [3], strides=[2])
+    )
+    assert "sampled sizes" in evidence(model)[0]
+    assert rewrite(fuse_pad, model, [{"t": t} for t in range(1, 12)]).steps == 1
+
+
+def test_a_pad_that_follows_the_size_before_a_stride_is_not_same():
+    net = Sketch(form="float", opset=18)
+    x = net.data([1, 2, net.symbolic("t", 9)])
+    halved = net.conv("first", x, 2, 2, [1], strides=[2])
+    parity = net.compute("Mod", net.compute("Div", net.size(x, 2), 2), 2)  # that of ⌊t/2⌋, and not of ⌈t/2⌉
+    model = net.finish(net.conv("second", padded_by_parity(net, halved, parity), 2, 2, [3], strides=[2]))
+    assert refusal(fuse_pad, model) == "the amounts follow the size, but not as SAME does"
+
+
 def plain(opset=18, form="float", shape=(1, 2, 8, 8)):
     net = Sketch(form=form, opset=opset)
     shape = [net.symbolic(size, 8) if isinstance(size, str) else size for size in shape]

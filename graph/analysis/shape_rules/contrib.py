@@ -9,7 +9,7 @@ from ...ir import ops
 from ..operands import Operands
 from ..sizes import NOTHING, UNKNOWN, Dim, Fact, Shape
 from .rule import Rule, broadcast, shaped
-from .tensors import concatenated, product_of_matrices, reduced
+from .tensors import concatenated, product_of_matrices
 from .windows import convolved, pooled, pooled_globally
 
 Sizes = Callable[[Operands], Sequence[Dim]]
@@ -79,9 +79,7 @@ def _embed_and_norm(operands: Operands) -> list[Fact]:
     return [embedded, Fact(onnx.TensorProto.INT32, embedded.shape and embedded.shape[:1]), embedded]
 
 
-_SAME_AS_INPUT = (
-    "BiasAdd BiasGelu BiasSoftmax FastGelu GroupNorm Inverse QLinearSoftmax RotaryEmbedding SkipGroupNorm Trilu"
-)
+_SAME_AS_INPUT = "BiasGelu FastGelu Inverse QLinearSoftmax RotaryEmbedding Trilu"
 
 _MICROSOFT: dict[str, Rule] = {
     **dict.fromkeys(_SAME_AS_INPUT.split(), shaped(Operands.shape)),
@@ -101,7 +99,6 @@ _MICROSOFT: dict[str, Rule] = {
     "QLinearConcat": shaped(lambda o: concatenated([f.shape for f in o.facts[2::3]], o.node.attribute("axis")), 1),
     "QLinearConv": shaped(_in_either_layout(convolved), typed_like=7),
     "QLinearGlobalAveragePool": shaped(_in_either_layout(pooled_globally)),
-    "QLinearReduceMean": shaped(reduced),
     "QLinearWhere": shaped(lambda o: broadcast([o.shape(0), o.shape(1), o.shape(4)]), typed_like=1),
 }
 

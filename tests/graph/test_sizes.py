@@ -1,0 +1,177 @@
+"""Sizes as formulas: what they read like, and that they give what onnxruntime gives."""
+
+import itertools
+
+import numpy as np
+import onnx
+import pytest
+from oracle import runner
+from rich.console import Console
+
+from graphedit.draw.graph.labels import wire_label
+from graphedit.draw.node import node_card, tensor_card
+from graphedit.graph.analysis.facts import Facts
+from graphedit.graph.analysis.size_conditions import input_conditions
+from graphedit.graph.analysis.sizes import LONGEST_FORMULA, Axis, Size
+from graphedit.graph.ir.model import Model
+from graphedit.graph.ir.parts import Tensor
+from graphedit.graph.manual_edits.base import declaration
+from graphedit.samples.net import Net
+
+
+class Built:
+    def __init__(self, net, output):
+        self.proto = net.model(output)
+        self.facts = Facts(Model(self.proto))
+        self.main = self.facts.model.main
+
+    def __getitem__(self, name):
+        return self.facts[Tensor(self.main, name)]
+
+    def card(self, name):
+        node = self.main.producers.get(name)
+        console = Console(width=120)
+        with console.capture() as captured:
+            console.print(node_card(node, self.facts) if node else tensor_card(Tensor(self.main, name), self.facts))
+        return " ".join(captured.get().split())
+
+
+def halved(net, name, x):
+    return net.conv(name, x, 2, 2, [3], strides=[2], pads=[1, 1])
+
+
+def doubled(net, name, x):
+    return net.op("Resize", name, x, scales=np.float32([1, 1, 2]))
+
+
+def size(net):
+    return net.op("Shape", "size", "x", start=2)
+
+
+def through_floats(net, x):
+    floats = net.op("Div", "third", net.op("Cast", "real", size(net), to=1), net.constant("three", np.float32(3)))
+    whole = net.op("Cast", "whole", net.op("Ceil", "up", floats), to=onnx.TensorProto.INT64)
+    return net.op("Resize", "y", x, "", "", whole, axes=[2])
+
+
+FORMULAS = {
+    "1×2×⌈T/4⌉": lambda net, x: halved(net, "y", halved(net, "half", x)),
+    "1×2×⌈T/3⌉": through_floats,
+    "1×2×⌈T/2⌉": lambda net, x: net.op("MaxPool", "y", x, kernel_shape=[2], strides=[2], ceil_mode=1),
+    "1×2×⌈T/5⌉": lambda net, x: net.op("AveragePool", "y", x, kernel_shape=[7], strides=[5], auto_pad="SAME_LOWER"),
+    "1×2×(3·T+1)": lambda net, x: net.deconv("y", x, 2, 2, [4], strides=[3]),
+    "1×2×⌊T/2⌋": lambda net, x: net.op("Slice", "y", x, starts=[1], ends=[2**63 - 1], axes=[2], steps=[2]),
+    "1×2×max(T−3,0)": lambda net, x: net.op("Slice", "y", x, starts=[3], ends=[2**63 - 1], axes=[2]),
+    "1×2×min(T,5)": lambda net, x: net.op("Slice", "y", x, starts=[-5], ends=[2**63 - 1], axes=[2]),
+    "1×2×3·T": lambda net, x: net.op("Concat", "y", x, doubled(net, "twice", x), axis=2),
+    "1×2×(T+⌊T/2⌋)": lambda net, x: net.op("Resize", "y", x, scales=np.float32([1, 1, 1.5])),
+    "2·T×1": lambda net, x: net.op("Reshape", "y", x, shape=[-1, 1]),
+}
+
+
+@pytest.mark.parametrize("label", FORMULAS)
+def test_a_wire_reads_as_a_formula_that_holds_at_every_size(label):
+    net = Net(opset=22)
+    built = Built(net, FORMULAS[label](net, net.input("x", [1, 2, "T"])))
+    assert wire_label(built["y"]) == label
+    run, origin = runner(built.proto), Axis(Tensor(built.main, "x"), 2)
+    for length in (*range(1, 40), 1000, 4097):
+        assert built["y"].at({origin: length}).shape == run({"x": np.ones((1, 2, length), "f")})[0].shape
+
+
+def unet(levels, down):
+    net = Net()
+    skips = list(
+        itertools.accumulate(
+            range(levels), lambda x, level: down(net, f"down{level}", x), initial=net.input("x", [1, 2, "H"])
+        )
+    )
+    x = skips.pop()
+    while skips:
+        x = net.op("Concat", f"join{len(skips)}", doubled(net, f"up{len(skips)}", x), skips.pop(), axis=1)
+    return Built(net, x)
+
+
+def pooled(net, name, x):
+    return net.op("MaxPool", name, x, kernel_shape=[2], strides=[2])
+
+
+@pytest.mark.parametrize("down", [halved, pooled])
+@pytest.mark.parametrize(("levels", "wanted"), [(1, "H is even"), (3, "H is a multiple of 8")])
+def test_branches_meet_just_at_the_sizes_that_are_stated(levels, wanted, down):
+    built = unet(levels, down)
+    (condition,) = input_conditions(built.facts)
+    assert str(condition) == wanted
+    assert wanted in built.card("x")
+    run = runner(built.proto)
+
+    def runs(height):
+        try:
+            return bool(run({"x": np.ones((1, 2, height), "f")}))
+        except Exception:
+            return False
+
+    assert all(runs(height) == (height % condition.modulus in condition.allowed) for height in range(8, 42))
+
+
+def test_the_node_where_they_meet_says_what_it_needs():
+    assert "needs 2·⌈H/8⌉ = ⌈H/4⌉, so H is a multiple of 8, or up to 3 less" in unet(3, halved).card("join3")
+
+
+def test_a_reshape_into_blocks_needs_a_multiple():
+    net = Net()
+    built = Built(net, net.op("Reshape", "y", net.input("x", [1, 2, "T"]), shape=[1, 2, -1, 3]))
+    assert [*map(str, input_conditions(built.facts))] == ["T is a multiple of 3"]
+
+
+def test_sizes_that_always_meet_need_nothing():
+    net = Net()
+    x = net.input("x", [1, 2, "T"])
+    built = Built(net, net.op("Add", "y", x, halved(net, "half", doubled(net, "twice", x))))
+    assert (input_conditions(built.facts), wire_label(built["y"])) == ([], "1×2×T")
+
+
+def test_a_long_formula_and_a_size_from_data_have_short_names_that_the_node_defines():
+    net = Net()
+    flat = net.op(
+        "Flatten",
+        "flat",
+        net.op("MaxPool", "pool", net.input("x", [1, 1, "height", "width"]), kernel_shape=[3, 3], strides=[2, 2]),
+    )
+    built = Built(net, net.op("NonZero", "where", flat))
+    assert (wire_label(built["flat"]), wire_label(built["where"])) == ("1×s₁", "2×n₁ int64")
+    card = built.card("where")
+    assert "s₁ = ⌈height/2⌉·⌈width/2⌉−⌈height/2⌉−⌈width/2⌉+1" in card
+    assert "n₁ = the number of cells of flat that are not zero" in card
+
+
+def test_unnamed_axes_get_letters_that_no_file_is_given():
+    net = Net()
+    built = Built(net, net.op("Relu", "y", net.input("x", ["p2o.Dynamic.0", 3, None, "H"])))
+    assert wire_label(built["y"]) == "N×3×H₂×H"
+    assert "H₂ = axis 2 of x" in built.card("y")
+    assert [dim.dim_param for dim in declaration("y", built["y"]).type.tensor_type.shape.dim] == [
+        "p2o.Dynamic.0",
+        "",
+        "",
+        "H",
+    ]
+
+
+def test_sizes_of_two_inputs_that_broadcast_are_neither_of_them():
+    net = Net()
+    built = Built(net, net.op("Add", "y", net.input("a", ["A"]), net.input("b", ["B"])))
+    assert built["y"].shape not in (built["a"].shape, built["b"].shape)
+    assert wire_label(built["y"]) == "(A|B)"
+
+
+def test_a_formula_cannot_grow_without_end():
+    net = Net()
+    size = net.op("Shape", "size", net.input("x", ["T"]))
+    for turn in range(40):
+        size = net.op(
+            "Mul", f"square{turn}", size, net.op("Add", f"next{turn}", size, net.constant(f"one{turn}", np.int64([1])))
+        )
+    (length,) = Built(net, net.op("ConstantOfShape", "y", size))["y"].shape
+    assert isinstance(length, Size)
+    assert length.length <= LONGEST_FORMULA
