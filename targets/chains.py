@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from ..graph.analysis.tracked_graph import TrackedGraph
 from ..graph.analysis.verify_node import first_flaw
 from ..graph.errors import InvalidGraph, Undecided, UserError
+from ..graph.ir.convs import PADDED_CONVS
 from ..graph.ir.ops import CONVS
-from ..graph.ir.padded_conv import PADDED_CONVS
 from ..graph.ir.parts import Node
 from ..passes.catalogue import REPAIRS
 from ..passes.kit.rule import Rule

@@ -8,7 +8,7 @@ from ..graph.analysis.sizes import Source
 from ..graph.analysis.tracked_graph import TrackedGraph
 from ..graph.errors import Undecided
 from ..graph.ir import ops
-from ..graph.ir.padded_conv import PADDED_CONVS
+from ..graph.ir.convs import PADDED_CONVS
 from ..graph.ir.parts import Node
 from .compilers.backend import Backend
 from .measures import MEASURES, data_input, family

@@ -5,20 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..graph.analysis.facts import Facts
-from ..graph.analysis.geometry import Window, weight_position
+from ..graph.analysis.geometry import Window, written_windows
 from ..graph.analysis.operands import NO_END, Operands, pad_amounts, permutation, slice_bounds
 from ..graph.analysis.sizes import Dim, Source
 from ..graph.analysis.tracked_graph import TrackedGraph
 from ..graph.build.emit import TO_THE_END
 from ..graph.errors import Undecided
 from ..graph.ir import ops
-from ..graph.ir.padded_conv import PADDED_CONVS, padding_of
+from ..graph.ir.convs import PADDED_CONVS, conv_input, padding_of, weight_position
 from ..graph.ir.parts import Node
 from ..graph.views.conv import Conv
 
 _MODES = {"edge": "replicate", "wrap": "circular"}
 _INFIX = {"Add": "+", "Sub": "-", "Mul": "*", "Div": "/", "Pow": "**", "MatMul": "@", "Sum": "+"}
-_BIAS_AT = {"ConvInteger": None, "QLinearConv": 8}
 _WHOLE_AXIS = (0, TO_THE_END, 1)
 _BOTH_ENDS = "  # nn.Conv pads both ends alike"
 
@@ -112,16 +111,14 @@ def _conv(conv: Conv) -> list[str]:
 
 
 def _padded_conv(operands: Operands) -> list[str]:
-    node, rank = operands.node, len(operands.shape())
-    mode, pads = padding_of(node)
-    sides = list(zip(pads[:rank], pads[rank:], strict=True))
-    groups, (outputs, inputs, *_) = node.attribute("group"), operands.shape(weight_position(node))
+    node = operands.node
+    mode, sides = padding_of(node)
+    groups, (outputs, inputs, *_) = node.attribute("group", 1), operands.shape(weight_position(node))
     channels = (inputs, outputs // groups if isinstance(outputs, int) else outputs)
-    axes = zip(*map(node.attribute, ("kernel_shape", "strides", "dilations")), strict=True)
-    windows = [Window(kernel, stride, dilation) for kernel, stride, dilation in axes]
+    windows = written_windows(operands)
     if any(begin != end for begin, end in sides):
-        return [_pad(sides, mode) + _BOTH_ENDS, _module(node, windows, channels)]
-    windows = [replace(window, begin=begin, end=end) for window, (begin, end) in zip(windows, sides[2:], strict=True)]
+        return [_pad([(0, 0), (0, 0), *sides], mode) + _BOTH_ENDS, _module(node, windows, channels)]
+    windows = [replace(window, begin=begin, end=end) for window, (begin, end) in zip(windows, sides, strict=True)]
     return [_module(node, windows, channels, mode)]
 
 
@@ -138,7 +135,7 @@ def _module(node: Node, windows: Sequence[Window], channels: tuple[Dim, Dim], mo
         "groups": ([groups], 1),
     }
     arguments += [f"{name}={_ints(values)}" for name, (values, default) in settings.items() if set(values) != {default}]
-    if not node.input(_BIAS_AT.get(node.proto.op_type.removeprefix("Padded"), 2)):
+    if not conv_input(node, "bias"):
         arguments.append("bias=False")
     if mode:
         arguments.append(f'padding_mode="{_MODES.get(mode, mode)}"')
@@ -149,7 +146,7 @@ def _module(node: Node, windows: Sequence[Window], channels: tuple[Dim, Dim], mo
 def _fused(node: Node, others: list[str]) -> list[str]:
     """What a FusedConv does after the conv."""
     steps: list[str] = []
-    if node.proto.op_type.endswith("FusedConv") and node.input(3):
+    if conv_input(node, "summand"):
         steps.append(f"{{}} + {others[-1]}")
     if activation := node.attribute("activation"):
         steps.append(_called(activation))

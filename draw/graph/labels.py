@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 import onnx
 
-from ...graph.analysis.geometry import weight_position, written_windows
+from ...graph.analysis.geometry import written_windows
 from ...graph.analysis.operands import NO_END, Operands, pad_amounts
 from ...graph.analysis.size_names import short_shape
 from ...graph.analysis.sizes import Fact, Source, shape_text
 from ...graph.errors import Undecided
 from ...graph.ir import ops
+from ...graph.ir.convs import PADDED_CONVS, conv_input, padding_of, weight_position
 from ...graph.ir.parts import Node
-from ...graph.views.conv import axis_names, conv_roles
+from ...graph.views.conv import axis_names
 from ..text import clipped, counted, tail
 from .box import FOLDED, Look
 
@@ -98,29 +99,18 @@ def family_of(op: str) -> str:
 
 def _conv(operands: Operands) -> Iterator[str]:
     node = operands.node
-    ours = node.domain == ops.OUR_DOMAIN
-    if ours:
-        kernel, strides, dilations = (node.attribute(name) for name in ("kernel_shape", "strides", "dilations"))
-        amounts = node.attribute("pads")
-        amounts = onnx.numpy_helper.to_array(amounts).tolist() if isinstance(amounts, onnx.TensorProto) else amounts
-        pads = list(zip(amounts[2 : len(kernel) + 2], amounts[len(kernel) + 4 :], strict=True))
-    else:
-        windows = written_windows(operands)
-        kernel, strides, dilations = (
-            [getattr(w, field) for w in windows] for field in ("kernel", "stride", "dilation")
-        )
-        pads = [(window.begin, window.end) for window in windows]
+    windows = written_windows(operands)
+    kernel, strides, dilations = ([getattr(w, field) for w in windows] for field in ("kernel", "stride", "dilation"))
+    mode, pads = padding_of(node) if node.op in PADDED_CONVS else ("pad", [(w.begin, w.end) for w in windows])
     settings = [_per_axis("s", strides), _per_axis("d", dilations), _per_axis("g", [node.attribute("group", 1)])]
     size = "×".join(map(str, kernel)) if len(kernel) > 1 else f"k{kernel[0]}"
     yield " ".join(filter(None, [node.proto.op_type.removeprefix("Padded"), size, *settings]))
-    mode = node.attribute("padding_mode", "pad")
     yield node.attribute("auto_pad", "").removeprefix("NOTSET") or (_sides(pads) and f"{mode} {_sides(pads)}")
     if any(extra := node.attribute("output_padding", [])):
         yield f"output_padding {value_text(extra)}"
     weight = operands.facts[weight_position(node)]
     if weight.source != Source.DATA:
-        bias = node.input(8 if weight_position(node) == 3 else 2) and (ours or "bias" in conv_roles(node))
-        yield f"{wire_label(weight)} + bias" if bias else wire_label(weight)
+        yield f"{wire_label(weight)} + bias" if conv_input(node, "bias") else wire_label(weight)
     if activation := node.attribute("activation"):
         yield f"then {activation}"
 

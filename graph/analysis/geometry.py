@@ -9,6 +9,7 @@ from ...maths.symbols import CONV, i, values_of
 from ...maths.term import Term
 from ...maths.window import Window as Window
 from ..errors import Undecided
+from ..ir.convs import PADDED_CONVS, weight_position
 from ..ir.parts import Node
 from ..limits import LONGEST_WINDOW
 from .operands import Operands
@@ -20,10 +21,6 @@ SAME_DISPUTED = "with SAME and a stride this far above the kernel, onnxruntime a
 REMEMBERED = 4096
 _windows: dict[Hashable, list[Window]] = {}
 """By the form of the conv and its kernel. Shapes, rules and pictures all ask for them."""
-
-
-def weight_position(node: Node) -> int:
-    return 3 if node.proto.op_type.endswith("QLinearConv") else 1
 
 
 def written_windows(operands: Operands) -> list[Window]:
@@ -41,7 +38,8 @@ def _read_windows(node: Node, kernel: Sequence[Any]) -> list[Window]:
     rank = len(kernel)
     if not rank or any(isinstance(size, Size) for size in kernel):
         raise Undecided("the size of the kernel is not known")
-    explicit = node.attribute("auto_pad", "NOTSET") in ("NOTSET", "")
+    # The pads of a conv with a padding mode are those of the Pad before it.
+    explicit = node.attribute("auto_pad", "NOTSET") in ("NOTSET", "") and node.op not in PADDED_CONVS
     pads = (node.attribute("pads") if explicit else None) or [0] * 2 * rank
     strides, dilations = (node.attribute(name) or [1] * rank for name in ("strides", "dilations"))
     columns = (kernel, strides, dilations, pads[:rank], pads[rank:], node.attribute("output_padding") or [0] * rank)

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from ..errors import Undecided
 from ..ir import ops
+from ..ir.convs import weight_position
 from ..ir.parts import Node, Tensor
 from .facts import Facts
-from .geometry import weight_position
 from .sizes import Fact
 
 _MULS = {"Mul", "com.microsoft:QLinearMul"}

@@ -12,10 +12,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..analysis.facts import Facts
-from ..analysis.geometry import weight_position
 from ..analysis.sizes import Source
 from ..errors import Undecided
 from ..ir import ops
+from ..ir.convs import weight_position
 from ..ir.parts import Node
 
 JOINS = "+*|/"

@@ -62,7 +62,8 @@ class Region:
         graph.name = "region"
         graph.node.extend(map(assemble_node, self.nodes))
         for name in self.inputs:
-            shape = (fact := inputs[name]).shape and [dim if isinstance(dim, int) else None for dim in fact.shape or ()]
+            fact = inputs[name]
+            shape = None if fact.shape is None else [dim if isinstance(dim, int) else None for dim in fact.shape]
             graph.input.append(onnx.helper.make_tensor_value_info(name, fact.dtype, shape))
         graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, self.outputs))
         for name, weight in self.weights.items():

@@ -24,8 +24,13 @@ def pad(draft: Draft, name: str, data: str, spatial: Sequence[tuple[int, int]], 
     """Add zeros, or the tensor `fill`, around the spatial axes of channels-first data."""
     if not any(begin or end for begin, end in spatial):
         return data
+    return draft.add("Pad", name, [data], pads=listed_pads(spatial), constant_value=fill or None)
+
+
+def listed_pads(spatial: Sequence[tuple[int, int]]) -> list[int]:
+    """As a Pad of channels-first data lists them: the beginnings of all axes, then the ends."""
     begins, ends = zip((0, 0), (0, 0), *spatial, strict=True)
-    return draft.add("Pad", name, [data], pads=[*begins, *ends], constant_value=fill or None)
+    return [*begins, *ends]
 
 
 def crop(draft: Draft, name: str, data: str, spatial: Sequence[tuple[int, int]], first_axis: int = 2) -> str:

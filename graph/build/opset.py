@@ -8,9 +8,10 @@ from onnx import helper
 from ..analysis.facts import Facts
 from ..errors import Undecided, UserError
 from ..ir.assemble import assemble
+from ..ir.convs import PADDED_CONVS
 from ..ir.edit import Edit
 from ..ir.model import Model, function_entry, function_parts, with_bodies
-from ..ir.padded_conv import PADDED_CONVS, call_at_opset, function_at_opset
+from ..ir.padded_conv import call_at_opset, function_at_opset
 from ..ir.parts import Entry, Node, Part, Scope
 from ..ir.schemas import find_schema
 from .names import Names

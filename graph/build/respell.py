@@ -6,6 +6,7 @@ go to onnx's version converter, apart from the cases that it lacks or gets wrong
 
 import copy
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import onnx
@@ -33,8 +34,9 @@ NEW_MEANING = {
 }
 """The opsets from which the same spelling means something else."""
 
-_NEW_VALUES = {("Pad", "wrap"): 19, ("Resize", "half_pixel_symmetric"): 19}
-_NEW_VALUES |= {(op, how): 18 for op in ("ScatterND", "ScatterElements") for how in ("max", "min")}
+_NEW_VALUES = {("Pad", "wrap"): 19, ("Resize", "half_pixel_symmetric"): 19} | {
+    (op, how): 18 for op in ("ScatterND", "ScatterElements") for how in ("max", "min")
+}
 """The first opset that allows a value of an attribute, which no schema says."""
 
 _OTHER_NAME = {"value": "constant_value", "constant_value": "value", "k": "K", "K": "k"}
@@ -150,7 +152,7 @@ class Respelling:
         self._proto.input.extend([""] * (position + 1 - len(self._proto.input)))
         self._proto.input[position] = self._constant(value)
 
-    def _followed_by(self, op: str, *inputs: str, **attributes: list[int]) -> None:
+    def _followed_by(self, op: str, *inputs: str, **attributes: Any) -> None:
         result, self._proto.output[0] = self._proto.output[0], self._fresh(f"{self._node.label}/{self._node.op}")
         self._after.append(helper.make_node(op, [self._proto.output[0], *inputs], [result], None, None, **attributes))
 

@@ -8,23 +8,20 @@ import onnx
 from onnx import AttributeProto, helper
 
 from ..build.draft import Draft
+from ..build.emit import listed_pads
 from ..errors import Undecided
-from ..views.conv import Conv, conv_roles
+from ..views.conv import Conv
+from .convs import SPELLINGS, conv_roles, padding_of
 from .ops import CONVS, OUR_DOMAIN
 from .parts import Node, Scope
 
 VERSION = 1
 """Of the domain `graphedit`. Saved models hold these functions, so their names and attributes are a format."""
 
-PADDED_CONVS = {f"{OUR_DOMAIN}:Padded{op.rpartition(':')[2]}": op for op in CONVS - {"ConvTranspose"}}
-"""Each of those functions, with the conv inside it."""
-
 
 def add_padded_conv(
     draft: Draft, conv: Conv, inputs: Mapping[int, str], mode: str, spatial: Sequence[tuple[int, int]]
 ) -> str:
-    begins, ends = zip((0, 0), (0, 0), *spatial, strict=True)
-    pads = [*begins, *ends]
     operands = [inputs.get(position, name) for position, name in enumerate(conv.node.inputs)]
     draft.define(function := _function(conv.node, draft.opset), VERSION)
     fused = {name: conv.node.attribute(name) or None for name in function.attribute if name.startswith("activation")}
@@ -33,7 +30,7 @@ def add_padded_conv(
         f"{conv.node.label}_{mode}",
         operands,
         padding_mode=mode,
-        pads=_as_attribute(pads, draft.opset),
+        pads=_as_attribute(spatial, draft.opset),
         kernel_shape=[window.kernel for window in conv.written],
         strides=[window.stride for window in conv.written],
         dilations=[window.dilation for window in conv.written],
@@ -42,24 +39,20 @@ def add_padded_conv(
     )
 
 
-def padding_of(node: Node) -> tuple[str, list[int]]:
-    """The mode and the amounts of a node that calls one of the functions."""
-    mode, pads = node.attribute("padding_mode"), node.attribute("pads")
-    if mode is None or pads is None:
-        raise Undecided(f"{node.label} has no padding_mode or no pads")
-    return mode, onnx.numpy_helper.to_array(pads).tolist() if isinstance(pads, onnx.TensorProto) else pads
-
-
 def spell_out(draft: Draft, node: Node) -> str:
-    """The way back. The function goes with its last caller."""
-    mode, pads = padding_of(node)
+    """The way back."""
     names = [attribute.name for attribute in node.proto.attribute]
     settings = {name: node.attribute(name) for name in names if name not in ("padding_mode", "pads")}
-    padded = draft.add("Pad", f"{node.label}_pad", node.inputs[:1], pads=pads, mode=mode)
-    model = draft.model
+    inputs = [pad_before(draft, node), *node.inputs[1:]]
+    return draft.add(SPELLINGS[node.op].inner, node.label.removesuffix(f"_{padding_of(node)[0]}"), inputs, **settings)
+
+
+def pad_before(draft: Draft, node: Node) -> str:
+    """The call's Pad as a node of its own, for a rewrite that ends the call. The function goes with its last caller."""
+    model, (mode, spatial) = draft.model, padding_of(node)
     if (function := model.callee(node)) and model.callers(function) == [node]:
         draft.discard(*(entry for entry in model.main.entries("functions") if entry.body is function))
-    return draft.add(PADDED_CONVS[node.op], node.label.removesuffix(f"_{mode}"), [padded, *node.inputs[1:]], **settings)
+    return draft.add("Pad", f"{node.label}_pad", node.inputs[:1], pads=listed_pads(spatial), mode=mode)
 
 
 def function_at_opset(body: Scope, opset: int) -> onnx.FunctionProto:
@@ -76,12 +69,13 @@ def call_at_opset(node: Node, opset: int) -> onnx.NodeProto:
     return proto
 
 
-def _as_attribute(pads: list[int], opset: int) -> onnx.TensorProto | list[int]:
+def _as_attribute(spatial: Sequence[tuple[int, int]], opset: int) -> onnx.TensorProto | list[int]:
+    pads = listed_pads(spatial)
     return onnx.numpy_helper.from_array(np.array(pads, np.int64)) if opset == 11 else pads
 
 
 def _function(conv: Node, opset: int) -> onnx.FunctionProto:
-    roles = [role for role in conv_roles(conv) if role != "summand" or conv.op != "Conv"]
+    roles = conv_roles(conv)
     passed = {
         "kernel_shape": AttributeProto.INTS,
         "strides": AttributeProto.INTS,
@@ -106,8 +100,9 @@ def _function(conv: Node, opset: int) -> onnx.FunctionProto:
             amounts.attribute.append(_from_caller("value", "pads", AttributeProto.TENSOR))
         else:
             amounts.attribute.append(_from_caller("value_ints", "pads", AttributeProto.INTS))
-        pad.input.append("amounts")
-        body.insert(0, amounts)
+        # Up to 1.24, onnxruntime's shape inference fails on a Pad that reads such a Constant directly.
+        body[:0] = [amounts, helper.make_node("Identity", ["amounts"], ["pads"])]
+        pad.input.append("pads")
     name = f"Padded{conv.proto.op_type}"
     return helper.make_function(OUR_DOMAIN, name, roles, ["output"], body, opsets, ["padding_mode", "pads", *passed])
 

@@ -1,4 +1,4 @@
-"""Conv, ConvTranspose, ConvInteger, QLinearConv and FusedConv, as one thing."""
+"""A conv in any of its spellings, as one thing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,28 +10,16 @@ from ..analysis.sizes import UNKNOWN, Dim, Shape, numpy_type
 from ..analysis.tracked_graph import TrackedGraph
 from ..errors import Undecided
 from ..ir import ops
+from ..ir.convs import CHANNEL_AXIS, PADDED_CONVS, conv_input, conv_roles, padding_of, spelling_of
 from ..ir.parts import Node
 from .fill import Fill, fill_in
 
-_ROLES = {
-    "ConvInteger": ("data", "weight", "data_zero", "weight_zero"),
-    "QLinearConv": (
-        *("data", "data_scale", "data_zero", "weight", "weight_scale", "weight_zero"),
-        *("output_scale", "output_zero", "bias"),
-    ),
-}
-_FLOAT_ROLES = ("data", "weight", "bias", "summand")  # only FusedConv has the last
 _WINDOW_ATTRIBUTES = {
     "kernel_shape": "kernel",
     "strides": "stride",
     "dilations": "dilation",
     "output_padding": "output_padding",
 }
-
-
-def conv_roles(node: Node) -> tuple[str, ...]:
-    """What each input of a conv is for."""
-    return _ROLES.get(node.op, _FLOAT_ROLES)
 
 
 def axis_names(spatial_rank: int) -> list[str]:
@@ -41,6 +29,8 @@ def axis_names(spatial_rank: int) -> list[str]:
 
 @dataclass(frozen=True)
 class Conv:
+    """Of a call of our function, this is the conv inside it: it has no pads, and its sizes include the `border`."""
+
     reader: TrackedGraph
     node: Node
 
@@ -48,13 +38,12 @@ class Conv:
         return conv_roles(self.node).index(role)
 
     def operand(self, role: str) -> str:
-        """The input in this role, or "" where the op has none or it is left out."""
-        return self.node.input(self.position(role)) if role in conv_roles(self.node) else ""
+        return conv_input(self.node, role)
 
     @property
     def activations(self) -> dict[str, str]:
         """The inputs that are laid out like an image, by role."""
-        return {role: name for role in ("data", "summand") if (name := self.operand(role))}
+        return {role: name for role, axis in CHANNEL_AXIS.items() if axis == 1 and (name := self.operand(role))}
 
     @property
     def data(self) -> str:
@@ -70,7 +59,17 @@ class Conv:
 
     @property
     def integer(self) -> bool:
-        return self.node.op in _ROLES
+        return spelling_of(self.node).integer
+
+    @property
+    def border(self) -> tuple[str, list[tuple[int, int]]] | None:
+        """Its padding mode and amounts, if it has one."""
+        return padding_of(self.node) if self.node.op in PADDED_CONVS else None
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether it ends with its bias, and nothing is fused behind that."""
+        return not self.node.attribute("activation") and not self.operand("summand")
 
     @property
     def is_narrow(self) -> bool:
@@ -115,7 +114,10 @@ class Conv:
     def sizes_in(self, graph: TrackedGraph, name: str = "") -> Shape:
         """The spatial sizes of its data, or of another tensor that is laid out like it."""
         shape = graph.fact(name or self.data).shape
-        return shape[2:] if shape and len(shape) == self.rank + 2 else (UNKNOWN,) * self.rank
+        sizes = shape[2:] if shape and len(shape) == self.rank + 2 else (UNKNOWN,) * self.rank
+        if name or not self.border:
+            return sizes
+        return tuple(size + sum(amounts) for size, amounts in zip(sizes, self.border[1], strict=True))
 
     @property
     def channels(self) -> tuple[Dim, Dim]:
@@ -144,11 +146,9 @@ class Conv:
 
     def settings(self, windows: Sequence[Window]) -> dict[str, Any]:
         """The attributes that give a copy of this conv these windows."""
-        settings: dict[str, Any] = {
-            "auto_pad": None,
-            "output_shape": None,
-            "pads": [window.begin for window in windows] + [window.end for window in windows],
-        }
+        pads = [window.begin for window in windows] + [window.end for window in windows]
+        assert not (self.border and any(pads)), "a conv has one kind of padding"
+        settings: dict[str, Any] = {} if self.border else {"auto_pad": None, "output_shape": None, "pads": pads}
         for name, field in _WINDOW_ATTRIBUTES.items():
             if (values := [getattr(window, field) for window in windows]) != [getattr(w, field) for w in self.written]:
                 settings[name] = values

@@ -5,7 +5,8 @@ from ...graph.analysis.sizes import numpy_type
 from ...graph.build import emit
 from ...graph.build.draft import Draft
 from ...graph.errors import Undecided
-from ...graph.ir.ops import CONVS
+from ...graph.ir.convs import ALL_CONVS
+from ...graph.ir.padded_conv import pad_before
 from ...graph.views.conv import Conv
 from ...graph.views.stored import Stored
 from ...maths.term import symbol
@@ -30,7 +31,7 @@ ACTIVATIONS = {
 }
 
 
-@rewrite("depthwise-to-mul", roots=CONVS - {"ConvTranspose"})
+@rewrite("depthwise-to-mul", roots=ALL_CONVS - {"ConvTranspose"})
 def depthwise_to_mul(site: Site) -> Build | None:
     """Depthwise 1×1 Conv  ⇒  Mul by the weights, Add the bias"""
     conv = site.conv()
@@ -69,7 +70,8 @@ def depthwise_to_mul(site: Site) -> Build | None:
         name, ones = conv.node.label, [1] * conv.rank
         by_output = [channels * multiplier, *ones]
         by_input = [channels, multiplier, *ones] if multiplier > 1 else by_output
-        x, w = conv.data, _shaped(draft, conv, "weight", by_input)
+        x = pad_before(draft, conv.node) if conv.border else conv.data
+        w = _shaped(draft, conv, "weight", by_input)
         if conv.integer:
             x = _centred(draft, f"{name}_x", x, conv.operand("data_zero"))
             w = _centred(draft, f"{name}_w", w, _shaped(draft, conv, "weight_zero", by_input))

@@ -1,8 +1,8 @@
 from ...graph.build import emit
 from ...graph.build.draft import Draft
-from ...graph.ir.ops import CONVS
+from ...graph.ir.convs import ALL_CONVS, CHANNEL_AXIS, conv_roles
 from ...graph.limits import MOST_BRANCHES
-from ...graph.views.conv import Conv, conv_roles
+from ...graph.views.conv import Conv
 from ...graph.views.stored import Stored
 from ...maths.term import symbol
 from ..kit.maths import show_axes
@@ -17,7 +17,7 @@ TOO_MANY = f"Each group becomes a conv, and one step makes at most {MOST_BRANCHE
 SHOWN_GROUPS = 3
 
 
-@rewrite("split-grouped", roots=CONVS)
+@rewrite("split-grouped", roots=ALL_CONVS)
 def split_grouped(site: Site) -> Build | None:
     """Conv with g groups  ⇒  Split → g plain convs → Concat"""
     conv = site.conv()
@@ -59,16 +59,16 @@ def _shares(draft: Draft, conv: Conv) -> dict[int, list[str]]:
     shares: dict[int, list[str]] = {}
     for position, (role, name) in enumerate(zip(conv_roles(conv.node), conv.node.inputs, strict=False)):
         per_channel = role in ("weight_scale", "weight_zero") and conv.reader.fact(name).count != 1
-        if not name or not (per_channel or role in ("weight", "bias", "summand")):
+        if not name or role == "data" or not (per_channel or role in CHANNEL_AXIS):
             continue
-        if role != "summand" and (stored := Stored.of(conv.reader, name)):
+        axis = CHANNEL_AXIS.get(role, 0)
+        if axis == 0 and (stored := Stored.of(conv.reader, name)):
             rows = stored.shape[0] // conv.groups
             shares[position] = [
                 stored.rows(draft, f"{name}_g{group}", slice(group * rows, (group + 1) * rows))
                 for group in range(conv.groups)
             ]
         else:
-            axis = 1 if role == "summand" else 0
             shares[position] = emit.split(draft, f"{name}_split", name, axis, conv.groups)
     return shares
 

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 from ...graph.build import emit
 from ...graph.build.draft import Draft
-from ...graph.ir.ops import CONVS
-from ...graph.ir.padded_conv import PADDED_CONVS, spell_out
+from ...graph.ir.convs import ALL_CONVS, PADDED_CONVS
+from ...graph.ir.padded_conv import spell_out
 from ...maths.law import Law
 from ...maths.rows import Conv, Pad, Slice
 from ...maths.symbols import CONV, TRANSPOSED, a, q0, q1, w, x
@@ -36,9 +36,7 @@ OUT_OF_TRANSPOSED = Law(
 )
 
 
-@rewrite(
-    "hoist-pad", CONVS.union(PADDED_CONVS), Purpose.WAY_BACK, on_request=True, laws=[OUT_OF_CONV, OUT_OF_TRANSPOSED]
-)
+@rewrite("hoist-pad", ALL_CONVS, Purpose.WAY_BACK, on_request=True, laws=[OUT_OF_CONV, OUT_OF_TRANSPOSED])
 def hoist_pad(site: Site) -> Build | None:
     """Conv with pads  ⇒  Pad → Conv; ConvTranspose with pads  ⇒  ConvTranspose → Slice"""
     if site.root.op in PADDED_CONVS:

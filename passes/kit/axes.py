@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 from ...graph.analysis.geometry import ANY_SIZE
 from ...graph.analysis.sizes import Dim
@@ -97,7 +97,7 @@ def axis_values(conv: Conv, sizes: Sequence[Dim], columns: Columns) -> tuple[Axi
     for index, (window, size) in enumerate(zip(windows, sizes, strict=True)):
         values = {**values_of(window), i.name: size if isinstance(size, int) or size.is_known else ANY_SIZE}
         for symbols, column in columns.items():
-            cell: Any = column[index] if isinstance(column, list | tuple) else column
+            cell = cast("Any", column[index] if isinstance(column, list | tuple) else column)
             if isinstance(symbols, Term):
                 values[symbols.name] = cell
             else:

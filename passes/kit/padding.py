@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ...graph.build.emit import listed_pads
 from ...graph.views.fill import Fill, describe
 from ...graph.views.pad import Padding
 from ...maths.condition import Condition
@@ -48,7 +49,6 @@ def need_spatial_border(site: Site, pad: Padding) -> None:
 
 
 def show_notations(site: Site, spatial: Sequence[tuple[int, int]]) -> None:
-    begins, ends = zip((0, 0), (0, 0), *spatial, strict=True)
     last_axis_first = tuple(amount for pair in reversed(spatial) for amount in pair)
-    site.remark("Pad", "ONNX", f"{[*begins, *ends]}: beginnings, then ends")
+    site.remark("Pad", "ONNX", f"{listed_pads(spatial)}: beginnings, then ends")
     site.remark("Pad", "PyTorch", f"{last_axis_first}: last axis first")

@@ -34,8 +34,8 @@ def conv1d_to_conv2d(site: Site) -> Build | None:
                 return stored.moved(draft, f"{name}_row", {0: 0, 1: 1, 2: 3}, 4)
             return draft.add("Reshape", f"{name}_row", [name], shape=WITH_A_ROW)
 
-        name, roles = conv.node.label, filter(conv.operand, ("weight", "summand"))
-        inputs = {conv.position(role): as_row(conv.operand(role)) for role in roles}
+        name, roles = conv.node.label, {"weight", *conv.activations} - {"data"}
+        inputs = {conv.position(role): as_row(conv.operand(role)) for role in sorted(roles)}
         result = unit.rebuilt(
             draft, draft.add("Reshape", f"{name}_2d", [unit.data], shape=WITH_A_ROW), inputs, **settings
         )

@@ -2,7 +2,7 @@ import math
 from dataclasses import replace
 
 from ...graph.build.draft import Draft
-from ...graph.ir.ops import CONVS
+from ...graph.ir.convs import ALL_CONVS
 from ...graph.limits import MOST_COMPUTED
 from ...graph.views.weights import spaced
 from ...maths.condition import Condition
@@ -36,7 +36,7 @@ DENSE_TRANSPOSED = Law(
 )
 
 
-@rewrite("dilation-to-kernel", CONVS, Purpose.LOWERING, on_request=True, laws=[DENSE_CONV, DENSE_TRANSPOSED])
+@rewrite("dilation-to-kernel", ALL_CONVS, Purpose.LOWERING, on_request=True, laws=[DENSE_CONV, DENSE_TRANSPOSED])
 def dilation_to_kernel(site: Site) -> Build | None:
     """Dilated Conv  ⇒  Conv with zeros between its taps"""
     conv = site.conv()

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from ...graph.build import emit
 from ...graph.build.draft import Draft
-from ...graph.ir.ops import CONVS
+from ...graph.ir.convs import ALL_CONVS
 from ...maths.condition import Condition
 from ...maths.law import Law
 from ...maths.rows import Conv, Slice
@@ -23,7 +23,7 @@ SUBSAMPLED = Law(
 )
 
 
-@rewrite("split-stride", CONVS - {"ConvTranspose"}, Purpose.LOWERING, on_request=True, laws=[SUBSAMPLED])
+@rewrite("split-stride", ALL_CONVS - {"ConvTranspose"}, Purpose.LOWERING, on_request=True, laws=[SUBSAMPLED])
 def split_stride(site: Site) -> Build | None:
     """Strided Conv  ⇒  Conv with a smaller stride → 1×1 MaxPool that subsamples"""
     conv = site.conv()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...graph.build.draft import Draft
-from ...graph.ir import ops
+from ...graph.ir.convs import FLOAT_CONVS
 from ...graph.views.affine import BATCH_NORM, Affine
 from ...graph.views.conv import Conv
 from ...graph.views.linear import Linear, bias_of, write_bias
@@ -15,8 +15,6 @@ from ...graph.views.weights import float_obstacle
 from ...maths.term import Term, real
 from ..kit.lowering import channel_counts
 from ..kit.site import Site
-
-FLOAT_CONVS = ops.CONVS - {"ConvInteger", "QLinearConv"}
 
 PER_CHANNEL = "A kernel is the same at every place, so it can take in one fixed number for each channel and no more."
 PRIVATE = "The conv's result changes. Anything else that reads it would need the old conv too."
@@ -46,7 +44,7 @@ class Fold:
             into_before = Fold(site, step, Conv(site, before), follows=True)
         if after and after.op in FLOAT_CONVS and step.output not in after.inputs[1:]:
             into_after = Fold(site, step, Conv(site, after), follows=False)
-        if into_before and into_before._private and into_before._linear:
+        if into_before and into_before._private and into_before.conv.is_linear:
             return into_before
         return into_after or into_before
 
@@ -66,7 +64,7 @@ class Fold:
             found = "nothing does" if self._private else f"{conv.output} is needed elsewhere too"
             site.require("nothing else reads the conv's result", self._private, found, PRIVATE)
             found = "it is fused with what follows it"
-            site.require("the conv ends with its bias", self._linear, found, LINEAR, quiet=True)
+            site.require("the conv ends with its bias", conv.is_linear, found, LINEAR, quiet=True)
         else:
             self._require_plain_input()
         changed = [conv.operand(role) for role, changes in self._changes.items() if changes]
@@ -114,10 +112,6 @@ class Fold:
     @property
     def _private(self) -> bool:
         return self.site.only_reader(self.conv.output, sizes_too=True) is self.step.node
-
-    @property
-    def _linear(self) -> bool:
-        return not self.conv.node.attribute("activation") and not self.conv.operand("summand")
 
     def _folded(self) -> Linear:
         linear = Linear.of(self.conv)

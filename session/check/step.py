@@ -17,10 +17,10 @@ from ...graph.build.cut import Cut, Region
 from ...graph.errors import Undecided
 from ...graph.io.external import to_array
 from ...graph.ir import ops
+from ...graph.ir.convs import conv_roles
 from ...graph.ir.edit import Edit
 from ...graph.ir.parts import Node, Part, Tensor
 from ...graph.limits import LARGEST_FILE
-from ...graph.views.conv import conv_roles
 from ...graph.views.trial_sizes import (
     as_shown,
     assignments,

@@ -10,8 +10,8 @@ from ...graph.analysis.facts import Facts
 from ...graph.analysis.sizes import Array, Source
 from ...graph.build.cut import Cut
 from ...graph.ir import ops
+from ...graph.ir.convs import conv_roles
 from ...graph.ir.parts import Node, Tensor
-from ...graph.views.conv import conv_roles
 
 _KEEPS_CELLS = ops.QDQ | ops.REGROUPING | {"Cast", "Identity"}
 

@@ -3,7 +3,15 @@ import pytest
 from onnx import TensorProto
 from oracle import attribute, census, nodes
 
-from graphedit.passes.catalogue import fuse_pad, fuse_pad_mode
+from graphedit.passes.catalogue import (
+    depthwise_to_mul,
+    dilation_to_kernel,
+    fold_scale,
+    fuse_pad,
+    fuse_pad_mode,
+    split_grouped,
+    split_stride,
+)
 from tests.passes.pads import padded_input
 from tests.passes.sketch import Geometry, Sketch, matches, onnx_pads, refusal, seeds
 
@@ -29,7 +37,7 @@ def test_a_copied_border_becomes_a_padding_mode(seed, rewrite):
     assert census(result.model)["Pad"] == 0, result.refusals
     calls = [node for node in nodes(result.model) if node.domain == "graphedit"]
     assert {attribute(call, "padding_mode") for call in calls} == {mode.encode()}
-    assert matches(fuse_pad, result.model) + matches(fuse_pad_mode, result.model) == []  # not even in the function
+    assert matches(fuse_pad, result.model) + matches(fuse_pad_mode, result.model) == []
 
 
 def reflected(pads=BORDER, form="float", opset=18, channels=2, **settings):
@@ -75,3 +83,33 @@ def test_a_range_taken_over_the_border_is_that_of_the_input(rewrite):
     x = net.add("Mul", net.data([1, 2, 6, 6]), np.linspace(9, 1, 6, dtype=np.float32))
     result = rewrite(fuse_pad_mode, net.finish(net.convolve(net.padded(x, BORDER, "edge"), 2, 2, Geometry([3, 3]))))
     assert (result.steps, census(result.model)["DynamicQuantizeLinear"]) == (1, 1)
+
+
+@pytest.mark.parametrize("opset", [11, 18])
+@pytest.mark.parametrize(
+    ("rule", "groups", "kernel", "left"),
+    [
+        (split_grouped, 2, 3, {"PaddedConv": 2, "Concat": 1}),
+        (split_stride, 1, 3, {"PaddedConv": 1, "MaxPool": 1}),
+        (dilation_to_kernel, 1, 2, {"PaddedConv": 1}),
+        (fold_scale, 1, 3, {"PaddedConv": 1, "Mul": 0, "Add": 0}),
+        (depthwise_to_mul, 4, 1, {"PaddedConv": 0, "Pad": 1, "Conv": 0}),
+    ],
+    ids=lambda value: getattr(value, "name", None),
+)
+def test_rules_match_a_conv_with_a_padding_mode(rule, groups, kernel, left, opset, rewrite):
+    net = Sketch(form="float", opset=opset)
+    padded = net.padded(net.data([1, 4, "h", "w"]), onnx_pads([(1, 2), (2, 0)]), "reflect")
+    conv = net.convolve(padded, 4, 4, Geometry([kernel] * 2, {"strides": [2, 1], "dilations": [1, 2]}), groups)
+    model = net.model(net.add("Add", net.add("Mul", conv, net.noise(4, 1, 1)), net.noise(4, 1, 1)))
+
+    sizes = [{"h": 7, "w": 8}]
+    result = rewrite(rule, rewrite(fuse_pad_mode, model, sizes).model, sizes)
+
+    assert (result.steps > 0, result.refusals) == (True, [])
+    assert {op: census(result.model)[op] for op in left} == left
+
+
+def test_the_function_hides_its_amounts_from_the_shape_inference_of_old_runtimes(rewrite):
+    [function] = rewrite(fuse_pad_mode, reflected(), [{"h": 6, "w": 6}]).model.functions
+    assert [node.op_type for node in function.node] == ["Constant", "Identity", "Pad", "Conv"]

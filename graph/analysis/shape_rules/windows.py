@@ -10,7 +10,8 @@ import onnx
 from ....maths.window import Window
 from ...errors import Undecided
 from ...ir import ops
-from ..geometry import resolved_window, weight_position, written_windows
+from ...ir.convs import weight_position
+from ..geometry import resolved_window, written_windows
 from ..onnx_inference import ask_onnx
 from ..operands import Operands, resize_scales
 from ..runtime_mismatches import pool_is_disputed, scale_is_disputed

@@ -11,6 +11,7 @@ from ....graph.analysis.operands import slice_bounds, sliced
 from ....graph.analysis.tracked_graph import TrackedGraph
 from ....graph.build.draft import Draft
 from ....graph.ir import ops
+from ....graph.ir.convs import CHANNEL_AXIS
 from ....graph.ir.parts import Node
 from ....graph.views.conv import Conv
 from ....graph.views.qdq_conv import QdqConv
@@ -55,7 +56,7 @@ class Groups:
         name = f"{first.node.label}_{role}s"
         if not any(names):
             return lambda _: ""
-        if role in ("weight", "bias", "summand"):
+        if role in CHANNEL_AXIS:
             return _stacked(reader, name, names, role)
         if same_value(reader, names) and reader.fact(names[0]).count == 1:
             return lambda _: names[0]
@@ -90,7 +91,7 @@ def same_value(reader: TrackedGraph, names: Sequence[str]) -> bool:
 
 def _stacked(reader: TrackedGraph, name: str, names: Sequence[str], role: str) -> Write | None:
     given = [each for each in names if each]
-    axis = 1 if role == "summand" else 0  # it has the result's shape; weights and biases have a row per channel
+    axis = CHANNEL_AXIS[role]
     parts = [part for each in given if axis == 0 and (part := Stored.of(reader, each))]
     if len(parts) == len(given):
         if (scales := stacked_scales(parts)) is None or (len(given) < len(names) and parts[0].layers):

@@ -1,5 +1,6 @@
 from ....graph.build.draft import Draft
-from ....graph.views.conv import Conv, conv_roles
+from ....graph.ir.convs import conv_roles
+from ....graph.views.conv import Conv
 from ....graph.views.qdq_conv import QdqConv
 from ....maths.term import symbol
 from ...kit.maths import show_axes
