@@ -172,7 +172,7 @@ def cut(
 
 @app.command(sort_key=5)
 def verify(first: ModelFile, second: ModelFile, /, *, shape: Shape = ()) -> int:
-    """Run two whole models on the same random inputs and compare."""
+    """Run two whole models on the same inputs and compare."""
     from .compare import verify
 
     return verify(first, second, shape)

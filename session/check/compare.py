@@ -1,4 +1,4 @@
-"""Running a trial, in the worker process: which engine, at which sizes, and on which inputs."""
+"""At which sizes and on which inputs the two models of a trial are run."""
 
 import math
 import time
@@ -11,15 +11,13 @@ from typing import Any
 import numpy as np
 
 from ...graph.analysis.sizes import Array, numpy_type
-from ...graph.engines import ENGINES, SECOND_OPINION
 from ...graph.views.trial_sizes import reduced
 from .aim import aimed
 from .difference import tensors
-from .pair import Finding, Pair, ResultFails, brief, is_out_of_memory
+from .pair import Finding, Pair, ResultFails
 from .stimuli import LOUD, NEGATIVE, RANDOM, VERY_LOUD, ZERO, Stimulus, against, drawn
 from .survey import Survey
-from .trial import Feed, Noise, Trial
-from .upstream import with_computed_feeds
+from .trial import Feed, Noise
 from .verdict import NOTHING_TO_TELL, Outcome, Verdict, worst
 
 FEWEST_SIZES, USUAL_SIZES, MOST_SIZES = 2, 3, 5
@@ -39,47 +37,7 @@ MANY_CELLS = 1 << 14
 ENOUGH_SECONDS = 30
 """Of CPU time. Then no further input is tried, so that the verdict comes before the worker's patience ends."""
 
-TOO_LARGE = Verdict(Outcome.UNCHECKED, "running it takes more memory than a check may use")
 UNSTEADY = Verdict(Outcome.UNCHECKED, "their outputs are apart, but rounding alone moves the original's as far")
-
-
-def judge(trial: Trial) -> Verdict:
-    found = compared(trial)
-    verdict = found if isinstance(found, Verdict) else found.verdict
-    return _second_opinion(trial) if trial.folded and verdict.passed else verdict
-
-
-def _second_opinion(trial: Trial) -> Verdict:
-    """On a constant that onnxruntime computed. The evaluator misreads many ops, so only its agreement counts."""
-    with suppress(Exception), np.errstate(all="ignore"):
-        if (verdict := Comparison(Pair(trial, SECOND_OPINION), f" in {SECOND_OPINION.name}").verdict).passed:
-            return verdict
-    ops = ", ".join(trial.folded)
-    return Verdict(Outcome.UNCHECKED, f"the constant is onnxruntime's result of {ops}, which no other engine confirms")
-
-
-def compared(trial: Trial) -> "Comparison | Verdict":
-    """In the first engine that runs the original. A verdict alone says why that came to nothing."""
-    try:
-        trial = with_computed_feeds(trial)
-    except Exception as error:
-        if not trial.feeds:
-            return Verdict(Outcome.UNCHECKED, f"onnxruntime cannot compute its inputs ({brief(error)})")
-    reasons: list[str] = []
-    for engine in ENGINES:
-        try:
-            with np.errstate(all="ignore"):
-                return Comparison(Pair(trial, engine), f" in {engine.name}" if reasons else "")
-        except Exception as error:  # the engines raise whatever they like
-            if is_out_of_memory(error) or is_out_of_memory(error.__cause__):
-                return TOO_LARGE
-            if not isinstance(error, ResultFails):
-                reasons.append(f"{engine.name} cannot run the original ({brief(error)})")
-            elif reasons:
-                reasons.insert(0, f"{engine.name} runs the original but not the result ({error})")
-            else:  # onnxruntime is what users run; the stand-ins have gaps of their own
-                return Verdict(Outcome.DIFFERS, f"{engine.name} runs the original but not the result ({error})")
-    return Verdict(Outcome.UNCHECKED, reasons[0])
 
 
 class Comparison:
@@ -89,9 +47,8 @@ class Comparison:
         self.pair, self._trial = pair, pair.trial
         self._random = np.random.default_rng(0)
         self._survey = Survey.of([self._trial.before, self._trial.after])
-        self._quick = self._trial.is_costly and self._survey.bends_alike
         self._output_cells = 0
-        self._sizes: set[tuple[tuple[int, ...], ...]] = set()
+        self._edge_sizes: set[tuple[tuple[int, ...], ...]] = set()
         self.feeds: list[Feed] = []
         """Those that the original runs on."""
         self._reduced: dict[int, list[Feed]] = {}
@@ -119,7 +76,7 @@ class Comparison:
         if trial.must_vary and self.feeds[0] and len(self._values) < 2:
             return NOTHING_TO_TELL
         how = f"on {len(verdicts)} input{'s' * (len(verdicts) > 1)}" if self.feeds[0] else "as constants"
-        if (sizes := len({*map(_shapes, self.feeds), *self._sizes})) > 1:
+        if (sizes := len({*map(_shapes, self.feeds), *self._edge_sizes})) > 1:
             how += f" of {sizes} sizes"
         if left_out:
             where += f"; on {left_out} more, rounding alone moves the original as far"
@@ -132,7 +89,7 @@ class Comparison:
             return
         for feed in self._trial.edge_feeds:
             if found := self._tried(RANDOM[0], feed):
-                self._sizes.add(_shapes(feed))
+                self._edge_sizes.add(_shapes(feed))
                 yield RANDOM[0], found
         places = cycle(sorted(range(len(self.feeds)), key=lambda place: _cell_count(self.feeds[place])))
         for stimulus in self._stimuli(cells):
@@ -151,7 +108,7 @@ class Comparison:
         more_random = RANDOM[len(self.feeds) :]
         if self._trial.is_costly and not any(map(_takes_patterns, self.feeds[0].values())):
             return more_random
-        if self._quick:
+        if self._trial.is_costly and self._survey.bends_alike:
             return [*more_random, NEGATIVE, ZERO, LOUD]
         if self._survey.is_linear and cells > FEW_CELLS and not self._survey.table_rows:
             more_random = []

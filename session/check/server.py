@@ -5,7 +5,7 @@ from typing import Any
 
 from ...graph.child import memory_cap, serve
 from ...graph.limits import CHECK_MEMORY
-from .compare import judge
+from .judge import judge
 from .measurement import Measurement, Timing
 from .profiler import timed
 from .trial import Witness

@@ -74,15 +74,15 @@ class Survey:
     nonlinear: list[Counter[bytes]] = field(default_factory=list[Counter[bytes]])
     """For each model, how often it has each such op with the same attributes."""
 
-    geometry: list[Counter[bytes]] = field(default_factory=list[Counter[bytes]])
-    """The same, for the ops to which the place of a cell matters."""
+    geometry: list[list[bytes]] = field(default_factory=list[list[bytes]])
+    """For each model, the ops to which the place of a cell matters, in order and with their settings."""
 
     @staticmethod
     def of(models: Sequence[bytes]) -> Survey:
         survey = Survey()
         for model in models:
             survey.nonlinear.append(Counter())
-            survey.geometry.append(Counter())
+            survey.geometry.append([])
             survey.kinks.append([])
             with suppress(Exception):  # an invalid model, of which the engine will say more
                 survey.kinks[-1] += survey._read(parsed(model).graph)
@@ -130,9 +130,8 @@ class Survey:
                 self.nonlinear[-1][form] += 1
             if op not in ops.POINTWISE and op != "BatchNormalization":
                 settings = inputs[1:2] if op in ops.CONVS else inputs
-                self.geometry[-1][
-                    form + b"".join(_layout(stored.get(name), name in data) for name in settings if name)
-                ] += 1
+                layouts = (_layout(stored.get(name), name in data) for name in settings if name)
+                self.geometry[-1].append(form + b"".join(layouts))
             self.averages |= op in ops.POOLS | ops.REDUCTIONS
             self.has_indices |= op not in _ALL_DATA and (op not in _FIRST_DATA or not data.isdisjoint(inputs[1:]))
             self.tests_for_nan |= op in ("IsNaN", "IsInf") or (op == "Equal" and inputs[0] == inputs[1])

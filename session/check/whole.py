@@ -22,13 +22,10 @@ from .tolerance import tolerance
 from .trial import Feed, Noise, Trial
 
 SLACK = 10
-"""Rounding errors add up over the layers."""
+"""For a large model, and once more for a heavy one. Rounding adds up over the layers, and is costly to measure."""
 
-LARGE_MODEL = 1 << 18
+LARGE_MODEL, HEAVY_MODEL = 256 << 10, 32 << 20
 """Bytes."""
-
-HEAVY_MODEL = 32 << 20
-"""Bytes. To measure its rounding takes two more copies, so more passes without that."""
 
 MOST_SETTINGS = 8
 
@@ -52,7 +49,9 @@ def trial_between(first: Facts, second: Model) -> Trial:
 
     outputs = [f"the logit of {name}" if name in squashed else name for name in interface(model)[1]]
     before = runnable(model, prepare)
-    allowed = replace(tolerance(first, nodes), slack=SLACK if len(before) < HEAVY_MODEL else SLACK**2)
+    allowed = replace(
+        tolerance(first, nodes), slack=SLACK ** sum(len(before) > size for size in (LARGE_MODEL, HEAVY_MODEL))
+    )
     return Trial(before, runnable(second, prepare), outputs, feeds, allowed, is_costly=len(before) > LARGE_MODEL)
 
 

@@ -12,7 +12,8 @@ import numpy as np
 
 from ...graph.analysis.sizes import Array, numpy_type
 from ...graph.views.trial_sizes import PRINTABLE, printable
-from .compare import Comparison, compared
+from .compare import Comparison
+from .judge import compared
 from .pair import Finding
 from .trial import Feed, Noise, Trial, Witness
 from .verdict import Verdict

@@ -261,10 +261,11 @@ def test_one_wrong_corner_of_a_large_tensor_differs(worker):
     assert verdict(("y = Relu(t)", "r = Relu(t) y = Mul(r, mask)"), LARGE, None, worker).outcome == Outcome.DIFFERS
 
 
-@pytest.mark.parametrize("name", [*WRONG][:6])
-def test_whole_models_get_the_same_inputs(name, worker):
-    before, after = (Model(built(text, LARGE)) for text in WRONG[name])
-    assert worker.submit([trial_between(Facts(before), after)]).result().outcome == Outcome.DIFFERS
+@pytest.mark.parametrize("name", [*WRONG, *WRONG_ON_EXACT_INPUT, *WRONG_AT_SOME_SIZES, *RIGHT])
+def test_whole_models_are_held_to_the_same(name, worker):
+    sides = (WRONG | WRONG_ON_EXACT_INPUT | WRONG_AT_SOME_SIZES | RIGHT)[name]
+    found = whole_verdict(*(built(text, OPEN) for text in sides), worker)
+    assert found.passed if name in RIGHT else found.outcome == Outcome.DIFFERS, found
 
 
 def test_a_counterexample_is_negative_where_it_has_to_be(worker):
