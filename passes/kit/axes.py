@@ -127,7 +127,7 @@ def _judged(law: Law, names: tuple[str, ...], values: tuple[Axis, ...]) -> list[
 
 
 def _judge(condition: Condition, axes: Mapping[str, Mapping[str, Value]]) -> notes.Condition:
-    truths = {name: condition.holds.evaluate(axis) for name, axis in axes.items()}
+    truths = {name: _truth(condition.holds, axis) for name, axis in axes.items()}
     failing = next((name for name, truth in truths.items() if not truth), None)
     if failing is None:
         found = _numbers(condition.holds, [*axes.values()])
@@ -136,6 +136,12 @@ def _judge(condition: Condition, axes: Mapping[str, Mapping[str, Value]]) -> not
     else:
         found = f"{condition.otherwise}: {_numbers(condition.holds, [axes[failing]])} on {failing}"
     return notes.Condition(condition.claim, failing is None, found, condition.why, source=condition)
+
+
+def _truth(claim: Term, axis: Mapping[str, Value]) -> Value | None:
+    """A long formula for the size can hide what plainly holds for any size."""
+    truth = claim.evaluate(axis)
+    return (claim.evaluate({**axis, i.name: ANY_SIZE}) or None) if truth is None else truth
 
 
 def _numbers(condition: Term, axes: Sequence[Mapping[str, Value]]) -> str:

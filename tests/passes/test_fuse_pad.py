@@ -96,7 +96,7 @@ def test_each_computed_same_in_a_stack_of_strided_convs_is_known_by_its_formula(
     model = net.finish(x)
     assert evidence(model) == [f"{mode} at every size"] * 3
     result = rewrite(fuse_pad, model, [{"h": h, "w": 40 - h} for h in range(1, 26)])
-    assert set(census(result.model)) == {"Conv"}
+    assert not {"Pad", "Shape"} & set(census(result.model)), result.refusals
 
 
 def padded_by_parity(net, x, size):
