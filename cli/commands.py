@@ -261,11 +261,41 @@ def learn(
     *,
     list: Annotated[bool, Parameter(help="List the lessons and the playground's scenes.")] = False,
     playground: Annotated[str, Parameter(help="Open this scene of the playground instead.")] = "",
+    practice: Annotated[bool, Parameter(help="Endless questions. In place of a lesson, name topics or none.")] = False,
+    output: Annotated[Path | None, Parameter(name=["--output", "-o"], help="Write the lesson as a .html file.")] = None,
+    plugin: Plugin = (),
 ) -> int:
     """Learn the rewrites, step by step on live models."""
     from .learn import learn
 
-    return learn(lesson, list, playground)
+    return learn(lesson, list, playground, practice, output, plugin)
+
+
+@app.command(sort_key=10)
+def quiz(
+    *,
+    seed: Annotated[str, Parameter(help="Such as 7 or week-3. The same seed gives the same sheet.")],
+    output: Annotated[Path | None, Parameter(name=["--output", "-o"], help="A .md or .html file to write.")] = None,
+    key: Annotated[bool, Parameter(help="Write the worked answers in place of the sheet.")] = False,
+    topics: Annotated[str, Parameter(help="Some of sizes, fuse-pad, transposed, atrous, layout and weights.")] = "",
+    count: Annotated[int, Parameter(help="The number of questions. By default 12.")] = 12,
+) -> int:
+    """Write a sheet of homework, or its key."""
+    from .homework import quiz
+
+    return quiz(seed, output, key, topics, count)
+
+
+@app.command(sort_key=11)
+def grade(
+    *files: Annotated[Path, Parameter(help="Sheets that were filled in, or saved answers.")],
+    output: Annotated[Path | None, Parameter(name=["--output", "-o"], help="A .csv file to write.")] = None,
+    sheet: Annotated[str, Parameter(help="The code of the sheet that was set, for files that have none.")] = "",
+) -> int:
+    """Mark answers to a sheet, as CSV."""
+    from .homework import grade
+
+    return grade(files, output, sheet)
 
 
 def dispatch(arguments: list[str]) -> int:

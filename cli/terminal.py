@@ -5,11 +5,14 @@ from __future__ import annotations
 import json
 from collections.abc import Generator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.segment import Segment, Segments
 
+from ..draw.text import plain
+from ..graph.errors import UserError
 from ..session import index
 
 if TYPE_CHECKING:
@@ -29,6 +32,14 @@ class Output(Console):
 
     def on_broken_pipe(self) -> None:
         raise BrokenPipeError  # Rich would exit with 1, which here means "no"
+
+
+def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
+    try:
+        path.write_text(text, encoding, newline="")
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}; choose another place.") from None
+    Output().print(plain(f"Wrote {path}"), soft_wrap=True)
 
 
 def print_json(value: Any) -> None:

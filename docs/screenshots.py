@@ -49,4 +49,4 @@ with tempfile.TemporaryDirectory() as state:
     asyncio.run(shoot("editor", lambda: Editor(FOLDER / "tour.onnx", Options()), (140, 40), ["a"]))
     model = resnet(Path(state))
     asyncio.run(shoot("overview", lambda: Editor(model, Options(target="tosa-spec")), (150, 42), ["down"] * 3 + ["3"]))
-    asyncio.run(shoot("lesson", lambda: LessonScreen(open_lesson("flatten-atrous")), (140, 38), ["right", "down"]))
+    asyncio.run(shoot("lesson", lambda: LessonScreen(open_lesson("flatten-atrous")), (120, 35), ["n", "n", "right"]))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from rich.columns import Columns
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.text import Text
 
@@ -13,24 +12,35 @@ from ..passes.kit.rule import Match
 from ..session.check.trial import Witness
 from ..session.check.verdict import Verdict
 from ..teach.counterexample import Counterexample
+from ..teach.figures.figure import Cell, Figure, Grid, Tone
 from . import palette
+from .figure import Still
 from .preview import conditions
 from .subgraphs import Subgraphs
 from .text import plain
 
 MOST_ROWS = 6
+PAGE_WIDTH = 48
+"""Characters."""
 
 
 def counterexample(match: Match, forced: Counterexample) -> RenderableType:
-    site = match.site
     blame = conditions(forced.broken, reasons=True)
     if forced.edit is None:
         return Group(Text("It cannot even be written down, so there is nothing to run.\n", palette.CAUTION), blame)
     heading = Text("What would have prevented it", palette.STRONG)
     shown = [_Grids(forced.result), Text()] if isinstance(forced.result, Witness) else []
-    facts = site.shown.facts
-    graphs = Subgraphs.of(site.nodes, facts, forced.edit, FactsAfterEdit(facts, forced.edit, afresh=True))
-    return Group(*shown, heading, blame, Text(), graphs)
+    return Group(*shown, heading, blame, Text(), forced_graphs(match, forced))
+
+
+def forced_graphs(match: Match, forced: Counterexample) -> Subgraphs:
+    facts = match.site.shown.facts
+    after = FactsAfterEdit(facts, forced.edit, afresh=True) if forced.edit else None
+    return Subgraphs.of(match.site.nodes, facts, forced.edit, after)
+
+
+def forced_figure(forced: Counterexample) -> Figure | None:
+    return _figure(forced.result, PAGE_WIDTH) if isinstance(forced.result, Witness) else None
 
 
 def forced_line(forced: Counterexample) -> Text:
@@ -52,32 +62,32 @@ class _Grids:
     witness: Witness
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        witness = self.witness
-        common = tuple(slice(min(sizes)) for sizes in zip(witness.before.shape, witness.after.shape, strict=False))
-        differs = witness.differs
-        if differs is None and witness.before.ndim == witness.after.ndim:
-            differs = ~np.isclose(witness.before[common].astype(float), witness.after[common].astype(float), atol=1e-4)
-        first = (0,) * witness.before.ndim
-        if differs is not None and differs.any():
-            first = tuple(np.argwhere(differs)[0].tolist())
-        elif differs is not None:  # the cells that both have agree, so show the first that only one has
-            sizes = zip(witness.before.shape, witness.after.shape, strict=True)
-            first = tuple(min(a, b) if a != b else 0 for a, b in sizes)
-        width = options.max_width
-        outputs = (("the model gives", witness.before), ("the rewrite gives", witness.after))
-        form = _telling_apart(witness, first, differs)
-        grids = [_grid(title, values, first, differs, width, form) for title, values in outputs]
-        yield Columns(grids, padding=(0, 3))
-        yield Text("* differs", palette.QUIET)
-        yield Text()
-        yield _grid("for the input", witness.input, (0,) * witness.input.ndim, None, width)
+        yield Still(_figure(self.witness, options.max_width))
 
 
-def _grid(title: str, values: Array, at: tuple[int, ...], differs: Array | None, width: int, form: str = "") -> Text:
+def _figure(witness: Witness, width: int) -> Figure:
+    common = tuple(slice(min(sizes)) for sizes in zip(witness.before.shape, witness.after.shape, strict=False))
+    differs = witness.differs
+    if differs is None and witness.before.ndim == witness.after.ndim:
+        differs = ~np.isclose(witness.before[common].astype(float), witness.after[common].astype(float), atol=1e-4)
+    first = (0,) * witness.before.ndim
+    if differs is not None and differs.any():
+        first = tuple(np.argwhere(differs)[0].tolist())
+    elif differs is not None:  # the cells that both have agree, so show the first that only one has
+        sizes = zip(witness.before.shape, witness.after.shape, strict=True)
+        first = tuple(min(a, b) if a != b else 0 for a, b in sizes)
+    outputs = (("the model gives", witness.before), ("the rewrite gives", witness.after))
+    form = _telling_apart(witness, first, differs)
+    grids = [_grid(title, values, first, differs, width, form) for title, values in outputs]
+    given = _grid("for the input", witness.input, (0,) * witness.input.ndim, None, width)
+    return Figure([*grids, given], remark="* differs")
+
+
+def _grid(title: str, values: Array, at: tuple[int, ...], differs: Array | None, width: int, form: str = "") -> Grid:
     """The last two axes, around the cell `at`."""
     at = at if len(at) == values.ndim else (0,) * values.ndim
     if not values.size:
-        return Text(f"{title} nothing: {shape_text(values.shape)}", palette.BAD)
+        return Grid(f"{title} nothing:", [], note=shape_text(values.shape))
     at = tuple(min(place, size - 1) for place, size in zip(at, values.shape, strict=True))
     lead, plane = at[:-2], np.atleast_2d(values[at[:-2]]).astype(float)
     row, column = (0, 0, *at)[-2:]
@@ -90,16 +100,13 @@ def _grid(title: str, values: Array, at: tuple[int, ...], differs: Array | None,
     part = f", at [{','.join(map(str, lead))}]" if plane.size < values.size else ""
     if len(rows) * len(columns) < plane.size:
         part += ", in part"
-    lines = [Text.assemble((title, palette.STRONG), (f" {shape_text(values.shape)}{part}", palette.QUIET))]
-    for y in rows:
-        line = Text()
-        for x in columns:
-            index = (*lead, y, x)[-values.ndim :]
-            wrong = differs is not None and (np.any(np.greater_equal(index, differs.shape)) or differs[index])
-            number = format(plane[y, x], form) + ("*" if wrong else unmarked)
-            line.append(number.rjust(cell), f"bold {palette.BAD}" if wrong else "")
-        lines.append(line)
-    return Text("\n", no_wrap=True).join(lines)
+
+    def shown(y: int, x: int) -> Cell:
+        index = (*lead, y, x)[-values.ndim :]
+        wrong = differs is not None and (np.any(np.greater_equal(index, differs.shape)) or differs[index])
+        return Cell(format(plane[y, x], form) + ("*" if wrong else unmarked), Tone.WRONG if wrong else Tone.PLAIN)
+
+    return Grid(title, [[shown(y, x) for x in columns] for y in rows], note=f"{shape_text(values.shape)}{part}")
 
 
 def _telling_apart(witness: Witness, at: tuple[int, ...], differs: Array | None) -> str:

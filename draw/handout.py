@@ -2,17 +2,16 @@
 
 import io
 import re
+import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.terminal_theme import TerminalTheme
-from rich.text import Text
 
-from . import palette
-from .flow import Flow
-from .text import plain, printable
+from .section import Section
+from .text import printable
+from .web.explanation import explanations_page
 
 WIDTH = 100
 
@@ -37,47 +36,36 @@ font-family: "DejaVu Sans Mono", Menlo, Consolas, monospace; font-size: {char_he
 """
 
 
-@dataclass(frozen=True)
-class Section:
-    title: str
-    identity: str
-    body: RenderableType
-    closing: Sequence[Text | Flow]
-    """Cost and verdict."""
-
-    def __rich__(self) -> RenderableType:
-        heading = [plain(self.title, f"underline {palette.STRONG}"), Text(f"{self.identity}\n", palette.QUIET)]
-        return Group(*heading, self.body, *self.closing, Text())
-
-
 def markdown(sections: Sequence[Section]) -> str:
     blocks: list[str] = []
     for section in sections:
-        body = "\n".join(line.rstrip() for line in _recorded([section.body], 0).export_text().splitlines()).strip("\n")
-        fence = "`" * max(3, 1 + max(map(len, re.findall("`+", body)), default=0))
         closing = "\n".join(f"- {_escaped(line.plain)}" for line in section.closing)
         blocks += [
             f"## {_escaped(printable(section.title))}",
             _escaped(section.identity),
-            f"{fence}text\n{body}\n{fence}",
+            fenced(section.body),
             closing,
         ]
     return "\n\n".join(blocks) + "\n"
 
 
-def html(sections: Sequence[Section]) -> str:
-    return _recorded(sections).export_html(theme=PAPER, inline_styles=True)
+def fenced(content: RenderableType, width: int = WIDTH) -> str:
+    """As the terminal shows it, in a block of Markdown that nothing in it can end."""
+    lines = _recorded([content], 0, width).export_text().splitlines()
+    body = textwrap.dedent("\n".join(line.rstrip() for line in lines)).strip("\n")
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", body)), default=0))
+    return f"{fence}text\n{body}\n{fence}"
 
 
 def svg(sections: Sequence[Section]) -> str:
     return _recorded(sections).export_svg(theme=PAPER, code_format=_SVG, font_aspect_ratio=0.602)
 
 
-WRITERS = {".md": markdown, ".html": html, ".htm": html, ".svg": svg}
+WRITERS = {".md": markdown, ".html": explanations_page, ".htm": explanations_page, ".svg": svg}
 
 
-def _recorded(parts: Sequence[RenderableType], margin: int = 1) -> Console:
-    console = Console(file=io.StringIO(), record=True, width=WIDTH, markup=False, emoji=False, highlight=False)
+def _recorded(parts: Sequence[RenderableType], margin: int = 1, width: int = WIDTH) -> Console:
+    console = Console(file=io.StringIO(), record=True, width=width, markup=False, emoji=False, highlight=False)
     for part in parts:
         console.print(Padding(part, (margin, 2 * margin, 0, 2 * margin)))
     return console

@@ -28,7 +28,7 @@ class Maths:
         if not self.notes or not self.labels:
             yield from (line for note in self.notes for line in _written(note, options.max_width))
             return
-        notes = _without_repeats(self.notes)
+        notes = without_repeats(self.notes)
         topics, whats = (
             max(cell_len(printable(getattr(note, field))) for note in notes) for field in ("topic", "what")
         )
@@ -45,7 +45,7 @@ class Maths:
             yield _legend(strips)
 
 
-def _without_repeats(notes: Sequence[Note]) -> list[Note]:
+def without_repeats(notes: Sequence[Note]) -> list[Note]:
     """Axes with the very same working are shown once, under both names."""
     groups: list[tuple[list[str], list[Note]]] = []
     for topic, members in itertools.groupby(notes, lambda note: note.topic):

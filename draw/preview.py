@@ -15,7 +15,7 @@ from .text import plain, printable, scaled
 from .verdict import verdict_line
 
 
-def explanation(preview: Preview, reasons: bool = False) -> RenderableType:
+def explanation(preview: Preview, reasons: bool = False, maths_first: bool = False) -> RenderableType:
     """Holds no part of the model that can change. With `reasons`, conditions that hold also say why they matter."""
     site = preview.match.site
     parts: list[RenderableType] = [
@@ -25,7 +25,7 @@ def explanation(preview: Preview, reasons: bool = False) -> RenderableType:
     if preview.match.failed:  # the reason matters more than the picture, so it comes first
         parts.reverse()
     if site.notes:
-        parts.append(Maths(site.notes))
+        parts.insert(0 if maths_first else len(parts), Maths(site.notes))
     return Group(*(each for part in parts for each in (part, Text())))
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -13,6 +14,7 @@ from ..graph.errors import UserError
 from ..graph.io.files import load
 from ..graph.io.watch import FileWatch
 from ..passes.kit.notes import Derivation, Remark
+from ..passes.kit.rule import Match as RuleMatch
 from .check.verdict import TURNED_OFF
 from .passes import passes_named, rules_in
 from .plugins import with_plugins
@@ -44,6 +46,14 @@ class Explanation:
     maths: tuple[str, ...]
     verdict: str | None
     """One of "identical", "within tolerance", "differs" and "not checked". None for a near miss."""
+
+    def _repr_html_(self) -> str | None:
+        """For Jupyter. What draws it is no field, so it is neither compared nor copied."""
+        draw: Callable[[], str] | None = vars(self).get("_draw")
+        return draw() if draw else None
+
+    def __reduce__(self) -> tuple[type[Explanation], tuple[object, ...]]:
+        return Explanation, (self.conditions, self.maths, self.verdict)
 
 
 @dataclass(frozen=True)
@@ -88,11 +98,13 @@ class Document:
         session = self._session
         match = session.match_among(rules_in(pass_name, session.rules), at)
         check = session.preview(match).check
-        return Explanation(
+        explanation = Explanation(
             tuple(Condition(c.claim, c.holds, c.found, c.why) for c in match.site.conditions),
             tuple(_line(note) for note in match.site.notes if isinstance(note, Derivation | Remark)),
             check.result().outcome.value if check else None,
         )
+        vars(explanation)["_draw"] = partial(_drawn, session, match, session.revision, explanation.verdict)
+        return explanation
 
     def apply(self, pass_name: str, at: str | None = None) -> list[Applied]:
         """One match, or the whole pass, as one undo step. If a check differs it raises `Rejected` and nothing stays."""
@@ -131,6 +143,12 @@ def open(
     """Raises `UserError` if the file cannot be read."""
     model = load(Path(path), watch := FileWatch(Path(path)))
     return Document(Session(model, with_plugins(map(Path, plugins)), shapes, verify, watch=watch))
+
+
+def _drawn(session: Session, match: RuleMatch, revision: object, verdict: str | None) -> str:
+    from ..draw.web.explanation import notebook_html  # the one import from a higher layer, and only a notebook's
+
+    return notebook_html(session, match, revision, verdict)
 
 
 def _line(note: Derivation | Remark) -> str:

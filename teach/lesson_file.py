@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,19 +14,23 @@ from markdown_it.token import Token
 from ..graph.errors import UserError
 from ..graph.io.toml_file import Table, parse_toml
 from ..graph.io.typed_text import is_invisible, lookalike_advice, read_text
+from ..passes.catalogue import RULES
+from ..passes.kit.rule import Rule
 from ..samples.catalogue import FOLDER
-from ..session.session import Session
-from .lesson import Lesson, Question, Stage, Step, first_match
+from .figures.catalogue import PICTURES
+from .lesson import NODES_LEFT, Lesson, Stage, Step
 from .mistakes import MISTAKES
 from .scenes import SCENES
 
 VERSION = 1
 OWN_KEYS = {
-    "show": ("preview", "graph", "taps", "node", "pytorch"),
-    "do": ("apply", "force"),
+    "show": ("preview", "graph", "taps", "node", "pytorch", "picture", "maths"),
+    "picture": tuple(PICTURES),
+    "do": ("apply", "force", "run"),
     "mistake": tuple(MISTAKES),
     "scene": tuple(SCENES),
     "ask": (),
+    "hint": (),
     "model": (),
     "pass": (),
 }
@@ -64,19 +69,20 @@ def next_lesson(name: str) -> str | None:
     return dict(itertools.pairwise(shipped_lessons())).get(name)
 
 
-def open_lesson(name: str) -> Lesson:
+def open_lesson(name: str, known: Sequence[Rule] = RULES) -> Lesson:
     """One of ours by name, or a file."""
     path = shipped_lessons().get(name) or Path(name)
     if not os.path.exists(path):  # noqa: PTH110 (pathlib's raises on a name that is too long)
         raise UserError(f'There is no lesson or file "{name}"; `graphedit learn --list` lists ours.')
-    return Lesson(name, *_parsed(read_text(path, "lesson"), path))
+    text = read_text(path, "lesson")
+    return Lesson(name if name in shipped_lessons() else str(path.resolve()), *_parsed(text, path, known))
 
 
 def _fault(path: Path, line: int, cause: str) -> UserError:
     return UserError(f"{path}, line {line}: {cause.rstrip('.')}.")
 
 
-def _parsed(text: str, path: Path) -> tuple[str, list[Step]]:
+def _parsed(text: str, path: Path, known: Sequence[Rule]) -> tuple[str, list[Step]]:
     lines, tokens = text.split("\n"), MarkdownIt().parse(text)
     _refuse_hidden_markup(lines, path)
     titles, starts = _headings(tokens, "h1"), _headings(tokens, "h2")
@@ -97,9 +103,14 @@ def _parsed(text: str, path: Path) -> tuple[str, list[Step]]:
             raise _fault(path, own[1].first_line, "a step has one graphedit block")
         block = own[0] if own else _Piece(heading.lines[:0], "")
         prose = "\n".join(lines[index] for index in body if index not in block.lines)
-        step = Step(heading.first_line, heading.text, prose.strip(), steps[-1].stage if steps else Stage())
-        steps.append(_staged(step, block, path))
+        step = Step(heading.first_line, heading.text, prose.strip(), steps[-1].stage if steps else Stage(known=known))
+        steps.append(_staged(step, block, path, symbols_in("\n".join([*(each.text for each in steps), prose]))))
     return titles[0].text, steps
+
+
+def symbols_in(text: str) -> set[str]:
+    """The letters that stand alone in its code spans."""
+    return set(re.findall(r"(?<![A-Za-z0-9_.-])[A-Za-zα-ω](?![A-Za-z0-9_.])", " ".join(re.findall("`([^`]+)`", text))))
 
 
 def _headings(tokens: list[Token], tag: str) -> list[_Piece]:
@@ -125,7 +136,7 @@ def _require_version(blocks: list[_Piece], path: Path) -> None:
         raise _fault(path, blocks[0].first_line + 1 if blocks else 1, cause)
 
 
-def _staged(step: Step, block: _Piece, path: Path) -> Step:
+def _staged(step: Step, block: _Piece, path: Path, taught: Collection[str]) -> Step:
     table = block.settings(path)
     settings = table.values
     own = {
@@ -137,9 +148,9 @@ def _staged(step: Step, block: _Piece, path: Path) -> Step:
     if "scene" in own and "model" in own:
         raise table.error("model", "a step has a scene or a model, not both")
     if "scene" in own:
-        stage = Stage(own["scene"])
+        stage = Stage(own["scene"], known=stage.known)
     elif "model" in own:
-        stage = Stage(file=path.parent / own["model"])
+        stage = Stage(file=path.parent / own["model"], known=stage.known)
     if not stage.scene and not stage.file:
         raise _fault(path, block.first_line, "the first step has to name a scene or a model")
     knobs = {key: value for key, value in settings.items() if key not in OWN_KEYS}
@@ -147,13 +158,16 @@ def _staged(step: Step, block: _Piece, path: Path) -> Step:
         key = next(iter(knobs))
         raise table.error(key, f'"{key}" is none of {", ".join(OWN_KEYS)}, and a model file has no knobs')
     stage = replace(stage, knobs={**stage.knobs, **knobs}, passes=own.get("pass", stage.passes))
-    step = replace(step, stage=stage, **{key: own[key] for key in ("show", "ask", "do", "mistake") if key in own})
+    if "picture" in own:
+        own.setdefault("show", "picture")
+    elif own.get("show") == "picture" and own.get("ask") != NODES_LEFT:
+        raise table.error("show", 'name the picture, as in `picture = "matrix"`')
+    chosen = {key: own[key] for key in ("show", "picture", "ask", "hint", "do", "mistake") if key in own}
     try:
-        _try_out(step)
+        return replace(step, stage=stage, **chosen).prepared(taught)
     except UserError as error:
         key = _blamed_key(settings, str(error))
         raise table.error(key, str(error)) if key else _fault(path, block.first_line, str(error)) from None
-    return step
 
 
 def _blamed_key(settings: dict[str, Any], message: str) -> str | None:
@@ -162,15 +176,3 @@ def _blamed_key(settings: dict[str, Any], message: str) -> str | None:
         if message.startswith(key) or f'"{key}"' in message or f'"{value}"' in message:
             return key
     return None
-
-
-def _try_out(step: Step) -> None:
-    with Session(step.stage.model(), step.rules(), verify=False) as session:
-        match = first_match(session)
-        if step.ask:
-            Question.of(step, session)
-        if step.do == "apply" and (match is None or match.failed or step.mistake):
-            reason = f": {match.reason}" if match and match.failed else ""
-            raise UserError(f'There is no match to "apply"{reason}.')
-        if step.do == "force" and not (match and match.failed):
-            raise UserError('There is no near miss to "force".')

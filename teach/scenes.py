@@ -1,20 +1,26 @@
-"""Small real models with knobs to turn: one for each core rewrite, and two for a conv on its own."""
+"""Small real models with knobs to turn: what lessons and the playground show."""
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
 
 from ..graph.analysis.facts import Facts
 from ..graph.analysis.validity import fault
 from ..graph.errors import UserError
 from ..graph.ir.model import Model
 from ..samples.net import Net
+from .by_hand import small_weights
 
 Value = int | float | str
 Knobs = Mapping[str, Value]
 
+_PERMS = tuple("0" + "".join(order) for order in itertools.permutations("123"))
 CHOICES: dict[str, Sequence[Value]] = {
     "size": range(1, 33),
     "kernel": range(1, 8),
@@ -37,6 +43,21 @@ CHOICES: dict[str, Sequence[Value]] = {
     "extra_h": range(4),
     "extra_w": range(4),
     "between": ("Relu", "Add", "Softmax", "MatMul"),
+    "axes": (1, 2),
+    "pool": ("MaxPool", "AveragePool"),
+    "rows": range(1, 10),
+    "columns": range(1, 10),
+    "first": _PERMS,
+    "second": ("none", *_PERMS),
+    "norm": ("after", "before"),
+    "scale": range(-8, 9),
+    "shift": range(-8, 9),
+    "mean": range(-4, 5),
+    "variance": (1, 4, 9, 16),
+    "wide": (1, 3, 5),
+    "shortcut": ("no", "yes"),
+    "relu": ("no", "yes"),
+    "gain": ("no", "yes"),
 }
 MEANINGS = {
     "size": "i: rows and columns of the input",
@@ -60,7 +81,29 @@ MEANINGS = {
     "extra_h": "a: output_padding of the height",
     "extra_w": "a: output_padding of the width",
     "between": "the op between the two convs",
+    "axes": "1 for a row of cells, 2 for an image",
+    "pool": "the largest cell of each window, or the mean",
+    "rows": "H: the height",
+    "columns": "W: the width",
+    "first": "the first Transpose's perm",
+    "second": "the second Transpose's perm",
+    "norm": "where the BatchNorm stands, seen from the conv",
+    "scale": "the BatchNorm's learnt scale",
+    "shift": "B: the BatchNorm's learnt shift",
+    "mean": "the mean that the BatchNorm stored",
+    "variance": "var: the variance that it stored",
+    "wide": "the kernel size of the wide branch",
+    "shortcut": "whether the input itself is added",
+    "relu": "whether the 1×1 branch has a Relu of its own",
+    "gain": "whether a Mul stands before the BatchNorm",
 }
+
+
+class _SmallNumbers(Net):
+    """Its weights are small whole numbers, and a conv with one output has no bias to add."""
+
+    def weight(self, name: str, *shape: int) -> str:
+        return self.constant(name, small_weights(shape) * (shape != (1,)))
 
 
 @dataclass(frozen=True)
@@ -80,8 +123,8 @@ class Scene:
                 raise UserError(f"{name} cannot be {value!r}; it is one of {', '.join(map(str, CHOICES[name]))}.")
         # A lesson may write 2.0 for 2, so each value is taken from the list.
         chosen = {name: CHOICES[name][CHOICES[name].index(value)] for name, value in {**self.defaults, **knobs}.items()}
-        net = Net(self.name)
-        self.write(net, SimpleNamespace(**chosen))
+        net = _SmallNumbers(self.name)
+        self.write(net, SimpleNamespace(**{"axes": 2, **chosen}))
         net.graph.node[-1].output[0] = "y"
         model = Model(net.model("y"))
         facts = Facts(model)
@@ -95,14 +138,14 @@ class Scene:
 
 def _window(knobs: SimpleNamespace) -> dict[str, list[int]]:
     return {
-        "strides": [knobs.stride] * 2,
-        "dilations": [getattr(knobs, "dilation", 1)] * 2,
-        "pads": [knobs.conv_pad] * 4,
+        "strides": [knobs.stride] * knobs.axes,
+        "dilations": [getattr(knobs, "dilation", 1)] * knobs.axes,
+        "pads": [knobs.conv_pad] * 2 * knobs.axes,
     }
 
 
 def _padded(net: Net, knobs: SimpleNamespace, channels: int) -> str:
-    x = net.input("x", [1, channels, knobs.size, knobs.size])
+    x = net.input("x", [1, channels, *[knobs.size] * knobs.axes])
     mode = getattr(knobs, "mode", "constant")
     kept = knobs.size + min(knobs.pad_begin, 0) + min(knobs.pad_end, 0)  # a Pad crops before it copies
     if mode != "constant" and kept < 1:
@@ -111,11 +154,12 @@ def _padded(net: Net, knobs: SimpleNamespace, channels: int) -> str:
         raise UserError("These numbers make no model: a reflection must be shorter than what it reflects.")
     if not (knobs.pad_begin or knobs.pad_end):
         return x
-    return net.pad("pad", x, [(knobs.pad_begin, knobs.pad_end)] * 2, knobs.fill if mode == "constant" else 0, mode)
+    amounts = [(knobs.pad_begin, knobs.pad_end)] * knobs.axes
+    return net.pad("pad", x, amounts, knobs.fill if mode == "constant" else 0, mode)
 
 
 def _convolved(net: Net, knobs: SimpleNamespace, x: str, inputs: int, outputs: int, **settings: int) -> str:
-    return net.conv("conv", x, inputs, outputs, [knobs.kernel] * 2, **settings, **_window(knobs))
+    return net.conv("conv", x, inputs, outputs, [knobs.kernel] * knobs.axes, **settings, **_window(knobs))
 
 
 def _conv(net: Net, knobs: SimpleNamespace) -> str:
@@ -125,25 +169,25 @@ def _conv(net: Net, knobs: SimpleNamespace) -> str:
 def _deconv(net: Net, knobs: SimpleNamespace, name: str, x: str, inputs: int, outputs: int) -> str:
     if max(knobs.extra_h, knobs.extra_w) >= knobs.stride:
         raise UserError("These numbers make no model: output_padding must be less than the stride.")
-    extra = [knobs.extra_h, knobs.extra_w]
-    return net.deconv(name, x, inputs, outputs, [knobs.kernel] * 2, output_padding=extra, **_window(knobs))
+    extra = [knobs.extra_h, knobs.extra_w][: knobs.axes]
+    return net.deconv(name, x, inputs, outputs, [knobs.kernel] * knobs.axes, output_padding=extra, **_window(knobs))
 
 
 def _atrous(net: Net, knobs: SimpleNamespace) -> str:
     """The end is padded further until the block divides the size, and as much is cropped again, as exporters do."""
-    blocks, tiles = [knobs.block] * 2, knobs.cut == "tiles"
+    blocks, tiles = [knobs.block] * knobs.axes, knobs.cut == "tiles"
     extra = -(knobs.size + knobs.pad_begin + knobs.pad_end) % knobs.block
     padded = knobs.size + knobs.pad_begin + knobs.pad_end + extra
-    x = net.input("x", [1, 1, knobs.size, knobs.size])
+    x = net.input("x", [1, 1, *[knobs.size] * knobs.axes])
     if knobs.pad_begin or knobs.pad_end + extra:
-        x = net.pad("pad", x, [(knobs.pad_begin, knobs.pad_end + extra)] * 2, knobs.fill)
-    x = _convolved(net, knobs, net.to_batch("to_batch", x, 1, [padded] * 2, blocks, tiles), 1, 1)
+        x = net.pad("pad", x, [(knobs.pad_begin, knobs.pad_end + extra)] * knobs.axes, knobs.fill)
+    x = _convolved(net, knobs, net.to_batch("to_batch", x, 1, [padded] * knobs.axes, blocks, tiles), 1, 1)
     span = knobs.dilation * (knobs.kernel - 1) + 1
     size = (padded // knobs.block + 2 * knobs.conv_pad - span) // knobs.stride + 1
     if size * knobs.block <= knobs.crop + extra or size < 1:
         raise UserError("These numbers make no model: the kernel and the crop leave no output.")
-    x = net.to_space("to_space", x, 1, [size] * 2, blocks, tiles)
-    return net.crop("crop", x, [(knobs.crop, extra)] * 2) if knobs.crop or extra else x
+    x = net.to_space("to_space", x, 1, [size] * knobs.axes, blocks, tiles)
+    return net.crop("crop", x, [(knobs.crop, extra)] * knobs.axes) if knobs.crop or extra else x
 
 
 def _grouped(net: Net, knobs: SimpleNamespace) -> str:
@@ -170,6 +214,52 @@ def _layout(net: Net, knobs: SimpleNamespace) -> str:
     return net.conv("conv", net.op("Transpose", "to_nchw", x, perm=[0, 3, 1, 2]), 3, 2, pads=[1] * 4)
 
 
+def _pool(net: Net, knobs: SimpleNamespace) -> str:
+    if knobs.conv_pad >= knobs.kernel:
+        raise UserError("These numbers make no model: a pool's padding must be less than its kernel.")
+    window: dict[str, Any] = {name: value for name, value in _window(knobs).items() if name != "dilations"}
+    x = net.input("x", [1, 1, *[knobs.size] * knobs.axes])
+    return net.op(knobs.pool, "pool", x, kernel_shape=[knobs.kernel] * knobs.axes, **window)
+
+
+def _transposes(net: Net, knobs: SimpleNamespace) -> str:
+    x = net.input("x", [1, knobs.channels, knobs.rows, knobs.columns])
+    x = net.op("Transpose", "first", x, perm=[*map(int, knobs.first)])
+    return x if knobs.second == "none" else net.op("Transpose", "second", x, perm=[*map(int, knobs.second)])
+
+
+def _norm(net: Net, x: str, channels: int, *numbers: int) -> str:
+    """With no ε, so that the numbers stay whole."""
+    roles = zip(("scale", "shift", "mean", "var"), numbers, strict=True)
+    operands = (net.constant(f"norm.{role}", np.full(channels, value, np.float32)) for role, value in roles)
+    return net.op("BatchNormalization", "norm", x, *operands, epsilon=0.0)
+
+
+def _normalised(net: Net, knobs: SimpleNamespace) -> str:
+    x, numbers = net.input("x", [1, 1, knobs.size]), (knobs.scale, knobs.shift, knobs.mean, knobs.variance)
+    x = _norm(net, x, 1, *numbers) if knobs.norm == "before" else x
+    weight, bias = net.weight("conv.weight", 1, 1, knobs.kernel), net.constant("conv.bias", np.ones(1, np.float32))
+    x = net.op("Conv", "conv", x, weight, bias, pads=[knobs.conv_pad] * 2)
+    return _norm(net, x, 1, *numbers) if knobs.norm == "after" else x
+
+
+def _branches(net: Net, knobs: SimpleNamespace) -> str:
+    x, size = net.input("x", [1, 1, knobs.size, knobs.size]), knobs.wide
+    wide = net.conv("wide", x, 1, 1, (size, size), pads=[size // 2] * 4)
+    point = net.op("Conv", "point", x, net.constant("point.weight", np.full((1, 1, 1, 1), 4, np.float32)))
+    y = net.op("Add", "sum", wide, net.op("Relu", "relu", point) if knobs.relu == "yes" else point)
+    return net.op("Add", "shortcut", y, x) if knobs.shortcut == "yes" else y
+
+
+def _chain(net: Net, knobs: SimpleNamespace) -> str:
+    channels = 2 * knobs.groups
+    x = net.input("x", [1, channels, knobs.size, knobs.size])
+    x = net.conv("conv", x, channels, channels, [knobs.kernel] * 2, group=knobs.groups)
+    if knobs.gain == "yes":
+        x = net.op("Mul", "gain", x, net.weight("gain.weight", channels, 1, 1))
+    return _norm(net, x, channels, 6, 1, 2, 4)
+
+
 _WINDOW: Knobs = {"size": 5, "kernel": 3, "stride": 1, "dilation": 1, "conv_pad": 0}
 _NO_PAD: Knobs = {"pad_begin": 0, "pad_end": 0, "fill": 0}
 _SCENES = (
@@ -177,28 +267,29 @@ _SCENES = (
         "conv",
         "size, kernel, stride, dilation and padding",
         ("fuse-pad",),
-        {**_WINDOW, **_NO_PAD, "channels": 1, "outputs": 1},
+        {**_WINDOW, **_NO_PAD, "channels": 1, "outputs": 1, "axes": 2},
         _conv,
     ),
     Scene(
         "transposed-conv",
         "the same for a ConvTranspose, with output_padding",
         ("fuse-pad",),
-        {**_WINDOW, "size": 3, "stride": 2, "extra_h": 0, "extra_w": 0, **_NO_PAD},
+        {**_WINDOW, "size": 3, "stride": 2, "extra_h": 0, "extra_w": 0, **_NO_PAD, "axes": 2},
         lambda net, knobs: _deconv(net, knobs, "conv", _padded(net, knobs, 1), 1, 1),
     ),
     Scene(
         "fuse-pad",
         "amounts, fill and mode of a Pad before a conv",
         ("fuse-pad", "fuse-pad-mode"),
-        {**_WINDOW, "pad_begin": 1, "pad_end": 1, "fill": 0, "mode": "constant", "channels": 1},
+        {**_WINDOW, "pad_begin": 1, "pad_end": 1, "fill": 0, "mode": "constant", "channels": 1, "axes": 2},
         _conv,
     ),
     Scene(
         "flatten-atrous",
         "block, pads and crops of a space-to-batch pair",
         ("flatten-atrous",),
-        {**_WINDOW, "size": 6, "block": 2, "pad_begin": 2, "pad_end": 2, "crop": 0, "fill": 0, "cut": "phases"},
+        {**_WINDOW, "size": 6, "block": 2, "pad_begin": 2, "pad_end": 2, "crop": 0, "fill": 0, "cut": "phases"}
+        | {"axes": 2},
         _atrous,
     ),
     Scene(
@@ -221,6 +312,41 @@ _SCENES = (
         ("infer-layout",),
         {"between": "Add", **_WINDOW, "size": 3, "stride": 2, "extra_h": 0, "extra_w": 0},
         _layout,
+    ),
+    Scene(
+        "pool",
+        "the window of a MaxPool or an AveragePool",
+        ("fuse-pad",),
+        {"pool": "MaxPool", "size": 6, "kernel": 2, "stride": 2, "conv_pad": 0, "axes": 2},
+        _pool,
+    ),
+    Scene(
+        "transposes",
+        "one or two Transposes, and what they do to the axes",
+        ("infer-layout",),
+        {"first": "0231", "second": "none", "channels": 2, "rows": 2, "columns": 3},
+        _transposes,
+    ),
+    Scene(
+        "fold-batchnorm",
+        "the four numbers of a BatchNorm beside a conv",
+        ("fold-batchnorm",),
+        {"scale": 6, "shift": 1, "mean": 2, "variance": 4, "norm": "after", "size": 5, "kernel": 3, "conv_pad": 0},
+        _normalised,
+    ),
+    Scene(
+        "merge-branches",
+        "the parallel branches of a RepVGG block",
+        ("merge-branches",),
+        {"wide": 3, "shortcut": "yes", "relu": "no", "size": 3},
+        _branches,
+    ),
+    Scene(
+        "chain",
+        "a conv, a gain and a BatchNorm, for several passes",
+        ("fold-scale", "fold-batchnorm", "split-grouped"),
+        {"gain": "yes", "groups": 1, "size": 4, "kernel": 3},
+        _chain,
     ),
 )
 SCENES = {scene.name: scene for scene in _SCENES}

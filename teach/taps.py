@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import onnx
 import onnx.inliner
@@ -20,7 +21,7 @@ from ..graph.views.conv import Conv
 from ..graph.views.layout_names import layout_letters
 from ..session.check.step import Setting, distinct_calls
 from ..session.check.trial import Feed, Noise
-from .tracer import UNSEEN, Index, Kind, Term, Tracer
+from .tracer import POOLS, UNSEEN, Index, Kind, Term, Tracer, leaves
 
 MOST_CHANNELS = 12
 
@@ -69,14 +70,18 @@ class TapSide:
         given = {Tensor(model.main, name): _given(value) for name, value in feed.items()}
         return TapSide(title, Tracer(Facts(model, given)), model.main.entries("output")[0].name)
 
-    @property
+    @cached_property
     def nodes(self) -> list[Node]:
         reader = self.tracer.reader
         return [node for node in reader.scope.sorted_nodes() if reader.fact(node.outputs[0]).source == Source.DATA]
 
-    @property
+    @cached_property
     def convs(self) -> list[Conv]:
         return [Conv(self.tracer.reader, node) for node in self.nodes if node.op in ops.CONVS]
+
+    @property
+    def pools(self) -> list[Node]:
+        return [node for node in self.nodes if node.op in POOLS]
 
     @property
     def left_out(self) -> list[str]:
@@ -126,14 +131,15 @@ class Taps:
         first = sides[0]
         source = cut.before.inputs[0]
         if first.convs and (reached := first.tracer.terms(first.convs[0].data, (0,) * (first.convs[0].rank + 2), 1)):
-            source = next((term.source for term in reached if term.kind != Kind.BIAS), source)
+            source = next((term.source for term in leaves(reached) if term.kind != Kind.BIAS), source)
         inward = letters.get(source) or _traced_letters(first, len(first.tracer.shape(source)))
         output = Axes.of(first.tracer.shape(first.output), letters.get(first.output, inward))
         return Taps(sides, source, Axes.of(first.tracer.shape(source), inward), output)
 
     def blocks(self, side: TapSide) -> tuple[int, int]:
         """How far apart, in rows and columns of the input, the cells are that the first conv takes for neighbours."""
-        steps = [side.tracer.spacing(conv.data, axis) for conv in side.convs[:1] for axis in range(2, 2 + conv.rank)]
+        convs = [] if side.pools else side.convs[:1]
+        steps = [side.tracer.spacing(conv.data, axis) for conv in convs for axis in range(2, 2 + conv.rank)]
         positions = [self.input.position(step) for step in steps if len(step) == len(self.input.shape)]
         row, column = (max((abs(position[axis]) for position in positions), default=1) or 1 for axis in (0, 1))
         return row, column
@@ -144,7 +150,7 @@ class Taps:
         in_a_row = len(side.convs) > 1 and not any(node.op == "Split" for node in side.nodes)
         limit = 4 if in_a_row else MOST_CHANNELS  # stacked convs multiply the work
         traced = (side.tracer.terms(side.output, self.output.index(c, row, column), limit, 1) for c in outputs)
-        return [{term.place[self.input.channel] for term in terms if term.source == self.source} for terms in traced]
+        return [{t.place[self.input.channel] for t in leaves(terms) if t.source == self.source} for terms in traced]
 
 
 def _traced_letters(side: TapSide, rank: int) -> str:
@@ -173,7 +179,7 @@ def _cut(facts: Facts, nodes: Sequence[Node], edit: Edit) -> Cut:
     new = definitions(edit)
     inner = {*nodes, *edit.old_nodes}
     results = [name for node in edit.old_nodes for name in node.outputs[:1] if name in new] or [nodes[-1].outputs[0]]
-    if not any(node.op in ops.CONVS or node.domain == ops.OUR_DOMAIN for node in inner):
+    if not any(node.op in ops.CONVS | POOLS or node.domain == ops.OUR_DOMAIN for node in inner):
         readers = (
             reader for node in sorted(inner) for name in node.outputs for reader in sorted(scope.readers.get(name, ()))
         )

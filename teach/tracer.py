@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache
@@ -15,6 +15,7 @@ from functools import cache
 import numpy as np
 
 from ..graph.analysis.facts import Facts
+from ..graph.analysis.geometry import Window
 from ..graph.analysis.operands import pad_amounts, permutation, slice_bounds, sliced
 from ..graph.analysis.sizes import Array, Source
 from ..graph.analysis.tracked_graph import TrackedGraph
@@ -29,6 +30,8 @@ Index = tuple[int, ...]
 
 UNSEEN = ops.UNARY | ops.QDQ | {"Cast", "DynamicQuantizeLinear", "BatchNormalization", "PRelu", "Div", "Max", "Min"}
 """These change a cell's value but not its place. The sum leaves them out, and says so."""
+POOLS = frozenset({"MaxPool", "AveragePool", "GlobalMaxPool", "GlobalAveragePool"})
+MOST_POOLED = 256
 
 
 class Kind(Enum):
@@ -40,6 +43,8 @@ class Kind(Enum):
     COPY = auto()
     """A Pad's copy of an input cell."""
     BIAS = auto()
+    MAX = auto()
+    """The largest of some sums."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +60,13 @@ class Term:
     cell: Index | None = None
     """The input cell whose value it has, if any."""
     fill: float = 0.0
+    rivals: tuple[Sequence[Term], ...] = ()
+    """The sums under a MaxPool's window."""
+
+
+def leaves(terms: Iterable[Term]) -> list[Term]:
+    """With each max replaced by all that it chooses from."""
+    return [leaf for term in terms for leaf in (leaves(itertools.chain(*term.rivals)) if term.rivals else [term])]
 
 
 class Tracer:
@@ -80,6 +92,8 @@ class Tracer:
         data = node.inputs[0]
         if node.op in ops.CONVS:
             return list(self._conv(Conv(self.reader, node), index, channels, taps))
+        if node.op in POOLS and name == node.outputs[0]:
+            return self._pool(node, index, channels, taps)
         if node.op == "Pad":
             return self._pad(node, index, channels, taps)
         if node.op in ops.REGROUPING | {"Slice", "Split", "Concat"}:
@@ -113,7 +127,7 @@ class Tracer:
         return float(values[_broadcast(tuple(index), values.shape)])
 
     def _middle(self, name: str, index: Sequence[int]) -> Term:
-        if not (terms := [term for term in self.terms(name, tuple(index), 1) if term.kind != Kind.BIAS]):
+        if not (terms := [term for term in leaves(self.terms(name, tuple(index), 1)) if term.kind != Kind.BIAS]):
             raise Undecided("a cell that no tap reaches has no place")
         return terms[len(terms) // 2]
 
@@ -154,6 +168,25 @@ class Tracer:
                     yield replace(term, weight=term.weight * weight, taps=(*term.taps, number))
         if bias := conv.operand("bias"):
             yield Term(Kind.BIAS, bias, (), self._value(bias, [output]))
+
+    def _pool(self, node: Node, index: Index, channels: int | None, taps: int | None) -> list[Term]:
+        """A pool skips its own padding, though an average may count it."""
+        data, sizes = node.inputs[0], self.shape(node.inputs[0])[2:]
+        is_global = node.op.startswith("Global")
+        windows = [Window(size) for size in sizes] if is_global else Conv(self.reader, node).windows
+        axes = list(zip(windows, index[2:], sizes, strict=True))
+        reached = [[at * window.stride + offset for offset in window.offsets] for window, at, _ in axes]
+        if math.prod(map(len, reached)) > MOST_POOLED:
+            raise Undecided(f"its {node.op} has a window of more than {MOST_POOLED} cells")
+        if not (inside := [place for place in itertools.product(*reached) if _is_inside(place, sizes)]):
+            raise Undecided(f"a window of its {node.op} holds only padding")
+        sums = tuple(self.terms(data, (*index[:2], *place), channels, taps) for place in inside)
+        if "Max" in node.op:
+            return [Term(Kind.MAX, data, (*index[:2], *inside[0]), rivals=sums)]
+        padded = [size + window.end for window, _, size in axes]
+        with_pads = math.prod(sum(at < end for at in places) for places, end in zip(reached, padded, strict=True))
+        count = with_pads if node.attribute("count_include_pad", 0) else len(inside)
+        return [replace(term, weight=term.weight / count) for terms in sums for term in terms]
 
     def _pad(self, node: Node, index: Index, channels: int | None, taps: int | None) -> list[Term]:
         data, shape = node.inputs[0], self.shape(node.inputs[0])

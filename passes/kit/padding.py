@@ -21,7 +21,7 @@ CROP_LOSES_DATA = (
 )
 RESHAPE_NAMES_SIZES = "The Reshape between them names the padded sizes, and a constant shape cannot name the new ones."
 
-ZERO_FILL = Condition("the fill is the conv's zero", f.equals(0), "the fill is another", ONLY_ZERO)
+ZERO_FILL = Condition("the fill is the conv's zero", f.equals(0), "the fill is not zero", ONLY_ZERO)
 
 
 def no_crop(begin: Term, end: Term) -> Condition:

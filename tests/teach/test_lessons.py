@@ -12,10 +12,10 @@ from graphedit.graph.analysis.facts import Facts
 from graphedit.graph.errors import UserError
 from graphedit.graph.io.files import load
 from graphedit.graph.ir.assemble import assemble
-from graphedit.session.session import Session
+from graphedit.session.plugins import with_plugins
 from graphedit.teach.arithmetic import conv_notes
-from graphedit.teach.lesson import Question, Stage
-from graphedit.teach.lesson_file import open_lesson
+from graphedit.teach.lesson import Stage
+from graphedit.teach.lesson_file import open_lesson, shipped_lessons, symbols_in
 
 DOCUMENTED = re.search(
     r"````markdown\n(.*?)````", (Path(__file__).parents[2] / "docs/lessons.md").read_text("utf-8"), re.DOTALL
@@ -28,19 +28,24 @@ def opened(folder, text):
 
 
 def answers(lesson):
-    return [Question.of(step, Session(step.stage.model(), step.rules())).answer for step in lesson.steps if step.ask]
+    return [number for step in lesson.steps if step.ask for number in step.question.answer]
 
 
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("conv-arithmetic", [5, 7, 4, 5, 4]),
-        ("transposed-conv", [9, 7, 8, 1]),
+        ("conv-arithmetic", [15, 5, 7, 4, 5, 4]),
+        ("conv-matrix", [2, 2]),
         ("fuse-pad", [3, 0]),
-        ("flatten-atrous", [3, 3]),
-        ("split-grouped", [2, 216]),
+        ("transposed-conv", [10, 11, 7, 7, 8, 11, 1]),
+        ("sub-pixel", [4, 9, 2]),
+        ("flatten-atrous", [23, 14, 6, 3]),
+        ("split-grouped", [5, 2, 216]),
         ("depthwise-to-mul", [2, 5]),
-        ("infer-layout", [8]),
+        ("infer-layout", [13, *(1, 5, 3, 4), *(0, 3, 1, 2)]),
+        ("fold-batchnorm", [2, -5, *(2, 4, 6), -3]),
+        ("merge-branches", [6, 5]),
+        ("pass-order", [1, 2, 5, 4]),
     ],
 )
 def test_the_engines_answers_are_those_that_the_text_leads_to(name, expected):
@@ -51,6 +56,42 @@ def test_the_engines_answers_are_those_that_the_text_leads_to(name, expected):
 def test_the_documented_lesson_opens(text, tmp_path):
     lesson = opened(tmp_path, text)
     assert (lesson.title, lesson.steps[0].text[:12], answers(lesson)) == ("Strides", "A 3×3 kernel", [3])
+
+
+CALLED = {
+    **{"i": "input size", "o": "output size", "k": "taps|kernel", "s": "stride", "d": "dilation", "e": "span"},
+    **{"q": "padding", "p": "Pad", "c": "crop|channel", "b": "block|bias", "a": "output_padding", "g": "groups"},
+    **{"C": "channels", "M": "channels", "m": "multiplier", "α": "scale", "β": "shift", "x": "input|image"},
+    **{"y": "output", "w": "kernel|weight|column", "H": "height", "W": "width|weights", "h": "row"},
+}
+
+
+@pytest.mark.parametrize("name", shipped_lessons())
+def test_a_symbol_is_named_where_a_lesson_first_uses_it(name):
+    met = set()
+    for step in open_lesson(name).steps:
+        for symbol in symbols_in(step.text) & CALLED.keys() - met:
+            assert re.search(CALLED[symbol], step.text), f"{symbol} in {step.heading}"
+            met.add(symbol)
+
+
+def test_the_working_leaves_out_what_is_not_taught_and_explains_the_rest(tmp_path):
+    first = open_lesson("conv-arithmetic").steps[2].question
+    assert [note.term.symbolic for note in first.working] == ["i − k + 1"]
+    formula, meanings = opened(tmp_path, DOCUMENTED).steps[0].question.working
+    assert formula.term.symbolic == "⌊(i − k) / s⌋ + 1"
+    assert "s: stride" in meanings.text
+
+
+def test_a_lesson_can_name_a_plugins_pass(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "released/files", tmp_path, dirs_exist_ok=True)
+    text = re.sub(
+        r"scene.*taps", 'model = "scaled.onnx"\npass = "scale-into-conv"\ndo = "apply', DOCUMENTED, flags=re.S
+    )
+    with pytest.raises(UserError, match='no pass "scale-into-conv"'):
+        opened(tmp_path, text)
+    [step] = open_lesson(str(tmp_path / "lesson.md"), with_plugins([tmp_path / "plugin.py"])).steps
+    assert [rule.name for rule in step.rules()] == ["scale-into-conv"]
 
 
 def test_a_lesson_can_use_a_model_file(tmp_path):
@@ -76,6 +117,10 @@ def test_a_lesson_can_use_a_model_file(tmp_path):
         ("H size", "H sise", 'line 13: .*no "H sise"; it has H span'),
         ('show = "taps"', 'do = "apply"', "line 14: There is no match"),
         ("size = 8", 'model = "own.onnx"', "line 11: a step has a scene or a model, not both"),
+        ('show = "taps"', 'picture = "stamps"', 'line 14: The picture "stamps" is of the scene transposed-conv'),
+        ('show = "taps"', 'picture = "matrix"', "line 14: .*at most 16 cells"),
+        ('show = "taps"', 'show = "picture"', "line 14: name the picture"),
+        ('show = "taps"', 'do = "run"', "line 14: There is no match"),
         ('scene = "conv"', "", "line 9: the first step has to name"),
     ],
 )

@@ -9,7 +9,7 @@ import pytest
 from oracle import runner
 from shelf import EVERY_FILE, MODELS, printed
 
-from graphedit.draw.taps import TapsPicture
+from graphedit.draw.figure import Still
 from graphedit.graph.analysis.facts import Facts
 from graphedit.graph.errors import Undecided, UserError
 from graphedit.graph.io.files import load
@@ -20,10 +20,14 @@ from graphedit.passes.kit.rule import Purpose
 from graphedit.samples.more_rewrites import BUILDERS
 from graphedit.samples.net import Net
 from graphedit.session.session import Session
+from graphedit.teach.by_hand import small_input
+from graphedit.teach.figures.taps import taps_figure
 from graphedit.teach.lesson import Stage, first_match
 from graphedit.teach.scenes import CHOICES, SCENES
 from graphedit.teach.taps import Taps
 from graphedit.teach.tracer import Kind, Tracer
+
+LINEAR = list(SCENES)[:7]
 
 
 def random_session(scene, seed, with_match):
@@ -57,12 +61,12 @@ def assert_taps_are_impulse_responses(model, choose):
         assert constant == pytest.approx(silence[index], abs=1e-5)
 
 
-@pytest.mark.parametrize(("scene", "seed"), itertools.product(SCENES, range(4)))
+@pytest.mark.parametrize(("scene", "seed"), itertools.product(LINEAR, range(4)))
 def test_taps_agree_with_impulse_responses(scene, seed):
     assert_taps_are_impulse_responses(random_session(scene, seed, with_match=False).model, random.Random(seed))
 
 
-@pytest.mark.parametrize(("scene", "seed"), itertools.product(SCENES, range(4, 8)))
+@pytest.mark.parametrize(("scene", "seed"), itertools.product(LINEAR, range(4, 8)))
 def test_a_rewrite_keeps_the_taps(scene, seed):
     session = random_session(scene, seed, with_match=True)
     assert_taps_are_impulse_responses(session.model, random.Random(seed))
@@ -80,29 +84,60 @@ def test_a_rewrite_keeps_the_taps(scene, seed):
     assert_taps_are_impulse_responses(inlined, random.Random(seed))
 
 
+def taps_of(session):
+    match = first_match(session)
+    nodes = match.site.nodes if match else session.model.main.sorted_nodes()
+    return Taps.of(session.facts, session.shown, nodes, match.edit() if match and match.is_sound else None)
+
+
 def drawn(scene, **knobs):
     stage = Stage(scene, knobs)
-    session = Session(stage.model(), stage.rules(), verify=False)
-    match = first_match(session)
-    return printed(TapsPicture(Taps.of(session.facts, session.shown, match.site.nodes, match.edit()), 0, (0, 0)), 60)
+    return printed(Still(taps_figure(taps_of(Session(stage.model(), stage.rules(), verify=False)), extent=(8, 8))), 100)
 
 
-def test_padding_is_marked_by_kind_and_holes_show():
-    rows = [line[:15].split() for line in drawn("fuse-pad", conv_pad=1, dilation=2).splitlines()[2:7]]
-    assert rows == [
-        ["◆1", "·", "◆2", "·", "◆3"],
-        ["·"] * 5,
-        ["◆4", "·", "■5", "·", "■6"],
-        ["·"] * 5,
-        ["◆7", "·", "■8", "·", "■9"],
-    ]
-    assert "●1" in drawn("fuse-pad")
-    assert "▲1" in drawn("fuse-pad", mode="reflect")
+def assert_values_are_the_models(model):
+    taps = Taps.of(Facts(model), Facts(model), model.main.sorted_nodes(), None)
+    x = np.zeros(taps.input.shape, np.float32)
+    for index in np.ndindex(x.shape):
+        x[index] = small_input((0, *taps.input.position(index)))
+    shown = [cell.value for cell in taps_figure(taps, extent=(99, 99)).named("y")]
+    np.testing.assert_allclose(shown, runner(assemble(model))({"x": x})[0].ravel(), rtol=1e-5)
 
 
-def test_phases_and_groups_show():
-    assert "c  d  c  d" in drawn("flatten-atrous")
-    assert "· · ■ ■   · · ■ ■" in drawn("split-grouped")
+@pytest.mark.parametrize(("scene", "seed"), itertools.product(["transposed-conv", "flatten-atrous", "pool"], range(6)))
+def test_the_values_shown_are_those_that_onnxruntime_computes(scene, seed):
+    assert_values_are_the_models(random_session(scene, seed, with_match=False).model)
+
+
+@pytest.mark.parametrize(
+    ("op", "settings"),
+    [
+        ("MaxPool", {"kernel_shape": [2, 3], "dilations": [2, 1], "pads": [1, 0, 1, 2]}),
+        ("MaxPool", {"kernel_shape": [3, 3], "strides": [2, 2], "auto_pad": "SAME_UPPER"}),
+        ("AveragePool", {"kernel_shape": [3, 3], "pads": [1, 2, 0, 1], "count_include_pad": 1}),
+        ("AveragePool", {"kernel_shape": [3, 3], "strides": [2, 2], "ceil_mode": 1}),
+        ("GlobalAveragePool", {}),
+        ("GlobalMaxPool", {}),
+    ],
+)
+def test_taps_work_through_a_pool_behind_a_conv(op, settings):
+    net = Net()
+    x = net.op("Conv", "conv", net.input("x", [1, 1, 8, 8]), net.weight("w", 1, 1, 3, 3))
+    model = Model(net.model(net.op(op, "y", x, **settings)))
+    assert_values_are_the_models(model)
+
+
+def test_padding_is_marked_by_kind_and_the_sum_is_written_out():
+    assert "◇0 ○0  2  1  3  1  4 ○0 ◇0" in drawn("fuse-pad", conv_pad=1, axes=1)
+    assert "y[0] = 1·1 + 2·2 + 1·3 = 8" in drawn("fuse-pad", mode="reflect", axes=1)
+    assert "y[0,0] = max(2, 1, 1, 4) = 4" in drawn("pool")
+
+
+def test_a_sum_over_one_channel_of_several_is_called_a_part():
+    shown = drawn("split-grouped")
+    assert "part of y[0,0,0]" in shown
+    assert "not in the sum: 1 more input channel" in shown
+    assert "· · ■ ■" in shown
 
 
 @pytest.mark.parametrize("path", [p for p in EVERY_FILE[:-1] if p.stem not in BUILDERS], ids=lambda path: path.stem)
@@ -113,10 +148,11 @@ def test_every_core_match_has_taps_or_says_why_not(path):
     for match in found:
         try:
             taps = Taps.of(session.facts, session.shown, match.site.nodes, match.edit() if match.is_sound else None)
+            figure = taps_figure(taps, extent=(2, 2))
         except Undecided as reason:
             assert match.rule.name == "infer-layout", reason
         else:
-            assert "y[0," in printed(TapsPicture(taps, 0, (0, 0)))
+            assert "y[0," in printed(Still(figure))
 
 
 def test_channels_last_data_is_drawn_along_its_length():
@@ -134,7 +170,8 @@ def test_an_op_behind_the_conv_that_is_no_sum_is_named():
     session = Session(Model(net.model(net.to_space("out", x, 3, [2, 2], [2, 2]))), [flatten_atrous], verify=False)
     match = first_match(session)
     taps = Taps.of(session.facts, session.shown, match.site.nodes, match.edit())
-    assert printed(TapsPicture(taps, 0, (0, 0))) == "There are no taps to show: its Mul is not a sum of cells\n"
+    with pytest.raises(Undecided, match="its Mul is not a sum of cells"):
+        taps_figure(taps)
 
 
 def test_a_fused_activation_is_named_as_not_shown():
@@ -142,7 +179,7 @@ def test_a_fused_activation_is_named_as_not_shown():
     x, weight = net.input("x", [1, 1, 4, 4]), net.weight("w", 1, 1, 1, 1)
     model = Model(net.model(net.op("com.microsoft:FusedConv", "conv", x, weight, activation="Relu")))
     taps = Taps.of(Facts(model), Facts(model), model.main.sorted_nodes(), None)
-    assert "(not shown: Relu)" in printed(TapsPicture(taps, 0, (0, 0)))
+    assert taps_figure(taps).remark == "not in the sum: Relu"
 
 
 @pytest.mark.parametrize("mode", ["wrap", "reflect", "edge"])

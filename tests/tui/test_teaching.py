@@ -1,22 +1,35 @@
 import pytest
 
-from graphedit.teach.lesson_file import open_lesson, shipped_lessons
+from graphedit.teach.lesson_file import next_lesson, open_lesson, shipped_lessons
+from graphedit.teach.progress import Progress
 from graphedit.teach.scenes import SCENES
 from graphedit.tui.screens.lesson import LessonScreen
 from graphedit.tui.screens.playground import Playground
+from graphedit.tui.screens.practice import Practice
 
 SMALL = (80, 24)
 
 
+def assert_all_in_view(screen):
+    assert not screen.tutor.scroller.max_scroll_y, screen.step.heading
+    if pane := {"picture": screen.picture, "taps": screen.taps}.get(screen.tab):
+        assert pane.drawing.fits, screen.step.heading
+    if screen.tab == "taps":
+        rows = screen.taps.figure.grids[-1].rows
+        assert (len(rows), len(rows[0])) == screen.taps.taps.output.grid or screen.step.stage.scene.startswith("depth")
+
+
 @pytest.mark.parametrize("name", shipped_lessons())
-async def test_enter_alone_walks_a_lesson_to_its_end(name, using):
+async def test_enter_alone_walks_a_lesson_whose_every_step_fits(name, using):
     lesson = open_lesson(name)
     async with using(lambda: LessonScreen(lesson), SMALL) as user:
         for number, step in enumerate(lesson.steps, 1):
             assert f"step {number} of" in user.text
+            assert_all_in_view(user.workspace)
             if step.ask:
                 await user.press("enter", "enter")
                 assert "The working" in user.text
+                assert_all_in_view(user.workspace)
             if step.do:
                 await user.press("enter")
                 assert (
@@ -24,36 +37,83 @@ async def test_enter_alone_walks_a_lesson_to_its_end(name, using):
                 )
             assert not user.notices
             await user.press("enter")
-        assert user.app._exit if name == "infer-layout" else user.workspace.lesson.name != name
+        assert user.workspace.lesson.name != name if next_lesson(name) else user.app._exit
+    assert Progress.load().of_lesson(name) == "✓"
 
 
-async def test_an_answer_is_hidden_and_then_checked(using):
-    async with using(lambda: LessonScreen(open_lesson("conv-arithmetic"))) as user:
-        await user.press("enter")
+@pytest.mark.parametrize("size", [(120, 35), (160, 45)])
+async def test_the_longest_steps_fit_larger_screens_and_zooming_keeps_the_question(size, using):
+    async with using(lambda: at("flatten-atrous", 7), size) as user:
+        assert_all_in_view(user.workspace)
+        await user.press("z")
+        assert_all_in_view(user.workspace)
+        assert "What is the padding q₀′" in user.text
+        assert user.workspace.picture.size.width == size[0]
+
+
+def at(name, step):
+    screen = LessonScreen(open_lesson(name))
+    screen.index = step - 1
+    return screen
+
+
+async def test_a_wrong_answer_gets_a_hint_and_another_try(using):
+    async with using(lambda: at("conv-arithmetic", 3)) as user:
         assert "5×5" not in user.text
-        await user.press("6", "enter")
-        assert "Not 6" in user.text
-        assert "⌊(7 + 0 + 0 − 3) / 1⌋ + 1 = 5" in user.text
-        await user.press("enter", "9", "backspace", "7", "enter")
-        assert "Yes, 7" in user.text
+        await user.press("4", "enter")
+        assert "Not 4. Did you forget the first" in user.text
+        assert "5×5" not in user.text
+        await user.press("9", "backspace", "5", "enter")
+        assert "Yes, 5" in user.text
+        assert "o = i − k + 1 = 7 − 3 + 1 = 5" in user.text
+        assert "5×5" in user.text
 
 
-@pytest.mark.parametrize(("typed", "said"), [("4.5", "Not 4.5"), ("7-3+1", "Yes, 7-3+1")])
+@pytest.mark.parametrize(("typed", "said"), [("4.5", "Not 4.5"), ("7-3+1", "Yes, 7-3+1"), ("7-", "cannot be read")])
 async def test_an_answer_is_read_as_it_was_typed(typed, said, using):
-    async with using(lambda: LessonScreen(open_lesson("conv-arithmetic"))) as user:
-        await user.press("enter", *typed, "enter")
+    async with using(lambda: at("conv-arithmetic", 3)) as user:
+        await user.press(*typed, "enter")
         assert said in user.text
 
 
+async def test_a_lesson_opens_where_it_was_left(using):
+    async with using(lambda: LessonScreen(open_lesson("fuse-pad"))) as user:
+        await user.press("n", "n")
+    async with using(lambda: LessonScreen(open_lesson("fuse-pad"))) as user:
+        assert "step 3 of" in user.text
+
+
+async def test_a_picture_follows_the_keys_and_the_mouse(using, snapshot):
+    async with using(lambda: at("transposed-conv", 1), SMALL) as user:
+        await user.press("right", "right")
+        assert user.text == snapshot
+        pane = user.workspace.picture
+        [first] = pane.figure.named("y[0]")
+        x, y = pane.drawing.places[first]
+        await user.pilot.hover(pane, (x, y + pane._margin))
+        assert "y[0] = 2·1 = 2" in user.text
+
+
 async def test_taps_follow_the_keys_and_play(using, snapshot):
-    async with using(lambda: LessonScreen(open_lesson("flatten-atrous")), SMALL) as user:
+    async with using(lambda: at("fuse-pad", 1), SMALL) as user:
         await user.press("right", "down")
-        assert user.workspace.taps.position == (1, 1)
         assert user.text == snapshot
         taps = user.workspace.taps
-        taps.playing, taps.position = True, (0, 5)
+        taps.playing, taps.position = True, (0, 3)
         taps.tick()
         assert taps.position == (1, 0)
+
+
+async def test_practice_hints_remembers_and_goes_on(using):
+    async with using(lambda: Practice(["sizes"], "seed"), SMALL) as user:
+        screen = user.app.screen
+        first = screen.attempt.question
+        await user.press(*"99", "enter")
+        assert "Not 99" in user.text
+        await user.press(*first.solution, "enter", "enter")
+        assert screen.attempt.question.text != first.text
+        await user.press(*screen.attempt.question.solution, "enter")
+        assert "sizes · 1 of the last 2 right at once" in user.text
 
 
 async def test_the_playground_follows_its_knobs(using):
@@ -66,7 +126,9 @@ async def test_the_playground_follows_its_knobs(using):
         assert "near miss: the fill is 0.5, not 0" in user.text
 
 
-@pytest.mark.parametrize("scene", SCENES)
+@pytest.mark.parametrize(
+    "scene", [name for name, scene in SCENES.items() if "kernel" in scene.defaults and name != "pool"]
+)
 async def test_numbers_that_make_no_model_are_named(scene, using):
     async with using(lambda: Playground(scene), SMALL) as user:
         screen = user.workspace

@@ -58,10 +58,9 @@ SIGNS = {
     },
     "Cells": {
         "□ ◇ ○ △": "input, the conv's own padding, a Pad's fill, a Pad's copy",
-        "■ ◆ ● ▲": "the same under a tap; the number says which",
-        "·": "a hole: inside the window, but between taps",
-        "a b c …": "the phases of a space-to-batch",
-        "× ⋯ *": "cropped; cells left out; a value that differs",
+        "■ ◆ ● ▲": "the same under a tap",
+        "× ⊘": "cropped",
+        "⋯ *": "cells left out; a value that differs",
     },
     "In the graph": {
         "3×3 s2 d2 g4": "kernel, stride, dilation, groups",

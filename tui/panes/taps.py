@@ -4,29 +4,29 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, ClassVar
 
-from rich.console import Group
-from rich.text import Text
-from textual import events
-from textual.app import ComposeResult
+from rich.segment import Segment
+from rich.style import Style
 from textual.binding import Binding, BindingType
-from textual.containers import VerticalScroll
-from textual.widgets import Static
 
 from ...draw import palette
-from ...draw.flow import Flow
+from ...draw.text import key_hints
+from ...graph.errors import Undecided
+from ..widgets.lines import Line
+from .figure import FigurePane
 
 if TYPE_CHECKING:
+    from ...teach.figures.figure import Cell
     from ...teach.taps import Taps
 
 SECONDS_PER_CELL = 0.5
+EXTENTS = ((1, 1), (2, 2), (3, 3), (4, 4), (5, 5), (6, 6), (7, 7), (8, 8), (8, 12))
+"""Rows and columns of the output. The largest that fits is in view, and the view follows the pointer."""
 
 
-class TapsPane(VerticalScroll):
+class TapsPane(FigurePane):
+    """The figure of the part of an output that there is room for."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1, 0)", show=False),
-        Binding("down,j", "move(1, 0)", show=False),
-        Binding("left,h", "move(0, -1)", show=False),
-        Binding("right,l", "move(0, 1)", show=False),
         Binding("c", "channel(1)", show=False),
         Binding("C", "channel(-1)", show=False),
         Binding("space", "play", show=False),
@@ -38,70 +38,81 @@ class TapsPane(VerticalScroll):
         self.position = (0, 0)
         self.channel = 0
         self.playing = False
-        self._body = Static()
-
-    def compose(self) -> ComposeResult:
-        yield self._body
+        self._corner, self._extent_in_view = (0, 0), EXTENTS[0]
+        self._fitted: object = None
+        self._made: object = None
 
     def on_mount(self) -> None:
         self.set_interval(SECONDS_PER_CELL, self.tick)
 
     def show(self, taps: Taps | None) -> None:
         if taps is not self.taps:
-            self.taps = taps
-            self._redraw()
-
-    def on_resize(self) -> None:
-        self._redraw()
+            self.taps, self._fitted, self._made = taps, None, None
+            self.redraw()
 
     def tick(self) -> None:
         if self.playing and self.taps:
             rows, columns = self.taps.output.grid
             self.position = divmod((self.position[0] * columns + self.position[1] + 1) % (rows * columns), columns)
-            self._redraw()
+            self.redraw()
 
     def action_move(self, down: int, right: int) -> None:
         self.position = self.position[0] + down, self.position[1] + right
-        self._redraw()
-
-    def _redraw(self) -> None:
-        if (taps := self.taps) is None:
-            return
-        from ...draw.taps import TapsPicture  # the first picture of the graph should not wait for this
-
-        (row, column), (rows, columns) = self.position, taps.output.grid
-        self.position = max(0, min(row, rows - 1)), max(0, min(column, columns - 1))
-        self.channel %= taps.output.shape[taps.output.channel]
-        most_rows = max(5, min(11, self.size.height // len(taps.sides) - 7))
-        keys = (
-            "arrows move" if self.has_focus else "2 gives it the arrows",
-            f"space {'stops' if self.playing else 'plays'}",
-            "c channel",
-        )
-        hint = Flow([Text(key, palette.QUIET) for key in keys], " · ")
-        self._body.update(Group(TapsPicture(taps, self.channel, self.position, most_rows), hint))
+        self.redraw()
 
     def action_channel(self, by: int) -> None:
         self.channel += by
-        self._redraw()
+        self.redraw()
 
     def action_play(self) -> None:
         self.playing = not self.playing
-        self._redraw()
+        self.redraw()
 
     def watch_has_focus(self, _has_focus: bool) -> None:
         super().watch_has_focus(_has_focus)
-        self._redraw()
+        self.redraw()
 
-    def on_click(self, event: events.Click) -> None:
-        self._point(event)
+    def point_at(self, cell: Cell) -> None:
+        self.position = next((at for at, each in self._outputs().items() if each is cell), self.position)
+        self.redraw()
 
-    def on_mouse_move(self, event: events.MouseMove) -> None:
-        # Where the grid is a window on more, it moves with the cell, and would run away under the pointer.
-        if self.taps and max(self.taps.output.grid) <= 7:
-            self._point(event)
+    def visible_lines(self, width: int, height: int) -> list[Line]:
+        if self.taps:
+            try:  # cells are traced as they come into view, and each may take another way back
+                self._follow_position(self.taps, width - 1, height - 1)
+            except Undecided as unknown:
+                self.figure, self.notice = None, f"There are no taps to show: {unknown}"
+        keys = "arrows move" if self.has_focus else "2 gives it the arrows"
+        hint = key_hints(f"{keys} · space {'stops' if self.playing else 'plays'} · c channel")
+        hint.align("center", width)
+        last = Segment.apply_style(hint.render(self.app.console, end=""), Style.parse(palette.QUIET))
+        return [*super().visible_lines(width, max(height - 1, 0)), list(last)][:height]
 
-    def _point(self, event: events.MouseEvent) -> None:
-        if (cell := event.style.meta.get("cell")) and tuple(cell) != self.position:
-            self.position = cell[0], cell[1]
-            self._redraw()
+    def _follow_position(self, taps: Taps, width: int, height: int) -> None:
+        from ...draw.figure import Drawing
+        from ...teach.figures.taps import taps_figure
+
+        self.channel %= taps.output.shape[taps.output.channel]
+        if self._fitted != (width, height):
+            self._fitted, self._extent_in_view = (width, height), EXTENTS[0]
+            for extent in EXTENTS[1:]:
+                if not Drawing(taps_figure(taps, self.channel, (0, 0), extent), width, height).fits:
+                    break
+                self._extent_in_view = extent
+        axes = zip(self.position, self._corner, self._extent_in_view, taps.output.grid, strict=True)
+        (row, top), (column, left) = (_followed(*axis) for axis in axes)
+        self.position, self._corner = (row, column), (top, left)
+        if self._made != (view := (self.channel, self._corner, self._extent_in_view)):
+            self.figure, self.drawing, self._made = taps_figure(taps, *view), None, view
+        self.pointed = self._outputs().get(self.position)
+
+    def _outputs(self) -> dict[tuple[int, int], Cell]:
+        rows = next((grid.rows for grid in self.figure.grids if grid.title == "y"), ()) if self.figure else ()
+        top, left = self._corner
+        return {(y, x): cell for y, row in enumerate(rows, top) for x, cell in enumerate(row, left) if cell}
+
+
+def _followed(place: int, first: int, count: int, size: int) -> tuple[int, int]:
+    """The place within an axis, and the first place in view, moved no further than it has to."""
+    place = max(0, min(place, size - 1))
+    return place, max(0, place - count + 1, min(first, place, size - count))

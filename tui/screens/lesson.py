@@ -1,37 +1,37 @@
-"""A lesson: a step of text beside a live model."""
+"""A lesson: a step of text, and the picture or the live model that it is about."""
 
 from __future__ import annotations
 
-from fractions import Fraction
 from typing import ClassVar
 
-from rich.console import Group, RenderableType
+from rich.console import RenderableType
 from rich.text import Text
-from textual import events, work
+from textual import events
 from textual.binding import Binding, BindingType
-from textual.containers import Vertical
 from textual.widget import Widget
-from textual.widgets import Static
 
 from ...draw import palette
-from ...draw.maths import Maths
 from ...draw.prose import Prose
+from ...draw.question import answer_line, feedback, next_move
 from ...draw.text import plain
 from ...session.check.worker import Worker
 from ...session.session import Session
-from ...teach.lesson import Lesson, Question, Step
+from ...teach.lesson import Lesson, Step, run_passes
 from ...teach.lesson_file import next_lesson, open_lesson
-from ...teach.typed import LONGEST, Unreadable, read_number
-from ..panes.tab import Scroller
+from ...teach.progress import Progress
+from ...teach.question import Attempt
+from ..panes.figure import FigurePane
+from ..panes.tutor import SIDE_BY_SIDE, Tutor, takes_key
 from ..state.editor_state import EditorState
 from ..state.snapshot import TAB_NAMES, Snapshot
 from .workspace import Workspace
 
-ANSWER_KEYS = "0123456789.,+-−*/×x·()= "
-_DOING = {"apply": ("a", "applies the rewrite"), "force": ("f", "forces the rewrite")}
+_DOING = {"apply": ("a", "applies the rewrite"), "force": ("f", "forces the rewrite"), "run": ("a", "runs the passes")}
 
 
 class LessonScreen(Workspace):
+    """It opens at the step where it was left."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "onward", "go on", priority=True),
         Binding("n", "turn(1)", show=False),
@@ -39,23 +39,23 @@ class LessonScreen(Workspace):
         Binding("a", "apply(False)", "apply"),
         Binding("u", "travel(-1)", "undo"),
         Binding("f", "force", "force"),
+        Binding("z", "zoom", "zoom"),
         Binding("question_mark", "help", "symbols"),
         Binding("q", "close", "quit"),
     ]
+    WIDE = 160
+    OWN_TABS = ("picture",)
     FIRST_FOCUS = "prose"
 
     def __init__(self, lesson: Lesson) -> None:
         super().__init__()
         self.lesson = lesson
-        self.index = 0
-        self.typed = ""
-        self.given: Fraction | None = None
-        self.question: Question | None = None
-        """Known once the student has answered."""
-        self.passing = False
-        """Whether enter was pressed once with no answer."""
+        self.index = Progress.load().steps.get(lesson.name, 0)
+        self.attempt: Attempt | None = None
         self.done = False
         """Whether the step's action has been taken."""
+        self._zoomed = False
+        self._written: object = None
 
     @property
     def step(self) -> Step:
@@ -63,127 +63,126 @@ class LessonScreen(Workspace):
 
     @property
     def is_asking(self) -> bool:
-        return bool(self.step.ask) and self.question is None
+        return self.attempt is not None and not self.attempt.is_over
+
+    @property
+    def is_stacked(self) -> bool:
+        return self._zoomed or self.app.size.width < SIDE_BY_SIDE
 
     def own_panes(self) -> list[Widget]:
-        self._text, self._prompt = Static(), Static(id="prompt")
-        self._scroller = Scroller(self._text, id="prose")
-        self._pane = Vertical(self._scroller, self._prompt, id="lesson")
-        return [self._pane]
+        self.tutor, self.picture = Tutor(), FigurePane()
+        return [self.tutor, self.picture]
 
     def heading(self) -> Text:
-        progress = f" · step {self.index + 1} of {len(self.lesson.steps)}"
-        return Text.assemble(
-            (" graphedit · ", palette.QUIET), plain(self.lesson.title, palette.STRONG), (progress, palette.QUIET)
-        )
+        progress = (f" · {self._position()}", palette.QUIET)
+        return Text.assemble((" graphedit · ", palette.QUIET), plain(self.lesson.title, palette.STRONG), progress)
 
     def on_mount(self) -> None:
         self.action_turn(0)
+        self.call_later(lambda: self.open_tab(self.tab, focus=not self.is_asking))  # after the panes have settled in
+
+    def on_resize(self, event: events.Resize) -> None:
+        self._write()
 
     def show(self, snapshot: Snapshot) -> None:
         super().show(snapshot)
-        if self.step.do and not self.done:
-            self.done = snapshot.position > 0 if self.step.do == "apply" else snapshot.forced
-            if self.done and self.step.do == "apply":
-                self.open_tab("graph" if self.narrow else "node")
+        if self.step.do and not self.done and not self.is_asking:
+            self.done = snapshot.forced if self.step.do == "force" else snapshot.position > 0
+            if self.done and self.step.do != "force":
+                self._open("graph")
         self._write()
 
     def action_turn(self, by: int) -> None:
         self.index = max(0, min(self.index + by, len(self.lesson.steps) - 1))
-        self.typed, self.question, self.done, self.passing = "", None, False, False
-        step = self.step
-        tab = "graph" if step.ask else step.show
-        if tab not in self.tabs.names:  # on a wide screen the graph is a pane of its own
-            tab = "node" if step.show == "graph" else step.show
-        self.open_tab(tab, focus=tab == "taps" and not step.ask)
+        step, compact = self.step, self.is_stacked
+        self.attempt, self.done = step.question and Attempt(step.question), False
+        self._open(step.show if not step.question else "picture" if step.figure else "graph")
 
         def make(worker: Worker) -> EditorState:
             state = EditorState(Session(step.stage.model(), step.rules(), worker=worker))
             state.tab, state.concealed = self.tab if self.tab in TAB_NAMES else "preview", bool(step.ask)
+            state.maths_first = step.show == "maths" or bool(step.ask)
+            if compact:
+                state.navigation.change_detail(-1)
             state.selection.current(search=True)
             return state
 
         self.driver.open(make)
-        self._scroller.scroll_home(animate=False)
+        Progress.load().reach(self.lesson.name, self.index)
         self._write()
 
     def action_onward(self) -> None:
         """Enter does whatever comes next, so a student can get through with that one key."""
-        step = self.step
-        if self.is_asking and not self.typed and not self.passing:
-            self.passing = True
+        if self.attempt and not self.attempt.is_over:
+            self.attempt.submit()
+            if self.attempt.is_over:
+                self.driver.send(lambda state: setattr(state, "concealed", False))
+                self._open(self.step.show)
             self._write()
-        elif self.is_asking:
-            try:
-                self.given = read_number(self.typed) if self.typed else None
-            except Unreadable as reason:
-                self.notify(f"That cannot be read: {reason}.", markup=False)
-            else:
-                self._answer()
-        elif step.do == "force" and not self.done:
+        elif self.step.do == "force" and not self.done:
             self.action_force()
-        elif step.do == "apply" and not self.done:
+        elif self.step.do and not self.done:
             self.action_apply(False)
         elif self.index + 1 < len(self.lesson.steps):
             self.action_turn(1)
-        elif following := next_lesson(self.lesson.name):
-            self.lesson, self.index = open_lesson(following), 0
-            self.action_turn(0)
         else:
-            self.end()
+            Progress.load().finish(self.lesson.name)
+            if following := next_lesson(self.lesson.name):
+                self.lesson, self.index = open_lesson(following, self.step.stage.known), 0
+                self.action_turn(0)
+            else:
+                self.end()
+
+    def action_apply(self, whole_pass: bool) -> None:
+        if self.step.do == "run":
+            self.driver.send(lambda state: run_passes(state.session) and state.stepped())
+        else:
+            super().action_apply(whole_pass)
+
+    def action_zoom(self) -> None:
+        """The text stays, above what is zoomed."""
+        self._zoomed = not self._zoomed
+        self.set_class(self._zoomed and self.graph.has_focus, "on-graph")
+        self._write()
+
+    def action_leave(self) -> None:
+        if self._zoomed:
+            self.action_zoom()
+        else:
+            super().action_leave()
 
     def on_key(self, event: events.Key) -> None:
-        """While a question is open, digits are the answer and not tabs."""
-        if self.is_asking and (event.key == "backspace" or (event.character or "?") in ANSWER_KEYS):
-            event.stop()
-            event.prevent_default()
-            self.typed = (
-                self.typed[:-1] if event.key == "backspace" else (self.typed + (event.character or ""))[:LONGEST]
-            )
+        if takes_key(self.attempt, event):
             self._write()
 
-    @work(group="answer", exclusive=True, exit_on_error=False)
-    async def _answer(self) -> None:
-        step = self.step
+    def _open(self, show: str) -> None:
+        """On a wide screen the graph is a pane of its own."""
+        tab = "preview" if show == "maths" else show if show in self.tabs.names else "node"
+        self.open_tab(tab, focus=not self.is_asking)
 
-        def reveal(state: EditorState) -> Question:
-            state.concealed = False
-            return Question.of(step, state.session)
-
-        question = await self.driver.ask(reveal)
-        if step is self.step:
-            self.question = question
-            self.open_tab(step.show, focus=step.show == "taps")
-            self._write()
-            self._scroller.scroll_end(animate=False)
+    def _position(self) -> str:
+        return f"step {self.index + 1} of {len(self.lesson.steps)}"
 
     def _write(self) -> None:
-        self._pane.border_title = plain(self.step.heading)
-        self._text.update(Group(Prose(self.step.text), *self._feedback()))
-        self._prompt.update(self._next_move())
-        self._header.update(self.heading())
-
-    def _feedback(self) -> list[RenderableType]:
-        if self.question is None:
-            return []
-        if self.given == self.question.answer:
-            verdict = Text(f"✓ Yes, {self.typed}.", f"bold {palette.GOOD}")
-        else:
-            wrong = f"✗ Not {self.typed}. " if self.typed else ""
-            verdict = Text(f"{wrong}The working:", f"bold {palette.CAUTION}")
-        return [Text(), verdict, Maths(self.question.working, labels=False)]
+        step, attempt, stacked = self.step, self.attempt, self.is_stacked
+        self.set_class(stacked, "stacked")
+        self.set_class(self._zoomed, "enlarged")
+        figure = attempt.question.figure if attempt and self.is_asking else step.figure
+        self.picture.show_figure(figure, "This step has no picture of its own. The Taps tab draws its model.")
+        prompt = answer_line(attempt, "  " if stacked else "\n") if attempt and self.is_asking else self._next_move()
+        if self._written == (written := (id(step), stacked, prompt, attempt and attempt.remark)):
+            return
+        self._written, said = written, feedback(attempt) if attempt else []
+        # Where room is short, the working takes the place of what led up to the question.
+        text = step.text.rpartition("\n\n")[2] if stacked and attempt and attempt.is_over else step.text
+        body: list[RenderableType] = [Prose(text, dense=stacked), *[Text()] * (bool(said) and not stacked), *said]
+        self.tutor.write(f"{step.heading} · {self._position()}" if stacked else step.heading, body, prompt, bool(said))
+        self._head()
 
     def _next_move(self) -> Text:
-        accent = f"bold {palette.ACCENT}"
-        if self.is_asking:
-            hint = "or enter again for the working" if self.passing else "type a number, then enter"
-            return Text.assemble("Your answer: ", (f"{self.typed}▏", accent), (f"\n{hint}", palette.QUIET))
         if self.step.do and not self.done:
-            key, effect = _DOING[self.step.do]
-        elif self.index + 1 < len(self.lesson.steps):
-            key, effect = "enter", "goes on"
-        elif following := next_lesson(self.lesson.name):
-            key, effect = "enter", f"starts the next lesson, {following}"
-        else:
-            key, effect = "enter", "ends the lesson"
-        return Text.assemble((key, accent), f" {effect}")
+            return next_move(*_DOING[self.step.do])
+        if self.index + 1 < len(self.lesson.steps):
+            return next_move("enter", "goes on")
+        following = next_lesson(self.lesson.name)
+        return next_move("enter", f"starts the next lesson, {following}" if following else "ends the lesson")

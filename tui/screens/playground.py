@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -12,6 +13,8 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from ...draw import palette
+from ...passes.catalogue import RULES
+from ...passes.kit.rule import Rule
 from ...session.check.worker import Worker
 from ...session.session import Session
 from ...teach.lesson import Stage
@@ -43,11 +46,13 @@ class Playground(Workspace):
     WATCHED = (*TAB_NAMES, "graph")
     FIRST_FOCUS = "knobs"
 
-    def __init__(self, scene: str) -> None:
+    def __init__(self, scene: str, known: Sequence[Rule] = RULES) -> None:
+        """The rules of plugins among those `known` are tried before the scene's own."""
         super().__init__()
+        self._known = known
         self.scene = SCENES[scene]
         self.values: dict[str, Value] = dict(self.scene.defaults)
-        self.tab = "taps" if scene.endswith("conv") else "preview"
+        self.tab = "taps" if scene.endswith(("conv", "pool")) else "preview"
         self.problem = ""
         self._build()
 
@@ -90,7 +95,8 @@ class Playground(Workspace):
             self._relabel()
 
     def _build(self) -> None:
-        stage, tab = Stage(self.scene.name, dict(self.values)), self.tab
+        passes = ",".join([*(rule.name for rule in self._known if rule not in RULES), *self.scene.passes])
+        stage, tab = Stage(self.scene.name, dict(self.values), passes=passes, known=self._known), self.tab
         self.problem = ""
 
         def make(worker: Worker) -> EditorState:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -16,18 +16,21 @@ from textual.widgets import Static
 from ...draw import palette
 from ...draw.text import printable, scaled, tail
 from ...samples.catalogue import samples
+from ...teach.exercises.topics import TOPICS
 from ...teach.lesson_file import lesson_titles, open_lesson
+from ...teach.progress import Progress
 from ...teach.scenes import SCENES
 from ..widgets.keys import KeyBar
 from ..widgets.rows import Row, Rows, fixed
 from .editor import Editor, Options
 from .lesson import LessonScreen
 from .playground import Playground
+from .practice import Practice
 from .workspace import Workspace
 
 FIRST_FILES = 4
 NAME_WIDTH = 20
-Entry = tuple[str, str, Callable[[], Workspace]]
+Entry = tuple[str, str, Callable[[], Screen[str | None]]]
 """A name, a line about it, and what opens it."""
 
 
@@ -54,24 +57,31 @@ class Start(Screen[str | None]):
         self.app.push_screen(event.key(), self._came_back)
 
     def _came_back(self, failure: str | None) -> None:
+        rows, relabelled = self.query_one(Rows), list(self._rows())  # with the progress just made
+        rows.fill(relabelled, relabelled[min(rows.cursor, len(relabelled) - 1)].key)
         if failure:
             self.notify(printable(failure), severity="error", markup=False)
 
     def _rows(self) -> Iterator[Row]:
-        options = self._options
+        options, progress = self._options, Progress.load()
         files = sorted(path for path in Path().glob("*.[oO][nN][nN][xX]") if path.is_file())
         nearby: list[Entry] = [(p.name, scaled(p.stat().st_size, "B"), partial(Editor, p, options)) for p in files]
         shipped: list[Entry] = [(name, about, partial(Editor, path, options)) for name, path, about in samples()]
-        sections: dict[str, list[Entry]] = {
+        sections: dict[str, Sequence[Entry]] = {
             "In this folder": nearby[:FIRST_FILES],
             "Start here": shipped[:1],
-            "Lessons": [(name, title, partial(_lesson, name)) for name, title in lesson_titles().items()],
+            "Lessons": [
+                (name, f"{title}  {progress.of_lesson(name)}", partial(_lesson, name))
+                for name, title in lesson_titles().items()
+            ],
+            "Practice": [("all", "fresh questions on every topic", partial(Practice, [*TOPICS]))]
+            + [(n, f"{topic.about}  {progress.of_topic(n)}", partial(Practice, [n])) for n, topic in TOPICS.items()],
             "Playground": [(name, scene.about, partial(Playground, name)) for name, scene in SCENES.items()],
             "More in this folder": nearby[FIRST_FILES:],
             "Samples": shipped[1:],
         }
         for heading, entries in sections.items():
-            if entries and (heading in ("Lessons", "Playground") or not self._lessons_only):
+            if entries and (heading in ("Lessons", "Practice", "Playground") or not self._lessons_only):
                 yield fixed(None, Text(heading, palette.STRONG))
                 for name, about, opener in entries:
                     label = f"  {tail(name, 2 * NAME_WIDTH).ljust(NAME_WIDTH)} "

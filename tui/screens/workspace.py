@@ -35,8 +35,6 @@ from ..widgets.reparent import reparent
 from ..widgets.rows import Row, fixed
 from ..widgets.tabs import TabBar
 
-WIDE = 120
-"""Columns. Below this, side panes become tabs."""
 TURNS = 0.005
 """Seconds."""
 
@@ -54,6 +52,8 @@ class Workspace(Screen[str | None]):
         Binding("z", "zoom", "zoom the pane, or back", show=False),
         Binding("escape", "leave", "come back out", show=False),
     ]
+    WIDE: ClassVar[int] = 120
+    """Columns. Below this, side panes become tabs."""
     OWN_TABS: ClassVar[tuple[str, ...]] = ()
     """The ids of the own panes that are always tabs."""
     FOLDS_INTO_TABS: ClassVar[tuple[str, ...]] = ("graph",)
@@ -67,7 +67,7 @@ class Workspace(Screen[str | None]):
         self.driver = Driver(self.post_message)
         self.snapshot: Snapshot | None = None
         self.tab = "preview"
-        self.narrow = self.app.size.width < WIDE
+        self.narrow = self.app.size.width < self.WIDE
         self._wants_focus = False
         self._activity = ""
 
@@ -133,7 +133,7 @@ class Workspace(Screen[str | None]):
         self.driver.close()
 
     def on_resize(self, event: events.Resize) -> None:
-        if self.narrow != (event.size.width < WIDE):
+        if self.narrow != (event.size.width < self.WIDE):
             self.narrow = not self.narrow
             if self.has_class("zoomed"):
                 self.action_zoom()

@@ -49,6 +49,8 @@ class EditorState:
         self.tab = "preview"
         self.concealed = False
         """While a lesson waits for an answer, nothing may give it away."""
+        self.maths_first = False
+        """Whether the preview begins with the maths."""
         self.forced: ForcedMatch | None = None
         self.changed: list[Node] = []
         """By the latest step, until another match is shown."""

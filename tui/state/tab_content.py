@@ -23,6 +23,7 @@ from ...passes.kit.rule import Match
 from ...session.session import Session
 from ...teach.pytorch import in_pytorch
 from ...teach.taps import Taps
+from ...teach.tracer import POOLS
 from .editor_state import EditorState
 from .lint import report
 from .snapshot import ForcedMatch, TabContent, notice
@@ -49,7 +50,9 @@ def _preview_tab(state: EditorState, match: Match | None) -> TabContent:
     if (forced := state.forced) and forced.match is match:
         return state.memo("forced", forced, lambda: _counterexample(forced))
     preview = session.preview(match, check_later=True)
-    body, costs = state.memo("preview", preview, lambda: (explanation(preview), preview.costs()))
+    body, costs = state.memo(
+        "preview", preview, lambda: (explanation(preview, maths_first=state.maths_first), preview.costs())
+    )
     *asides, verdict = closing_lines(preview, costs, session.check_waits)
     return TabContent(_title(match), body, [verdict, *_hints(match)], asides=asides)
 
@@ -87,17 +90,17 @@ def _subject(state: EditorState, match: Match | None) -> Match | Node | None:
     """The conv under the cursor if that moved last, or if there is no match."""
     navigation = state.navigation
     cursor = navigation.cursor
-    if isinstance(cursor, Node) and cursor in cursor.scope.nodes and _is_conv(cursor):
+    if isinstance(cursor, Node) and cursor in cursor.scope.nodes and _has_taps(cursor):
         return cursor if match is None or (navigation.cursor_moved_last and cursor not in match.site.nodes) else match
-    return match or next(filter(_is_conv, navigation.scope.in_file_order()), None)
+    return match or next(filter(_has_taps, navigation.scope.in_file_order()), None)
 
 
 def _title(subject: Match | Node) -> str:
     return f"{subject.rule.name} at {subject.at}" if isinstance(subject, Match) else subject.label
 
 
-def _is_conv(node: Node) -> bool:
-    return node.op in ops.CONVS or node.domain == ops.OUR_DOMAIN
+def _has_taps(node: Node) -> bool:
+    return node.op in ops.CONVS | POOLS or node.domain == ops.OUR_DOMAIN
 
 
 def _counterexample(forced: ForcedMatch) -> TabContent:
@@ -126,7 +129,7 @@ def _block(state: EditorState, block: Block) -> TabContent:
 
 def _taps(session: Session, subject: Match | Node | None) -> TabContent:
     if subject is None:
-        return notice("Taps", "Select a match, or move to a conv in the graph.")
+        return notice("Taps", "Select a match, or move to a conv or a pool in the graph.")
     title = _title(subject)
     try:
         nodes, edit = _sides(subject)

@@ -16,7 +16,7 @@ STRIDE = (
 ONLY_ZERO = "The Pad's cells become the conv's own padding, which is zero. Ops before the conv must keep them so."
 
 UNIT_STRIDE = Condition("the stride is 1", s.equals(1), "the stride is not 1", STRIDE)
-ZERO_FILL = Condition("the fill is the conv's zero", f.equals(0), "the fill is another", ONLY_ZERO)
+ZERO_FILL = Condition("the fill is the conv's zero", f.equals(0), "the fill is not zero", ONLY_ZERO)
 NO_CROP = no_crop(p0, p1)
 
 

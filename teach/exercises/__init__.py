@@ -1,0 +1,1 @@
+"""Questions with fresh numbers, for practice and for homework."""
