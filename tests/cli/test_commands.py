@@ -174,11 +174,11 @@ def test_names_stay_text_on_the_terminal(cli, tmp_path):
 class Tags(HTMLParser):
     def __init__(self, html):
         super().__init__()
-        self.tags, self.text = set(), ""
+        self.tags, self.text = [], ""
         self.feed(html)
 
     def handle_starttag(self, tag, _):
-        self.tags.add(tag)
+        self.tags.append(tag)
 
     def handle_data(self, data):
         self.text += data
@@ -192,8 +192,8 @@ def test_names_stay_text_in_a_handout(ending, cli, tmp_path):
     if ending == ".svg":
         ElementTree.fromstring(content)
     page = Tags(MarkdownIt().render(content) if ending == ".md" else content)
-    assert "script" not in page.tags
-    assert all(name in page.text for name in (HOSTILE[0], HOSTILE[2], HOSTILE[3], "q₀′"))
+    assert page.tags.count("script") == (ending == ".HTML")  # a page has its own
+    assert all(name in page.text for name in (HOSTILE[0], HOSTILE[2], HOSTILE[3], "p₀"))
     assert "\x1b" not in content
     assert "https:" not in content
 

@@ -32,9 +32,8 @@ async def test_enter_alone_walks_a_lesson_whose_every_step_fits(name, using):
                 assert_all_in_view(user.workspace)
             if step.do:
                 await user.press("enter")
-                assert (
-                    ("✗ forced" in user.text) if step.do == "force" else user.workspace.snapshot.steps[0].verdict.passed
-                )
+                steps = user.workspace.snapshot.steps
+                assert ("✗ forced" in user.text) if step.do == "force" else steps[0].verdict.passed, (user.text, steps)
             assert not user.notices
             await user.press("enter")
         assert user.workspace.lesson.name != name if next_lesson(name) else user.app._exit

@@ -54,6 +54,8 @@ class LessonScreen(Workspace):
         self.attempt: Attempt | None = None
         self.done = False
         """Whether the step's action has been taken."""
+        self._acted = False
+        """Whether it has been asked for. Until then, a snapshot that shows it may be the last step's."""
         self._zoomed = False
         self._written: object = None
 
@@ -86,7 +88,7 @@ class LessonScreen(Workspace):
 
     def show(self, snapshot: Snapshot) -> None:
         super().show(snapshot)
-        if self.step.do and not self.done and not self.is_asking:
+        if self.step.do and self._acted and not self.done and not self.is_asking:
             self.done = snapshot.forced if self.step.do == "force" else snapshot.position > 0
             if self.done and self.step.do != "force":
                 self._open("graph")
@@ -95,7 +97,7 @@ class LessonScreen(Workspace):
     def action_turn(self, by: int) -> None:
         self.index = max(0, min(self.index + by, len(self.lesson.steps) - 1))
         step, compact = self.step, self.is_stacked
-        self.attempt, self.done = step.question and Attempt(step.question), False
+        self.attempt, self.done, self._acted = step.question and Attempt(step.question), False, False
         self._open(step.show if not step.question else "picture" if step.figure else "graph")
 
         def make(worker: Worker) -> EditorState:
@@ -133,7 +135,12 @@ class LessonScreen(Workspace):
             else:
                 self.end()
 
+    def action_force(self) -> None:
+        self._acted = True
+        super().action_force()
+
     def action_apply(self, whole_pass: bool) -> None:
+        self._acted = True
         if self.step.do == "run":
             self.driver.send(lambda state: run_passes(state.session) and state.stepped())
         else:
