@@ -1,5 +1,6 @@
 """Which tests to try against which mutant, and what need not be tried again."""
 
+import ast
 import gc
 import hashlib
 import importlib
@@ -9,7 +10,8 @@ from collections import Counter, defaultdict
 from functools import cache, partial
 from pathlib import Path
 
-from forks import Died, baseline, forked, hunt, observed
+from constants import Constants
+from forks import Died, baseline, fails, forked, hunt, lines_run, observed
 from mutations import functions_of
 from observe import KINDS
 
@@ -44,36 +46,54 @@ def name_of(path):
     return path.relative_to(ROOT).as_posix()
 
 
+@cache
+def _definitions(file):
+    body = ast.parse((ROOT / file).read_text("utf-8")).body if (ROOT / file).is_file() else []
+    return {each.name: digest(ast.dump(each)) for each in body if hasattr(each, "name")}
+
+
+def source_of(test):
+    """A digest of the function behind a test's id. None if there is none."""
+    file, _, name = test.partition("[")[0].partition("::")
+    return _definitions(file).get(name.partition("::")[0])
+
+
 class Campaign:
-    def __init__(self, tests, traced):
-        """`traced` are all the files that may be mutated."""
+    def __init__(self, tests, traced, patience):
+        """`traced` are all the files that may be mutated. `patience` is the CPU seconds of tests for one mutant."""
+        self.patience = patience
         self.tests = {test.nodeid: test for test in tests}
         self.traced = {str(path): name_of(path) for path in traced}
         self.results, self.baselines = Log("results.jsonl"), Log("baselines.jsonl")
         shared = [path for path in sorted(ROOT.glob("[!.]*/**/*.py")) if not path.name.startswith("test_")]
+        shared = [path for path in shared if path.parent != Path(__file__).parent]
         self.code = digest(*shared, *self.traced.values(), os.environ.get("SEEDS", ""))
-        self.everything = digest(self.code, *self.tests, *sorted({test.path for test in tests}))
+        self.everything = digest(self.code, *self.tests, *sorted({test.path for test in tests}), str(patience))
         self.reaching = defaultdict(set)
         self.kills = Counter(
             (key.partition(":")[0], each["by"]) for key, each in self.results.items() if each["outcome"] == KILLED
         )
 
     def known(self, mutant):
-        """A kill stands while its function and its test's file do. A survivor stands until any code changes."""
+        """A kill stands while its function and its test's function do. A survivor stands until any code changes."""
         result = self.results.get(mutant.key)
         return result if result and result["stands"] == self._stands(mutant, result["by"]) else None
 
     def prepare(self, files):
         """Gives the tests that fail with no mutation. They are left out."""
-        self.modules = {path: _imported(path) for path in files}
+        modules = [_imported(Path(path)) for path in self.traced]
+        self.constants = Constants(modules)
+        self.on_import = forked(lines_run, self.constants.work_out, self.traced)
         self.functions = {path: functions_of(path) for path in files}
-        _warm_up()
+        _warm_up(self.tests)
+        self.constants.forget()
         gc.freeze()
         for name, test in self.tests.items():
-            stands = digest(self.code, test.path)
+            stands = digest(self.code, source_of(name))
             if self.baselines.get(name, {}).get("stands") != stands:
                 # Each in a fork of its own, so that no cache hides a line from it.
-                self.baselines.keep(name, forked(baseline, test, self.traced) | {"stands": stands})
+                found = forked(baseline, self.constants.work_out, test, self.traced)
+                self.baselines.keep(name, found | {"stands": stands})
             for file, lines in () if self.baselines[name]["failed"] else self.baselines[name]["lines"].items():
                 for line in (None, *lines):
                     self.reaching[file, line].add(name)
@@ -81,9 +101,9 @@ class Campaign:
 
     def run(self, mutant):
         tests = self._tests_for(mutant)
-        install = partial(mutant.install, self.modules[mutant.path], self.functions[mutant.path])
+        install = partial(self._install, mutant)
         try:
-            killer, changed = forked(hunt, install, tests, self.baselines) if tests else ("", {})
+            killer, changed = forked(hunt, install, tests, self.baselines, self.patience) if tests else ("", {})
         except Died:
             killer, changed = "a crash or a limit", {}
         outcome, example = (KILLED, "") if killer else self._gravest(changed) if tests else (UNREACHED, "")
@@ -92,15 +112,32 @@ class Campaign:
         self.kills[mutant.key.partition(":")[0], killer] += 1
         return result
 
+    def _install(self, mutant):
+        tree = mutant.install(self.functions[mutant.path])
+        if self._runs_on_import(mutant):
+            self.constants.work_out(mutant.path, tree, [*mutant.ancestors, mutant.old][1])
+        self.constants.forget()
+
+    def _runs_on_import(self, mutant):
+        return not mutant.lines or not {*self.on_import.get(name_of(mutant.path), ())}.isdisjoint(mutant.lines)
+
     def _stands(self, mutant, killer):
-        return digest(mutant.source, self.tests[killer].path if killer in self.tests else self.everything)
+        return digest(mutant.source, source_of(killer) or killer or self.everything)
 
     def _tests_for(self, mutant):
-        """Its last killer first. Then by kills in this function for the time, and test functions take turns."""
-        names = set().union(*(self.reaching[name_of(mutant.path), line] for line in mutant.lines or [None]))
-        function, last = mutant.key.partition(":")[0], self.results.get(mutant.key, {}).get("by")
-        cost = {name: self.baselines[name]["seconds"] / (1 + 4 * self.kills[function, name]) for name in names}
-        spent, turn = Counter(), {}
+        """Its last killer first. Then by the chance of a kill for the time, and test functions take turns."""
+        file, function = name_of(mutant.path), mutant.key.partition(":")[0]
+        near = set().union(*(self.reaching[file, line] for line in mutant.lines or [None]))
+        names = {name for name in self.tests if not self.baselines[name]["failed"]}
+        names = names if self._runs_on_import(mutant) else near
+        own = tuple(f"test_{part}" for part in Path(file).with_suffix("").parts[-2:])
+
+        def chance(name):
+            is_own = name.rpartition(".py::")[0].rpartition("/")[2].startswith(own)
+            return (1 + 4 * self.kills[function, name]) * (4 if is_own else 1) * (8 if name in near else 1)
+
+        cost = {name: self.baselines[name]["seconds"] / chance(name) for name in names}
+        spent, turn, last = Counter(), {}, self.results.get(mutant.key, {}).get("by")
         for name in sorted(names, key=lambda name: (cost[name], name)):
             spent[family := name.partition("[")[0]] += cost[name]
             turn[name] = spent[family]
@@ -120,11 +157,11 @@ def _imported(path):
     return importlib.import_module(f"graphedit.{name}")
 
 
-def _warm_up():
-    """What the libraries do on first use, so that no fork has to. Our own caches stay empty."""
-    import onnx
-    from oracle import random_feed, runner
+def _warm_up(tests):
+    """What pytest and the libraries do on first use, so that no fork has to."""
+    from graphedit.graph.analysis import runtime_kernel, runtime_server
 
-    model = onnx.load(ROOT / "samples" / "fuse-pad.onnx")
-    onnx.checker.check_model(model, full_check=True)
-    runner(model)(random_feed(model, {}))
+    # A fork is a process of its own already, and starting another for onnxruntime takes longer than its tests.
+    runtime_kernel._answer = runtime_kernel._remembered = lambda request: next(runtime_server._answer(request))
+    for name in [name for name in tests if name.endswith(("[fold-constants]", "[fuse-pad]"))]:
+        fails(tests[name], 0)

@@ -47,23 +47,34 @@ def fails(test, seconds):
     signal.setitimer(signal.ITIMER_PROF, seconds)
     signal.alarm(MOST_WAITING)
     test.repr_failure = lambda *_, **__: "failed"  # formatting a traceback takes longer than most tests
-    return any(report.failed for report in runtestprotocol(test, log=False))
+    failed = any(report.failed for report in runtestprotocol(test, log=False))
+    signal.alarm(0)
+    return failed
 
 
-def baseline(test, files):
-    """With no mutation: whether it fails, its CPU seconds, the lines of `files` that it runs, and what it saw."""
-    lines, seen = {}, watch()
+def lines_run(work, files):
+    """By the names that `files` has for their paths."""
+    lines = {}
 
     def on_line(frame, _event, _argument):
         lines.setdefault(files[frame.f_code.co_filename], set()).add(frame.f_lineno)
         return on_line
 
-    start = time.process_time()
     sys.settrace(lambda frame, *_: on_line if frame.f_code.co_filename in files else None)
-    failed = fails(test, MOST_WAITING)
+    work()
     sys.settrace(None)
-    ran = {name: sorted(numbers) for name, numbers in lines.items()}
-    return {"failed": failed, "seconds": time.process_time() - start, "lines": ran, "seen": digests(seen)}
+    return {name: sorted(numbers) for name, numbers in lines.items()}
+
+
+def baseline(prepare, test, files):
+    """With no mutation: whether it fails, its CPU seconds, the lines of `files` that it runs, and what it saw.
+
+    `prepare` is all that a mutant's installation does but the mistake, so that only the mistake can be what kills.
+    """
+    prepare()
+    failed, seen, start = [], watch(), time.process_time()
+    lines = lines_run(lambda: failed.append(fails(test, MOST_WAITING)), files)
+    return {"failed": any(failed), "seconds": time.process_time() - start, "lines": lines, "seen": digests(seen)}
 
 
 def observed(test):
@@ -72,7 +83,7 @@ def observed(test):
     return seen
 
 
-def hunt(install, tests, baselines):
+def hunt(install, tests, baselines, patience):
     """The first test that fails, or else for each kind the first test that saw something else, with what it saw."""
     try:
         install()
@@ -87,4 +98,6 @@ def hunt(install, tests, baselines):
             if digest != usual["seen"][kind]:
                 changed.setdefault(kind, (test.nodeid, set(seen[kind])))
             seen[kind].clear()
+        if time.process_time() > patience:
+            break
     return "", changed

@@ -4,7 +4,6 @@ import ast
 import copy
 import gc
 import hashlib
-import sys
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
@@ -41,17 +40,16 @@ class Mutant:
     old: ast.AST
     new: ast.AST
 
-    def install(self, module, functions):
-        """For good, so call it in a forked process. `functions` are those of the file that exist by now."""
-        tree, statement = [*self.ancestors, self.old][:2]
+    def install(self, functions):
+        """For good, so call it in a forked process. `functions` are the file's. Gives the file's new tree."""
+        tree = self.ancestors[0]
         before = _code_objects(tree, self.path)
         _swap(self.ancestors[-1], self.old, self.new)
         after = _code_objects(ast.fix_missing_locations(tree), self.path)
         places = {code: place for place, code in before.items()}
         for function in functions:
             function.__code__ = after.get(places[function.__code__], function.__code__)
-        if isinstance(statement, ast.Assign | ast.AnnAssign):
-            _assign_again(module, statement, self.path)
+        return tree
 
 
 def functions_of(path):
@@ -183,15 +181,3 @@ def _code_objects(tree, path):
         found[*place, seen[place]] = code
         waiting += [each for each in code.co_consts if isinstance(each, CodeType)]
     return found
-
-
-def _assign_again(module, statement, path):
-    """Also in the modules that imported the name."""
-    before = dict(vars(module))
-    exec(compile(ast.Module([statement], []), str(path), "exec"), vars(module))
-    ours = [vars(other) for name, other in sys.modules.items() if name.startswith("graphedit.")]
-    for name, old in before.items():
-        if (new := getattr(module, name)) is not old:
-            for names in ours:
-                if name in names and names[name] is old:
-                    names[name] = new

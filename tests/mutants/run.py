@@ -31,14 +31,14 @@ def cpu_seconds():
 class InPlaceOfTheTests:
     """A pytest plug-in that takes over once the tests are collected."""
 
-    def __init__(self, mutants, harmless):
-        self.mutants, self.harmless, self.passed = mutants, harmless, False
+    def __init__(self, mutants, harmless, patience):
+        self.mutants, self.harmless, self.patience, self.passed = mutants, harmless, patience, False
 
     def pytest_runtestloop(self, session):
         if session.testsfailed:
             raise session.Interrupted("the tests cannot be collected")
         files = sorted({mutant.path for mutant in self.mutants})
-        campaign = Campaign(session.items, python_files([*SOURCES, *files]))
+        campaign = Campaign(session.items, python_files([*SOURCES, *files]), self.patience)
         waiting = [each for each in self.mutants if each.key not in self.harmless and not campaign.known(each)]
         broken = campaign.prepare(files) if waiting else []
         for name in broken:
@@ -64,6 +64,7 @@ def main():
     parser.add_argument("--only", default="", metavar="TEXT", help="the mutants whose key holds this")
     parser.add_argument("--sample", type=int, metavar="N", help="this many, chosen at random")
     parser.add_argument("--seed", type=int, default=0, help="of the sample")
+    parser.add_argument("--patience", type=float, default=60, help="CPU seconds of tests after which a mutant survives")
     parser.add_argument("--list", action="store_true", help="print the keys, and run nothing")
     options = parser.parse_args()
     if wrong := [path for path in options.paths if not (path.exists() and path.resolve().is_relative_to(ROOT))]:
@@ -86,7 +87,7 @@ def main():
     if options.list:
         print(*(mutant.key for mutant in mutants), sep="\n")
         return 0
-    plugin = InPlaceOfTheTests(mutants, harmless)
+    plugin = InPlaceOfTheTests(mutants, harmless, options.patience)
     with tempfile.TemporaryDirectory() as folder:
         settings = ["-qq", "-s", "--assert=plain", f"--basetemp={folder}", "-pno:cacheprovider", "-pno:faulthandler"]
         pytest.main([*map(str, options.tests), *settings], [plugin])
