@@ -32,7 +32,7 @@ At = Annotated[str | None, Parameter(help="Only at this node, by its name or its
 Target = Annotated[str, Parameter(help="qnn-htp, tosa, tosa-spec, tensorrt-dla, ti-tidl, or a TOML file.")]
 Compile = Annotated[bool, Parameter(help="Let the target's real compiler judge, in place of its limits.")]
 TimeLimit = Annotated[float | None, Parameter(help="Seconds for each compilation; 300 if left out.")]
-Plugin = Annotated[tuple[Path, ...], Parameter(help="A Python file with rules of your own. Repeatable.")]
+Plugin = Annotated[tuple[Path, ...], Parameter(help="A TOML or Python file with rules of your own. Repeatable.")]
 Json = Annotated[bool, Parameter(help="Print JSON.")]
 NoVerify = Annotated[bool, Parameter(help="Check neither the steps nor the whole model.")]
 Shape = Annotated[
@@ -296,6 +296,24 @@ def grade(
     from .homework import grade
 
     return grade(files, output, sheet)
+
+
+@app.command(sort_key=9)
+def prove(
+    *,
+    passes: Passes = "",
+    plugin: Plugin = (),
+    json: Json = False,
+    edit: Annotated[bool, Parameter(help="Write a rule on screen, with its verdict after every key.")] = False,
+) -> int:
+    """Prove rewrites for all sizes, or find the smallest case in which one goes wrong."""
+    if edit:
+        from .screen import edit_rule
+
+        return edit_rule(passes, plugin)
+    from .prove import prove
+
+    return prove(passes, json, plugin)
 
 
 def dispatch(arguments: list[str]) -> int:

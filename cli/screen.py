@@ -1,7 +1,7 @@
 """Opening the screen."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from textual.screen import Screen
@@ -25,6 +25,21 @@ def edit(
     from ..tui.screens.start import Start  # brings in the lessons and every pass
 
     return run_screen(lambda: Start(options))
+
+
+def edit_rule(name: str, plugins: Sequence[Path]) -> int:
+    from ..graph.io.toml_file import advice
+    from ..passes.toml_rules.file import RuleFile
+    from ..teach.rules_to_mend import TO_MEND
+    from ..tui.screens.rule_editor import RuleEditor
+
+    if len(plugins) > 1 or any(path.suffix.lower() != ".toml" for path in plugins):
+        raise UserError("--edit opens one file of rules; give one --plugin that ends in .toml, or none.")
+    file = RuleFile.at(plugins[0]) if plugins else None
+    rules = [*(file.rules if file else ()), *TO_MEND]
+    if (rule := next((each for each in rules if name in ("", each.name)), None)) is None:
+        raise UserError(f'There is no rule "{name}" to edit{advice(name, [each.name for each in rules])}.')
+    return run_screen(lambda: RuleEditor(file, rule))
 
 
 def run_screen(first: Callable[[], Screen[str | None]]) -> int:

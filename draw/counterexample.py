@@ -11,13 +11,14 @@ from ..graph.analysis.sizes import Array, shape_text
 from ..passes.kit.rule import Match
 from ..session.check.trial import Witness
 from ..session.check.verdict import Verdict
-from ..teach.counterexample import Counterexample
+from ..teach.counterexample import Counterexample, Smallest
 from ..teach.figures.figure import Cell, Figure, Grid, Tone
 from . import palette
 from .figure import Still
 from .preview import conditions
 from .subgraphs import Subgraphs
 from .text import plain
+from .worked import Worked
 
 MOST_ROWS = 6
 PAGE_WIDTH = 48
@@ -26,9 +27,13 @@ PAGE_WIDTH = 48
 
 def counterexample(match: Match, forced: Counterexample) -> RenderableType:
     blame = conditions(forced.broken, reasons=True)
+    heading = Text("What would have prevented it", palette.STRONG)
+    if isinstance(forced.result, Smallest):
+        smallest = Text("The smallest case that goes wrong", palette.STRONG), Worked(*forced.result)
+        graphs = [Text(), forced_graphs(match, forced)] if forced.edit else []
+        return Group(*smallest, Text(), heading, blame, *graphs)
     if forced.edit is None:
         return Group(Text("It cannot even be written down, so there is nothing to run.\n", palette.CAUTION), blame)
-    heading = Text("What would have prevented it", palette.STRONG)
     shown = [_Grids(forced.result), Text()] if isinstance(forced.result, Witness) else []
     return Group(*shown, heading, blame, Text(), forced_graphs(match, forced))
 
@@ -40,13 +45,17 @@ def forced_graphs(match: Match, forced: Counterexample) -> Subgraphs:
 
 
 def forced_figure(forced: Counterexample) -> Figure | None:
+    if isinstance(forced.result, Smallest):
+        return Worked(*forced.result).figure()
     return _figure(forced.result, PAGE_WIDTH) if isinstance(forced.result, Witness) else None
 
 
 def forced_line(forced: Counterexample) -> Text:
     result = forced.result
-    if isinstance(result, Witness):
-        if result.differs is None:
+    if isinstance(result, Smallest | Witness):
+        if isinstance(result, Smallest):
+            found = result.example.cause
+        elif result.differs is None:
             found = f"the output is {shape_text(result.after.shape)}, not {shape_text(result.before.shape)}"
         else:
             found = f"{int(result.differs.sum())} of {result.before.size} cells differ"

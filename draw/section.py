@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import wait
 from dataclasses import dataclass
 
 from rich.console import Group, RenderableType
@@ -21,6 +22,7 @@ from . import palette
 from .counterexample import counterexample, forced_figure, forced_graphs, forced_line
 from .flow import Flow
 from .preview import closing_lines, explanation
+from .proof import status_line
 from .subgraphs import Subgraphs
 from .text import plain
 
@@ -59,6 +61,10 @@ class Section:
             )
         preview = session.preview(match)
         differs = preview.check is not None and preview.check.result().outcome == Outcome.DIFFERS
+        closing = closing_lines(preview, preview.costs())
+        if site.laws and not match.failed:
+            wait(proofs := [*map(session.worker.prover.status, site.laws)])
+            closing.insert(-1, status_line(proofs))
 
         def taps() -> Figure | None:
             try:
@@ -70,7 +76,7 @@ class Section:
             title,
             identity,
             explanation(preview, reasons=True),
-            closing_lines(preview, preview.costs()),
+            closing,
             site.conditions,
             site.notes,
             lambda: Subgraphs.of(site.nodes, site.shown.facts, preview.edit),

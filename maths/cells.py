@@ -32,7 +32,8 @@ def cells_of(row: rows.Row, values: Values, arrays: Mapping[str, Cells]) -> Cell
             return x[..., number(row.begin) + number(row.step) * np.arange(size)]
         case rows.Conv():
             under = _under(x, row.window.at(values), size, 0)
-            return np.einsum("ncuj,mcj->nmu", under, taps_of(row.w, values, arrays))
+            y = np.einsum("ncuj,mcj->nmu", under, taps_of(row.w, values, arrays))
+            return y + bias_of(row.w, y.shape[1], arrays)[:, None]
         case rows.MaxPool():
             return _under(x, row.window.at(values), size, -np.inf).max(-1)
         case rows.AveragePool():
@@ -71,6 +72,16 @@ def taps_of(w: rows.Taps, values: Values, arrays: Mapping[str, Cells]) -> Cells:
             return whole.reshape(outputs, inputs, kernel, -1).transpose(0, 3, 1, 2).reshape(-1, inputs, kernel)
         case rows.Interleaved():
             return taps.transpose(0, 2, 1).reshape(outputs, 1, kernel)
+
+
+def bias_name(w: rows.Taps) -> str:
+    return f"bias of {rows.stored(w).name}"
+
+
+def bias_of(w: rows.Taps, outputs: int, arrays: Mapping[str, Cells]) -> Cells:
+    """Zeros unless `arrays` has one. The phases of a channel share its bias."""
+    bias = arrays.get(bias_name(w), np.zeros(1))
+    return bias.repeat(outputs // len(bias))
 
 
 def _under(x: Cells, window: Window, size: int, outside: float) -> Cells:

@@ -334,6 +334,11 @@ class DepthToSpace(Op):
         return ONE
 
 
+def stored(w: Taps) -> Weights:
+    """The weights that were rearranged."""
+    return w if isinstance(w, Weights) else stored(w.w)
+
+
 def ops_of(row: Row) -> Iterator[Op]:
     """In the order in which they run."""
     if isinstance(row, Op):

@@ -21,20 +21,31 @@ class _Fault(UserError):
 
 
 def with_plugins(paths: Iterable[Path]) -> list[Rule]:
-    """Our rules, then those of each file. A plugin is Python, and runs with the user's rights."""
+    """Our rules, then those of each file. TOML is only parsed. Python runs, with the user's rights."""
     rules = list(RULES)
     for path in paths:
         if not path.is_file():
             raise UserError(f"The plugin {path} is not a file; check the path.")
-        with _blaming(path):
-            names = runpy.run_path(str(path))
-        if not (found := [value for value in names.values() if isinstance(value, Rule) and value not in RULES]):
-            raise UserError(f"The plugin {path} has no rule; mark a function with @rewrite.")
-        for rule in found:
+        for rule in _toml_rules(path) if path.suffix.lower() == ".toml" else _python_rules(path):
             if rule.name == "tidy" or any(rule.name == other.name for other in rules):
                 raise UserError(f'The plugin {path} has a rule "{rule.name}", and that name is taken; rename it.')
             rules.append(_guarded(rule, path))
     return rules
+
+
+def _toml_rules(path: Path) -> list[Rule]:
+    from ..passes.toml_rules.file import read_laws
+    from ..passes.toml_rules.rule import rule_of
+
+    return [rule_of(law) for law in read_laws(path)]
+
+
+def _python_rules(path: Path) -> list[Rule]:
+    with _blaming(path):
+        names = runpy.run_path(str(path))
+    if not (found := [value for value in names.values() if isinstance(value, Rule) and value not in RULES]):
+        raise UserError(f"The plugin {path} has no rule; mark a function with @rewrite.")
+    return found
 
 
 def require_no_fault(matches: Iterable[Match]) -> None:

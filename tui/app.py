@@ -74,9 +74,9 @@ class GraphEdit(App[str]):
 
     async def action_quit(self) -> None:
         """Every way out asks about unsaved work."""
-        if isinstance(self.screen, Workspace):
-            self.screen.action_close()
-        elif any(isinstance(screen, Workspace) for screen in self.screen_stack):
+        if hasattr(self.screen, "action_close"):
+            await self.screen.run_action("close")
+        elif any(hasattr(screen, "action_close") for screen in self.screen_stack):
             self.screen.dismiss(None)
         else:
             self.exit()

@@ -118,15 +118,15 @@ def _state(site: Site, stated: notes.Condition) -> None:
 @lru_cache(maxsize=4096)
 def _judged(law: Law, names: tuple[str, ...], values: tuple[Axis, ...]) -> list[tuple[Condition, notes.Condition]]:
     axes = {name: dict(axis) for name, axis in zip(names, values, strict=True)}
-    judged = [(condition, _judge(condition, axes)) for condition in law.conditions]
+    judged = [(condition, judge(condition, axes)) for condition in law.conditions]
     if not all(stated.holds for _, stated in judged):
         # The law vouches for its new side only under its conditions, and this one may be forced.
         broken = (c for c in validity(law.after) if any(c.holds.evaluate(axis) is False for axis in axes.values()))
-        judged += [(condition, _judge(condition, axes)) for condition in broken]
+        judged += [(condition, judge(condition, axes)) for condition in broken]
     return judged
 
 
-def _judge(condition: Condition, axes: Mapping[str, Mapping[str, Value]]) -> notes.Condition:
+def judge(condition: Condition, axes: Mapping[str, Mapping[str, Value]]) -> notes.Condition:
     truths = {name: _truth(condition.holds, axis) for name, axis in axes.items()}
     failing = next((name for name, truth in truths.items() if not truth), None)
     if failing is None:

@@ -41,6 +41,7 @@ class Purpose(StrEnum):
     WAY_BACK = "way back"
     LOWERING = "lowering"
     REPARAMETERISATION = "re-parameterisation"
+    OWN = "your own"
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from ...graph.child import Child, NoAnswer
 from .verdict import Outcome, Verdict
 
 if TYPE_CHECKING:
+    from ..proof.prover import Prover
     from .measurement import Measurement, Timing
     from .trial import Trial, Witness
 
@@ -53,7 +54,21 @@ class Worker:
         self._bytes = 0
         self._change = threading.Condition()
         self._closed = False
+        self._prover: Prover | None = None
         self._thread = threading.Thread(target=self._serve, name="graphedit-check", daemon=True)
+
+    @property
+    def prover(self) -> Prover:
+        """It has a process of its own, so that no check waits for a proof."""
+        if self._prover is None:
+            from ..proof.prover import Prover
+
+            self._prover = Prover()
+        return self._prover
+
+    @property
+    def proofs(self) -> list[Future[Any]]:
+        return self._prover.begun if self._prover else []
 
     def warm_up(self) -> None:
         """Start the process ahead of the first check, since it takes a while to import onnxruntime."""
@@ -89,6 +104,8 @@ class Worker:
             self._closed = True
             self._change.notify_all()
         self._child.close()
+        if self._prover:
+            self._prover.close()
         if self._thread.is_alive():
             self._thread.join()
 

@@ -71,7 +71,7 @@ def test_explain_has_this_nodes_numbers(cli):
 
 def test_explain_force_shows_a_near_miss_failing(cli):
     code, out, _ = cli("explain", TOUR, "-p", "fuse-pad", "--at", "head/conv", "--force")
-    assert (code, "the rewrite gives" in out, "42 of 60 cells differ" in out) == (0, True, True)
+    assert (code, "[1 2 0*]" in out, "1 of 3 cells differs" in out) == (0, True, True)
 
 
 def test_given_sizes_show_but_are_not_saved(cli, tmp_path):

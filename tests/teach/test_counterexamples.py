@@ -10,7 +10,7 @@ from graphedit.passes.catalogue import flatten_atrous, fuse_pad
 from graphedit.samples.net import Net
 from graphedit.session.check.trial import Witness
 from graphedit.session.session import Session
-from graphedit.teach.counterexample import Counterexample, force
+from graphedit.teach.counterexample import Counterexample, Smallest, force, force_here
 from graphedit.teach.lesson import Stage, first_match
 from graphedit.teach.mistakes import MISTAKES
 
@@ -50,7 +50,7 @@ FORCEABLE = [
 def test_a_forced_condition_gives_a_counterexample(claim, setup, worker):
     session = Session(*setup(), worker=worker)
     before = bytes_of(session)
-    forced = force(match := first_match(session), worker)
+    forced = force_here(match := first_match(session), worker)
     assert [condition.claim for condition in forced.broken] == [claim]
     assert isinstance(witness := forced.result, Witness)
     assert witness.before.shape != witness.after.shape or not np.allclose(witness.before, witness.after, atol=1e-3)
@@ -58,6 +58,18 @@ def test_a_forced_condition_gives_a_counterexample(claim, setup, worker):
     assert "*" in text.partition("the rewrite gives")[2].partition("* differs")[0]
     assert claim in text
     assert bytes_of(session) == before
+
+
+@pytest.mark.parametrize(("claim", "setup"), FORCEABLE, ids=[claim for claim, _ in FORCEABLE])
+def test_a_condition_of_a_law_gives_its_smallest_counterexample(claim, setup, worker):
+    forced = force(match := first_match(Session(*setup(), worker=worker)), worker)
+    assert isinstance(forced.result, Smallest) == (match.failed[0].source is not None)
+    if isinstance(forced.result, Smallest):
+        example = forced.result.example
+        assert not match.failed[0].source.holds.evaluate(example.values)
+        assert example.before.size <= 4 and not np.array_equal(example.before, example.after)
+        assert "both sides were run in onnxruntime" in (text := printed(counterexample(match, forced)))
+        assert claim in text
 
 
 def test_a_pad_mode_near_miss_that_would_not_differ_cannot_be_forced(worker):
@@ -70,7 +82,7 @@ def test_a_counterexample_has_the_size_that_the_pads_were_worked_out_for(worker)
     net = Net()
     x = net.pad("pad", net.input("x", [1, 1, 8, 8]), [(2, 2), (2, 2)], fill=1)
     model = Model(net.model(net.conv("conv", x, 1, 1, strides=[2, 2], auto_pad="SAME_UPPER")))
-    witness = force(first_match(Session(model, [fuse_pad], worker=worker)), worker).result
+    witness = force_here(first_match(Session(model, [fuse_pad], worker=worker)), worker).result
     assert witness.input.shape == (1, 1, 8, 8)
     assert witness.differs.any() and not witness.differs[0, 0, 1:4, 1:4].any()
 

@@ -56,7 +56,7 @@ def using(worker, monkeypatch):
         """Each screen would start a process of its own, which takes longer than the test."""
 
         submit, witness, keep_up, warm_up = worker.submit, worker.witness, worker.keep_up, worker.warm_up
-        time = worker.time
+        time, prover, proofs = worker.time, worker.prover, worker.proofs
 
         def close(self):
             pass

@@ -26,6 +26,7 @@ from .editor import Editor, Options
 from .lesson import LessonScreen
 from .playground import Playground
 from .practice import Practice
+from .rule_editor import RuleEditor
 from .workspace import Workspace
 
 FIRST_FILES = 4
@@ -76,7 +77,10 @@ class Start(Screen[str | None]):
             ],
             "Practice": [("all", "fresh questions on every topic", partial(Practice, [*TOPICS]))]
             + [(n, f"{topic.about}  {progress.of_topic(n)}", partial(Practice, [n])) for n, topic in TOPICS.items()],
-            "Playground": [(name, scene.about, partial(Playground, name)) for name, scene in SCENES.items()],
+            "Playground": [
+                *((name, scene.about, partial(Playground, name)) for name, scene in SCENES.items()),
+                ("your-own-rule", "write a rewrite, and see it proved or refuted as you type", RuleEditor),
+            ],
             "More in this folder": nearby[FIRST_FILES:],
             "Samples": shipped[1:],
         }

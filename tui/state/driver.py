@@ -147,7 +147,7 @@ class Driver:
 
     @property
     def idle(self) -> bool:
-        checks = self._state.session.running_checks if self._state else []
+        checks = [*(self._state.session.running_checks if self._state else []), *self._worker.proofs]
         return all(check.done() for check in checks) and not self._jobs.unfinished_tasks
 
     def close(self) -> None:
@@ -207,7 +207,7 @@ class Driver:
         self.post(Drawn(snapshot))
         if self._jobs.empty():
             self._may_go_on.wait(PAINT_FIRST)
-        for check in state.session.running_checks:
+        for check in (*state.session.running_checks, *self._worker.proofs):
             if check not in self._watched:
                 self._watched.add(check)
                 check.add_done_callback(lambda _: self._jobs.put(lambda: None))

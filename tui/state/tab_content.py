@@ -11,6 +11,7 @@ from ...draw.counterexample import counterexample, forced_line
 from ...draw.differences import diff_tally, difference_line
 from ...draw.node import node_card, tensor_card
 from ...draw.preview import closing_lines, explanation
+from ...draw.proof import status_line
 from ...draw.text import key_hints, plain
 from ...graph.analysis.facts import FactsAfterEdit
 from ...graph.blocks.block import Block
@@ -54,6 +55,8 @@ def _preview_tab(state: EditorState, match: Match | None) -> TabContent:
         "preview", preview, lambda: (explanation(preview, maths_first=state.maths_first), preview.costs())
     )
     *asides, verdict = closing_lines(preview, costs, session.check_waits)
+    if match.site.laws and not match.failed:
+        asides.append(status_line([*map(session.worker.prover.status, match.site.laws)]))
     return TabContent(_title(match), body, [verdict, *_hints(match)], asides=asides)
 
 

@@ -1,0 +1,1 @@
+"""Rules that are written as two sides and their conditions, with no Python."""
