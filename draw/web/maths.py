@@ -13,7 +13,7 @@ from ..maths import without_repeats
 from .markup import Html, joined, tag
 
 _NAME = r"[A-Za-zα-ω][₀-₉]*′*(?![A-Za-z_.(])"
-_PIECE = re.compile(rf"(?P<name>{_NAME})|(?P<number>\d+(?:\.\d+)?)|(?P<sign>[-+−·×/=≤≥<>()\[\]⌊⌋⌈⌉,])| ")
+_PIECE = re.compile(rf"(?P<name>{_NAME})|(?P<number>−?\d+(?:\.\d+)?)|(?P<sign>[-+−·×/=≤≥<>()\[\]⌊⌋⌈⌉,])| ")
 
 
 def maths_html(notes: Sequence[Note], labels: bool = True) -> Html:
