@@ -62,7 +62,7 @@ class Progress:
         return "✓" if name in self.finished else f"at step {self.steps[name] + 1}" if self.steps.get(name) else ""
 
     def of_topic(self, name: str) -> str:
-        return f"{sum(marks)} of the last {len(marks)}" if (marks := self.tries.get(name)) else ""
+        return f"{sum(marks)} of {len(marks)}" if (marks := self.tries.get(name)) else ""
 
     def _save(self) -> None:
         if not self.is_kept:

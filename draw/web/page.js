@@ -35,7 +35,9 @@ if (!window.graphedit) {
     if (right) form.nextElementSibling.open = true;
   });
 
-  on("click", ".reveal", () => document.querySelectorAll(".graphedit details").forEach((each) => (each.open = true)));
+  const unfold = (selector) => document.querySelectorAll(selector).forEach((each) => (each.open = true));
+  on("click", ".reveal", () => unfold(".graphedit details"));
+  window.addEventListener("beforeprint", () => unfold(".graphedit .action")); // paper has nothing to click on
 
   on("click", ".save", () => {
     const lines = [...document.querySelectorAll("[data-line]")].map((box) => `${box.dataset.line}: ${box.value}`);

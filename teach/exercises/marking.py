@@ -20,7 +20,7 @@ from .sheet import Sheet
 
 _ANSWER = re.compile(r"[\s>*_-]*answer\s*(\d{1,4})[\s*_]*[:.)=]?(?:\*\*|__)?(.*)", re.IGNORECASE)
 _NUMBERED = re.compile(r"[\s>*_#-]*(?:q|question)?\s*(\d{1,4})[*_]*(?:[:)]|\.(?!\d))(?:\*\*|__)?(.*)", re.IGNORECASE)
-_NAME = re.compile(r"^[ \t>*_-]*name[ \t*_]*:(?:\*\*|__)?(.*)", re.IGNORECASE | re.MULTILINE)
+_NAME = re.compile(r"^[ \t>*_-]*name[ \t*_]*:(?:\*\*|__)?(?:\s*(?![\s#\d`]|answer|graphedit))?(.*)", re.I | re.M)
 _FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 
 

@@ -103,7 +103,7 @@ def sheet(tmp_path, *flags):
 def test_the_key_gets_full_marks_and_the_empty_sheet_none(tmp_path, graded):
     key, empty = graded(sheet(tmp_path, "--key", "--count", "24"), sheet(tmp_path))
     assert (key["score"], key["out of"], key["remarks"]) == ("24", "24", "")
-    assert (empty["score"], empty["mark 12"], empty["mark 13"]) == ("0", "blank", "")
+    assert (empty["name"], empty["score"], empty["mark 12"], empty["mark 13"]) == ("", "0", "blank", "")
     assert "No answer was found" in empty["remarks"]
 
 
@@ -125,6 +125,14 @@ def test_answers_count_as_people_type_them(encoding, tmp_path, graded):
     assert [row[f"mark {n}"] for n in range(1, 7)] == ["right", "right", "right", "wrong", "right", "unreadable"]
     assert (row["name"], row["score"]) == ("Zoë", "4")
     assert row["remarks"].startswith("Answer 6 cannot be read")
+
+
+def test_labels_and_words_count_and_a_name_may_stand_on_the_next_line(tmp_path, graded):
+    text = sheet(tmp_path, "--topics", "fuse-pad", "--count", "4")
+    pads, legal, *_ = Sheet.named_in(text).questions
+    text = text.replace("Answer 1:", "Answer 1: q1={1}, q0={0}".format(*pads.answer)).replace("Name:", "Name:\n\nLi")
+    [row] = graded(text.replace("Answer 2:", f"**Answer 2:** {legal.options[legal.answer[0]].upper()}"))
+    assert (row["name"], row["score"], row["mark 3"]) == ("Li", "2", "blank")
 
 
 def test_a_students_text_stays_text(graded):

@@ -13,11 +13,13 @@ from textual.geometry import Size
 from textual.keys import key_to_character
 
 from graphedit.samples.catalogue import samples
+from graphedit.teach.exercises.topics import TOPICS
 from graphedit.teach.lesson_file import lesson_titles, open_lesson
 from graphedit.teach.scenes import SCENES
 from graphedit.tui.screens.editor import Editor, Options
 from graphedit.tui.screens.lesson import LessonScreen
 from graphedit.tui.screens.playground import Playground
+from graphedit.tui.screens.practice import Practice
 from graphedit.tui.screens.start import Start
 
 SEEDS = range(first := int(os.environ.get("FIRST_SEED", 0)), first + 4 * int(os.environ.get("SEEDS", 1)))
@@ -73,7 +75,12 @@ def some_screen(seed, chance, folder):
     if seed % 4 == 3:
         lesson, scene = chance.choice([*lesson_titles()]), chance.choice([*SCENES])
         return chance.choice(
-            [lambda: LessonScreen(open_lesson(lesson)), lambda: Playground(scene), lambda: Start(Options())]
+            [
+                lambda: LessonScreen(open_lesson(lesson)),
+                lambda: Playground(scene),
+                lambda: Start(Options()),
+                lambda: Practice([*TOPICS], str(seed)),
+            ]
         )
     source = [TOUR, TOUR.with_name("infer-layout.onnx"), chance.choice([path for _, path, _ in samples()])][seed % 4]
     path = shutil.copy(source, folder / "model.onnx")

@@ -1,4 +1,5 @@
 import pytest
+from textual import events
 
 from graphedit.teach.lesson_file import next_lesson, open_lesson, shipped_lessons
 from graphedit.teach.progress import Progress
@@ -75,6 +76,14 @@ async def test_an_answer_is_read_as_it_was_typed(typed, said, using):
         assert said in user.text
 
 
+async def test_enter_does_not_overtake_the_answer(using):
+    async with using(lambda: at("conv-arithmetic", 2)) as user:
+        for key, character in (("1", "1"), ("5", "5"), ("enter", "\r")):
+            user.app.post_message(events.Key(key, character))
+        await user.wait()
+        assert "Yes, 15" in user.text
+
+
 async def test_a_lesson_opens_where_it_was_left(using):
     async with using(lambda: LessonScreen(open_lesson("fuse-pad"))) as user:
         await user.press("n", "n")
@@ -112,7 +121,7 @@ async def test_practice_hints_remembers_and_goes_on(using):
         await user.press(*first.solution, "enter", "enter")
         assert screen.attempt.question.text != first.text
         await user.press(*screen.attempt.question.solution, "enter")
-        assert "sizes · 1 of the last 2 right at once" in user.text
+        assert "sizes · 1 of 2 right at once" in user.text
 
 
 async def test_the_playground_follows_its_knobs(using):

@@ -1,6 +1,6 @@
 """The text of a step or a question, with a line below it that says what to do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -32,12 +32,17 @@ class Tutor(Vertical):
         (self.scroller.scroll_end if to_end else self.scroller.scroll_home)(animate=False)
 
 
-def takes_key(attempt: Attempt | None, event: events.Key) -> bool:
-    """While a question is open, digits are its answer and not tabs."""
-    if attempt is None or attempt.is_over:
+def take_key(event: events.Key, attempt: Attempt | None, onward: Callable[[], None]) -> bool:
+    """While a question is open, digits are its answer and not tabs. False if the key is not ours.
+
+    Enter comes this way too: as a binding with priority, it would overtake the digits typed just before it.
+    """
+    letters = "abcdefgh"[: len(attempt.question.options)] if attempt else ""
+    if event.key == "enter":
+        onward()
+    elif attempt is None or attempt.is_over:
         return False
-    letters = "abcdefgh"[: len(attempt.question.options)]
-    if event.key == "backspace":
+    elif event.key == "backspace":
         attempt.erase()
     elif event.character and event.character in (letters + letters.upper() or _NUMERIC):
         attempt.type(event.character)

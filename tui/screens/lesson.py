@@ -21,7 +21,7 @@ from ...teach.lesson_file import next_lesson, open_lesson
 from ...teach.progress import Progress
 from ...teach.question import Attempt
 from ..panes.figure import FigurePane
-from ..panes.tutor import SIDE_BY_SIDE, Tutor, takes_key
+from ..panes.tutor import SIDE_BY_SIDE, Tutor, take_key
 from ..state.editor_state import EditorState
 from ..state.snapshot import TAB_NAMES, Snapshot
 from .workspace import Workspace
@@ -33,7 +33,7 @@ class LessonScreen(Workspace):
     """It opens at the step where it was left."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "onward", "go on", priority=True),
+        Binding("enter", "onward", "go on"),
         Binding("n", "turn(1)", show=False),
         Binding("N", "turn(-1)", "back"),
         Binding("a", "apply(False)", "apply"),
@@ -159,7 +159,7 @@ class LessonScreen(Workspace):
             super().action_leave()
 
     def on_key(self, event: events.Key) -> None:
-        if takes_key(self.attempt, event):
+        if take_key(event, self.attempt, self.action_onward):
             self._write()
 
     def _open(self, show: str) -> None:

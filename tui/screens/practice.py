@@ -20,7 +20,7 @@ from ...teach.exercises.practice import next_question
 from ...teach.progress import Progress
 from ...teach.question import Attempt
 from ..panes.figure import FigurePane
-from ..panes.tutor import SIDE_BY_SIDE, Tutor, takes_key
+from ..panes.tutor import SIDE_BY_SIDE, Tutor, take_key
 from ..widgets.keys import KeyBar
 
 
@@ -29,7 +29,7 @@ class Practice(Screen[str | None]):
 
     AUTO_FOCUS = "#picture"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "onward", "go on", priority=True),
+        Binding("enter", "onward", "go on"),
         Binding("n", "ask", "skip"),
         Binding("question_mark", "help", "symbols"),
         Binding("q", "close", "quit"),
@@ -50,7 +50,7 @@ class Practice(Screen[str | None]):
         self._write()
 
     def on_key(self, event: events.Key) -> None:
-        if takes_key(self.attempt, event):
+        if take_key(event, self.attempt, self.action_onward):
             self._write()
 
     def action_onward(self) -> None:
