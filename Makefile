@@ -20,7 +20,7 @@ test: .venv/.dev
 test-lowest: | $(BIN)/pip$(EXE)  ## With the oldest versions that pyproject.toml allows. Not part of CI
 	$(BIN)/python -m venv .venv/lowest
 	$(BIN)/python tests/floors.py > .venv/lowest/floors.txt
-	$(LOWEST)/pip install -q -c .venv/lowest/floors.txt -e . pytest pytest-asyncio syrupy
+	$(LOWEST)/pip install -q -c .venv/lowest/floors.txt -e ".[dev]"
 	$(LOWEST)/pytest -q $(ARGS)
 
 test-tosa: .venv/.dev  ## Not part of CI. It adds the TOSA compiler to .venv, and runs it for real

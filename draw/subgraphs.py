@@ -7,6 +7,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
@@ -19,12 +20,14 @@ from ..graph.ir.parts import Entry, Node
 from . import palette
 from .graph.box import Box, Frame, Look
 from .graph.labels import WIDEST, wire_label
-from .graph.outline import outline_part
+from .graph.outline import bare, outline_part, worth_drawing
 from .graph.picture import Picture
 from .text import clipped, counted
 
 MOST_FRAMED = 4
 MOST_DRAWN = 20
+MOST_OUTLINED = 300
+"""Up to here, like branches may still fold into a few boxes."""
 ARROW = "  ⇒  "
 
 
@@ -33,11 +36,22 @@ Sides = list[Picture]
 
 
 @dataclass(frozen=True)
+class Manner:
+    """One way to draw both sides. It is laid out only if it comes into question."""
+
+    outlines: list[list[Box]]
+
+    @cached_property
+    def pictures(self) -> Sides:
+        return [Picture(boxes) for boxes in self.outlines]
+
+
+@dataclass(frozen=True)
 class Subgraphs:
-    beside: list[Sides]
-    """The styles for side by side, ever narrower."""
-    stacked: list[Sides]
-    """Those for one above the other, where none of them fits."""
+    beside: list[Manner]
+    """For side by side, ever narrower."""
+    stacked: list[Manner]
+    """For one above the other, where none of them fits."""
 
     @staticmethod
     def of(nodes: Sequence[Node], facts: Facts, edit: Edit | None, after: Facts | None = None) -> Subgraphs:
@@ -46,20 +60,22 @@ class Subgraphs:
         if edit:
             sides.append((_producers_first(edit.new_nodes), after or FactsAfterEdit(facts, edit)))
 
-        def drawn(outlines: Iterable[list[Box]]) -> Sides:
-            return [Picture(boxes or _nothing(edit)) for boxes in outlines]
+        def drawn(outlines: Iterable[list[Box]]) -> Manner:
+            return Manner([boxes or _nothing(edit) for boxes in outlines])
 
-        framed = [outline_part(*side, framed=True) for side in sides]
-        longest = max(sum(bool(_nodes_in([box])) for box in boxes) for boxes in framed)
-        census = drawn(map(_census, framed))
+        census = drawn(_census(worth_drawing(*side)) for side in sides)
+        if len(nodes) > MOST_OUTLINED:
+            return Subgraphs([census], [census])
+        framed = [outline_part(*side) for side in sides]
+        longest = max(sum(any(isinstance(key, Node) for key in box.keys) for box in boxes) for boxes in framed)
         if longest > MOST_DRAWN:
             return Subgraphs([census], [census])
-        bare = [outline_part(*side, framed=False) for side in sides]
-        with_shapes = drawn(bare)
-        styles = [with_shapes, drawn([box._replace(label="") for box in boxes] for boxes in bare)]
+        unframed = [[*map(bare, boxes)] for boxes in framed]
+        with_shapes = drawn(unframed)
+        manners = [with_shapes, drawn([box._replace(label="") for box in boxes] for boxes in unframed)]
         if longest <= MOST_FRAMED:
-            styles.insert(0, drawn(framed))
-        return Subgraphs(styles, [with_shapes, census])
+            manners.insert(0, drawn(framed))
+        return Subgraphs(manners, [with_shapes, census])
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         width = options.max_width
@@ -68,11 +84,11 @@ class Subgraphs:
             yield Segment.line()
 
     def _lines(self, width: int) -> list[list[Segment]]:
-        for pictures in self.beside:
+        for pictures in (manner.pictures for manner in self.beside):
             if sum(picture.width for picture in pictures) + len(ARROW) * (len(pictures) - 1) <= width:
                 return _side_by_side(pictures)
-        fitting = (pictures for pictures in self.stacked if all(picture.width <= width for picture in pictures))
-        return [line for side in _titled(next(fitting, self.stacked[-1])) for line in side]
+        fitting = (each for each in self.stacked if all(picture.width <= width for picture in each.pictures))
+        return [line for side in _titled(next(fitting, self.stacked[-1]).pictures) for line in side]
 
 
 def _titled(pictures: Sequence[Picture]) -> list[list[list[Segment]]]:
@@ -102,13 +118,8 @@ def _producers_first(nodes: Sequence[Node]) -> list[Node]:
     return list(graphlib.TopologicalSorter(needs).static_order())
 
 
-def _nodes_in(boxes: Sequence[Box]) -> list[Node]:
-    return [key for box in boxes for key in box.keys if isinstance(key, Node)]
-
-
-def _census(boxes: Sequence[Box]) -> list[Box]:
+def _census(live: Sequence[Node]) -> list[Box]:
     """For a region too large to draw here. The graph pane shows it."""
-    live = _nodes_in(boxes)
     counts = Counter(node.proto.op_type for node in live).most_common()
     lines = tuple(clipped(f"{count} × {op}", WIDEST) for op, count in counts)
     return [Box((), Look(counted(len(live), "node"), "other", lines))] if live else []

@@ -7,6 +7,7 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from weakref import WeakKeyDictionary
 
 from .assuming import FEW
 from .size import Dim, Size, Variable, at_most, constant_value, period, size_of
@@ -16,6 +17,9 @@ LONGEST_CYCLE = 1024
 
 FARTHEST = 1 << 40
 """The largest value that a variable is given."""
+
+_reached: WeakKeyDictionary[Size, dict[int, range]] = WeakKeyDictionary()
+"""Every preview asks for the same few."""
 
 
 def reaching(dim: Dim, number: int, turn: int = 0) -> dict[Hashable, int]:
@@ -28,6 +32,13 @@ def reaching(dim: Dim, number: int, turn: int = 0) -> dict[Hashable, int]:
         return {}
     if dim.origin is not None:
         return {dim.origin: number - dim.offset}
+    found = _reached.setdefault(dim, {})
+    if number not in found:
+        found[number] = _values_reaching(dim, number)
+    return dict.fromkeys((each.origin for each in dim.variables), found[number][-1 - turn % len(found[number])])
+
+
+def _values_reaching(dim: Size, number: int) -> range:
     origins = [each.origin for each in dim.variables]
 
     def size_at(value: int) -> int:
@@ -41,8 +52,7 @@ def reaching(dim: Dim, number: int, turn: int = 0) -> dict[Hashable, int]:
         return far and bisect.bisect_left(range(far), wanted, lo=1, key=size_at)
 
     first = first_reaching(number) or max(number, 1)
-    beyond = max(first_reaching(size_at(first) + 1) or 0, first + 1)
-    return dict.fromkeys(origins, beyond - 1 - turn % (beyond - first))
+    return range(first, max(first_reaching(size_at(first) + 1) or 0, first + 1))
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """A picture that follows edits. Only the segments that they touch are drawn again, so nothing else moves."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from ...graph.analysis.data_nodes import is_folded
 from ...graph.analysis.facts import Facts
 from ...graph.ir import ops
 from ...graph.ir.edit import Edit
-from ...graph.ir.parts import Key, Node, Scope, Tensor
+from ...graph.ir.parts import Entry, Key, Node, Scope, Tensor
+from ...graph.views.layout_names import layout_letters
 from .box import Box
 from .outline import Contents, View, outline, outline_scope, unfolded
 from .picture import Picture
@@ -14,10 +15,12 @@ from .segments import Border, segmented_within
 
 MARGINS = (0, 1, 4)
 """Segments to take in on each side, tried in turn until the new part fits the rest."""
+_INNER = ("initializer", "value_info")
+"""The entries of a graph that have no box."""
 
 
 class Drawing:
-    """For edits that keep the meaning of every name, as rewrites do. So a layout that was named stays so."""
+    """A rewrite keeps the meaning of every name, so a layout that was named stays so. After other edits, `doubt` it."""
 
     def __init__(self, scope: Scope, facts: Facts, view: View) -> None:
         self._scope, self._facts, self._view = scope, facts, view
@@ -25,29 +28,55 @@ class Drawing:
         self._touched: set[Node] = set()
         self._unfolded = unfolded(view, facts)
         self._picture = self._whole()
+        self._has_other_ends = False
 
     def follow(self, edit: Edit, changed: Iterable[Key]) -> None:
         """`changed` has the tensors whose facts are new."""
-        nodes = [part for part in (*edit.removed, *edit.added) if isinstance(part, Node)]
-        for scope, name in (key for key in changed if isinstance(key, Tensor)):
-            nodes += scope.readers.get(name, ())
-            if name in scope.producers:
-                nodes.append(scope.producers[name])
-        self._touched.update(node for node in map(self._scope.beside, nodes) if node.scope is self._scope)
+        parts = (*edit.removed, *edit.added)
+        self._has_other_ends |= any(isinstance(p, Entry) and p.field not in _INNER for p in parts)
+        self._touch(part for part in parts if isinstance(part, Node))
+        self._touch_around(key for key in changed if isinstance(key, Tensor))
+
+    def doubt(self) -> None:
+        """Name the layouts anew, and draw again where they differ."""
+        scope, facts, window = self._scope, self._facts, self._view.window
+        if self._has_other_ends:
+            self._unfolded = unfolded(self._view, facts)
+            self._picture, self._touched, self._has_other_ends = self._whole(), set(), False
+            return
+        drawn = {key for cutting in self._picture.cuttings for box in cutting.boxes for key in box.keys}
+        drawn = (drawn - self._touched) | set(filter(self._has_box, self._touched))
+        nodes = filter(drawn.__contains__, window.nodes(scope) if window else scope.in_file_order())
+        letters = layout_letters(nodes, lambda node, name: facts[node.scope.find(name)])
+        renamed = {name for name, _ in letters.items() ^ self._letters.items()}
+        self._letters = letters
+        self._touch_around(Tensor(scope, name) for name in renamed)
+        self._catch_up(letters)
 
     @property
     def picture(self) -> Picture:
+        self._catch_up({})
+        return self._picture
+
+    def _catch_up(self, settled: Mapping[str, str]) -> None:
+        """`settled` has the layouts that are not to be worked out again."""
         if self._touched:
             before, self._unfolded = self._unfolded, unfolded(self._view, self._facts)
-            self._picture = self._patched(self._touched | (before ^ self._unfolded)) or self._whole()
+            self._picture = self._patched(self._touched | (before ^ self._unfolded), settled) or self._whole()
             self._touched = set()
-        return self._picture
+
+    def _touch(self, nodes: Iterable[Node]) -> None:
+        self._touched.update(node for node in map(self._scope.beside, nodes) if node.scope is self._scope)
+
+    def _touch_around(self, tensors: Iterable[Tensor]) -> None:
+        for scope, name in tensors:
+            self._touch(filter(None, [scope.producers.get(name), *scope.readers.get(name, ())]))
 
     def _whole(self) -> Picture:
         self._letters = {}
         return Picture(outline_scope(self._scope, self._facts, self._view, self._letters))
 
-    def _patched(self, touched: set[Node]) -> Picture | None:
+    def _patched(self, touched: set[Node], settled: Mapping[str, str]) -> Picture | None:
         scope, old = self._scope, self._picture
         arriving = [node for node in touched if old.segment_of(node) is None and self._has_box(node)]
         read = {name for node in touched if node in scope.nodes for name in node.inputs}
@@ -62,7 +91,7 @@ class Drawing:
             span = range(max(min(numbers) - margin, 0), min(max(numbers) + margin + 1, len(old.cuttings)))
             if len(span) == len(old.cuttings):
                 break
-            if picture := self._redrawn(span, arriving):
+            if picture := self._redrawn(span, arriving, settled):
                 return picture
         return None
 
@@ -72,7 +101,7 @@ class Drawing:
         is_result = any(map(self._scope.is_output, node.outputs))
         return is_result or node in self._unfolded or not is_folded(node, self._facts)
 
-    def _redrawn(self, span: range, arriving: list[Node]) -> Picture | None:
+    def _redrawn(self, span: range, arriving: list[Node], settled: Mapping[str, str]) -> Picture | None:
         """None unless the new boxes take from the rest of the picture, and give to it, just what the old ones did."""
         cuttings = self._picture.cuttings
         old = [box for cutting in cuttings[span.start : span.stop] for box in cutting.boxes]
@@ -83,7 +112,7 @@ class Drawing:
         )
         taken = _taken(old)
         given = {name for name in _written(old) if name in border.named_later or name == border.exit}
-        letters = {name: self._letters[name] for name in taken | given if name in self._letters}
+        letters = {name: self._letters[name] for name in taken | given if name in self._letters} | dict(settled)
         outlined = outline(self._scope, self._facts, self._view, self._contents(old, arriving, given), letters)
         new = [box for box in outlined if box.keys[0] not in taken]
         if _taken(new) != taken or not given <= _written(new) or not _inputs(new) <= _inputs(old):

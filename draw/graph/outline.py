@@ -84,9 +84,14 @@ def outline(scope: Scope, facts: Facts, view: View, contents: Contents, letters:
     return boxes
 
 
-def outline_part(nodes: Sequence[Node], facts: Facts, framed: bool) -> list[Box]:
-    """Some nodes on their own, producers first. If they only compute a constant, that is what is shown."""
-    shown = [node for node in nodes if not is_folded(node, facts)] or [node for node in nodes if node.op != "Constant"]
+def worth_drawing(nodes: Sequence[Node], facts: Facts) -> list[Node]:
+    """Of some nodes on their own. If they only compute a constant, that is what is shown."""
+    return [node for node in nodes if not is_folded(node, facts)] or [node for node in nodes if node.op != "Constant"]
+
+
+def outline_part(nodes: Sequence[Node], facts: Facts) -> list[Box]:
+    """Some nodes on their own, producers first."""
+    shown = worth_drawing(nodes, facts)
     letters = layout_letters([*shown, *_convs_next_to(shown)], lambda node, name: facts[node.scope.find(name)])
     boxes = [box._replace(look=box.look._replace(name="")) for box in boxes_for(shown, facts, letters)]
     if any(map(is_channels_first, shown)) and not any(node.op == "Transpose" for node in shown):  # all NCHW
@@ -94,8 +99,7 @@ def outline_part(nodes: Sequence[Node], facts: Facts, framed: bool) -> list[Box]
         letters = {}
     labels = {name: _label([name], shown[0].scope, facts, letters) or "input" for name in _loose_inputs(boxes)}
     sources = [Box((name,), Look(text, "terminal"), (), (name,), frame=Frame.BARE) for name, text in labels.items()]
-    boxes = fold_fans(fold_quantizer_pairs(sources + boxes, ()), 2)
-    return boxes if framed else [_bare(box) for box in boxes]
+    return fold_fans(fold_quantizer_pairs(sources + boxes, ()), 2)
 
 
 def unfolded(view: View, facts: Facts) -> set[Node]:
@@ -165,7 +169,7 @@ def _terminal(name: str) -> Look:
     return Look(tail(name, WIDEST), "terminal")
 
 
-def _bare(box: Box) -> Box:
+def bare(box: Box) -> Box:
     """The title, with the first line if that fits beside it. A conv's padding matters enough for a line of its own."""
     look, first = box.look, box.look.lines[:1]
     if look.family == "conv" or look.title.startswith("Pad"):

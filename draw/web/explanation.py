@@ -40,7 +40,7 @@ def section_html(section: Section, with_figure: bool = True) -> Html:
 
 
 def _graphs(graphs: Subgraphs) -> Html:
-    before, *after = graphs.beside[0]
+    before, *after = graphs.beside[0].pictures
     parts = [graph_html(before, "before" if after else "found")]
     parts += [part for picture in after for part in (tag("span", "⇒", class_="sign"), graph_html(picture, "after"))]
     return tag("figure", tag("div", *parts, class_="parts"))

@@ -44,6 +44,8 @@ def parse_toml(text: str, path: Path, first_line: int = 1) -> Table:
         index, column = (int(found[1]) - 1, int(found[2]) - 1) if found else (text.rstrip().count("\n"), 0)
         cause = f"this is not TOML: {str(error).partition(' (at ')[0]}"
         line = source.lines[index]
+        if line.lstrip().startswith("```"):
+            cause = "this is a Markdown fence and not TOML; take that line out"
         raise source.error(index, cause, line[column : column + 1] + line) from None
 
 
@@ -121,7 +123,7 @@ class Table:
 
 def advice(word: str, known: Collection[str]) -> str:
     """To follow a message that `word` is not known."""
-    if close := difflib.get_close_matches(word, known, 1):
+    if close := difflib.get_close_matches(word, known, 1) or difflib.get_close_matches(word.lower(), known, 1):
         return f"; the closest is {close[0]}"
     return f"; there are {', '.join(sorted(known))}" if len(known) < _TOO_MANY_TO_LIST else ""
 

@@ -182,16 +182,17 @@ class Setting:
         least, pinned = conv_needs(self.facts, cut.before.nodes)
         least_after, pinned_after = conv_needs(FactsAfterEdit(self.facts, cut.edit), cut.edit.new_nodes)
         least, pinned = max(least, least_after), pinned | pinned_after
-        local = list(assignments(inputs.values(), least, pinned))
+        first = next(local := assignments(inputs.values(), least, pinned))
         if given := self._known_to(self.shown):
-            yield {**local[0], **given}
+            yield {**first, **given}
+        yield first
         yield from local
         if len(origins) > 1 and not cut.scope.top.is_function:
             # Several tensors' sizes may be related in ways that only the way from the model's inputs shows.
             model = self.facts.model
             sources = [self.facts[Tensor(model.main, entry.name)] for entry in model.inputs()]
             for sizes in network_assignments(sources):
-                yield {**local[0], **self._known_to(Probe(self.facts, sizes))}
+                yield {**first, **self._known_to(Probe(self.facts, sizes))}
 
     def _known_to(self, facts: Facts) -> Assignment:
         return as_shown(self.inputs, {name: facts[self.cut.scope.find(name)] for name in self.inputs})

@@ -2,6 +2,7 @@
 
 import random
 import re
+from contextlib import suppress
 
 import pytest
 from shelf import EVERY_FILE, MODELS, SHUFFLENET, TOUR
@@ -13,12 +14,16 @@ from graphedit.draw.graph.drawing import Drawing
 from graphedit.draw.graph.outline import Detail, View, outline_scope
 from graphedit.draw.graph.picture import Picture
 from graphedit.draw.text import tail
+from graphedit.graph.analysis.data_nodes import is_folded
 from graphedit.graph.analysis.facts import Facts
 from graphedit.graph.analysis.sizes import Source
+from graphedit.graph.errors import UserError
 from graphedit.graph.io.excerpt import excerpt
 from graphedit.graph.io.files import load
 from graphedit.graph.ir.model import Model
 from graphedit.graph.ir.parts import Node
+from graphedit.graph.manual_edits.base import unique_name
+from graphedit.graph.manual_edits.kinds import HAND_EDITS
 from graphedit.passes.catalogue import RULES
 from graphedit.passes.core.split_grouped import split_grouped
 from graphedit.samples.net import Net
@@ -96,6 +101,36 @@ def test_a_picture_that_follows_steps_and_undos_is_right(source):
             session.undo()
         assert_drawn_right(scope, facts, picture=drawing.picture)
         assert_worded_alike(drawing.picture, Picture(outline_scope(scope, facts)))
+
+
+@pytest.mark.parametrize("source", [*EVERY_FILE[::3], *range(5)], ids=lambda source: getattr(source, "stem", source))
+def test_a_picture_that_follows_hand_edits_is_a_fresh_one(source):
+    session = Session(long_graph(source) if isinstance(source, int) else load(source), verify=False)
+    choose, scope, facts = random.Random(0), session.model.main, session.facts
+    session.followers.append((drawing := Drawing(scope, facts, View())).follow)
+    for turn in range(14):
+        if not (boxed := [node for node in scope.in_file_order() if not is_folded(node, facts)]):
+            break
+        node, other = choose.choices(boxed, k=2)
+        name, tensor = unique_name(node), node.outputs[0]
+        edits = [
+            ("rename-node", name, f"node{turn}"),
+            ("rename-tensor", tensor, f"tensor{turn}"),
+            ("bypass", name),
+            ("insert", tensor, "Neg"),
+            ("insert", tensor, "Transpose"),
+            ("reconnect", name, "0", other.outputs[0]),
+            ("add-output", tensor),
+        ]
+        if edit := choose.choice([*edits, None]):
+            with suppress(UserError):
+                session.edit_by_hand(HAND_EDITS[edit[0]](*edit[1:]))
+        else:
+            session.undo()
+        drawing.doubt()
+        assert_drawn_right(scope, facts, picture=drawing.picture)
+        assert_worded_alike(drawing.picture, fresh := Picture(outline_scope(scope, facts)))
+        assert_worded_alike(fresh, drawing.picture)
 
 
 def test_a_step_leaves_the_other_segments_as_they_were():

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from ...draw.graph.changes import picture_of_changes
 from ...draw.graph.drawing import Drawing
+from ...draw.graph.outline import View
 from ...draw.graph.picture import Mark
 from ...graph.blocks.block import Block
 from ...graph.ir.edit import Edit
 from ...graph.ir.parts import Key, Node
 from ...passes.kit.rule import Match
+from ...session.history import Step
 from ...session.index import Found
 from ...session.session import Session
 from .block_content import BlockDrawer, caption, marks_on_parts, trail
@@ -29,6 +31,7 @@ class GraphDrawer:
         self._blocks = blocks
         self._memo = Memo()
         self._drawing: Drawing | None = None
+        self._by_hand: list[Step] = []
         session.followers.append(self._follow)
 
     def content(self, marked: Iterable[Marked], shapes: bool) -> GraphContent:
@@ -44,9 +47,10 @@ class GraphDrawer:
             picture = self._blocks.picture(overview, block, view)
             marks = marks_on_parts(overview, block, marked) if block.parts else self._marks(marked)
             return GraphContent(picture, marks, None, (), "", reveal, trail(overview, block), caption(overview, block))
-        # A hand edit may change what a name means, so no part of the old picture can be trusted after one.
-        by_hand = [step for step in session.history.applied if "edit" in step.action]
-        self._drawing = self._memo("drawing", (scope, view, by_hand), lambda: Drawing(scope, session.shown, view))
+        self._drawing = self._memo("drawing", (scope, view), lambda: self._new_drawing(view))
+        if self._by_hand != (by_hand := self._hand_edits()):  # those may change what a name means
+            self._by_hand = by_hand
+            self._drawing.doubt()
         return GraphContent(self._drawing.picture, self._marks(marked), window, tuple(scope.path), "", reveal)
 
     @property
@@ -66,6 +70,13 @@ class GraphDrawer:
         for match in matches:
             yield match.site.nodes, Mark.NEAR_MISS if match.failed else Mark.MATCH
         yield selected.site.nodes, Mark.SELECTED_NEAR_MISS if selected.failed else Mark.SELECTED
+
+    def _new_drawing(self, view: View) -> Drawing:
+        self._by_hand = self._hand_edits()
+        return Drawing(self._navigation.scope, self._session.shown, view)
+
+    def _hand_edits(self) -> list[Step]:
+        return [step for step in self._session.history.applied if "edit" in step.action]
 
     def _marks(self, marked: Iterable[Marked]) -> dict[Hashable, Mark]:
         marks: dict[Hashable, Mark] = {}
