@@ -44,7 +44,7 @@ def _marked(state: EditorState, selected: Match | None) -> Iterator[Marked]:
         return
     yield [node for each in state.lint.violations or () for node in each.region or [each.node]], Mark.VIOLATION
     yield state.changed, Mark.CHANGED
-    if selected:
+    if selected and not state.lint.reported:  # or a repair would cover the mark of its fault
         yield from state.drawer.marked_matches(state.selection.found(selected.rule), selected)
 
 
