@@ -37,6 +37,7 @@ def sweep(target: str, count: int, seed: int, as_json: bool, time_limit: float |
         "agree": sum(each.agrees for each in found),
         "missed": sum(not each.agrees and not each.violations for each in found),
         "needless": sum(not each.agrees and not each.fault for each in found),
+        "at_risk": sum(bool(each.risks) and not each.violations for each in found),
         "repaired": sum(each.is_called_clean and bool(each.chain) for each in found),
         "clean": sum(each.is_called_clean for each in found),
         "clean_and_right": sum(each.is_called_clean and not each.fault_after_fix for each in found),
@@ -57,7 +58,7 @@ def _report(found: Sequence[Swept], totals: dict[str, int], compiler: str) -> No
     lines = (
         f"lint agrees with {compiler} on {agree} of {counted(count, 'conv')} ({agree / count:.1%}).",
         f"Of the {totals['faulty']} that fail there it misses {totals['missed']}, and it rejects {totals['needless']} "
-        "that run right.",
+        f"that run right. It passes {totals['at_risk']} with a warning.",
         f"fix calls {totals['clean']} clean, {totals['repaired']} of them after a repair; "
         f"{totals['clean_and_right']} of those run right.",
     )
@@ -68,9 +69,13 @@ def _remark(each: Swept) -> Text | None:
     if each.is_called_clean and each.fault_after_fix:
         when = f"after {' → '.join(each.chain)}" if each.chain else "missed"
         return plain(f"✗ {when}: {_verdict(each.fault_after_fix)} {each.fault_after_fix.detail}", palette.BAD)
-    if not each.agrees:
+    if not each.agrees and each.violations:
         return plain(f"? runs right, though it breaks: {each.violations[0].limit}", palette.CAUTION)
-    return None if each.is_called_clean else plain(f"· no pass repairs: {each.violations[0].limit}", palette.QUIET)
+    if not each.agrees:
+        return plain(f"? {_verdict(each.fault)}, with only a warning: {each.risks[0].limit}", palette.CAUTION)
+    if each.is_called_clean:
+        return None
+    return plain(f"· no pass repairs: {[*each.violations, *each.risks][0].limit}", palette.QUIET)
 
 
 def _verdict(fault: Fault | None) -> str:
@@ -80,6 +85,7 @@ def _verdict(fault: Fault | None) -> str:
 def _as_json(each: Swept) -> dict[str, Any]:
     return asdict(each.conv) | {
         "lint": [violation.limit.measure for violation in each.violations],
+        "risks": [risk.limit.measure for risk in each.risks],
         "compiler": _verdict(each.fault),
         "chain": each.chain,
         "clean": each.is_called_clean,

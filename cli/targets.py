@@ -50,19 +50,27 @@ def lint(
             compiled = compile_model(session, chosen, compiler, progress) if compiler else None
             found = compiled.violations if compiled else repair.violations(session, chosen, progress)
         advice = _advice(session, found, bool(shapes))
+    risks, certain = ([each for each in found if each.limit.is_risk == wanted] for wanted in (True, False))
+    warning = f"{counted(len(risks), 'risk')}, of which `graphedit fix` removes {sum(bool(r.repair) for r in risks)}"
     if as_json:
-        print_json([*map(_violation_json, found)])
+        print_json([*map(_violation_json, certain)])
         _warn_if_not_compared(compiled)
-        return int(bool(found))
-    output = Output()
-    _print_violations(output, found, advice)
-    tally = f"{counted(len(found), 'violation')} of {chosen.name} at {counted(len({v.node for v in found}), 'node')}"
-    repairable = f"; `graphedit fix{' --compile' * compile}` repairs {sum(bool(each.repair) for each in found)}"
-    output.print(
-        plain(tally + repairable if found else f"No violation of {chosen.name}", palette.STRONG), soft_wrap=True
-    )
-    output.print(plain(str(compiled or chosen.caveat), palette.QUIET), soft_wrap=True)
-    return int(bool(found))
+        if risks:
+            Output(stderr=True).print(plain(f"graphedit: {warning}", palette.CAUTION), soft_wrap=True)
+    else:
+        _print_violations(output := Output(), found, advice)
+        output.print(plain(_tally(chosen, certain, compile), palette.STRONG), soft_wrap=True)
+        if risks:
+            output.print(plain(warning, palette.CAUTION), soft_wrap=True)
+        output.print(plain(str(compiled or chosen.caveat), palette.QUIET), soft_wrap=True)
+    return int(bool(certain))
+
+
+def _tally(target: Target, found: Sequence[Violation], compiled: bool) -> str:
+    if not found:
+        return f"No violation of {target.name}"
+    tally = f"{counted(len(found), 'violation')} of {target.name} at {counted(len({v.node for v in found}), 'node')}"
+    return f"{tally}; `graphedit fix{' --compile' * compiled}` repairs {sum(bool(each.repair) for each in found)}"
 
 
 def fix(

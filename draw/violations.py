@@ -29,4 +29,5 @@ def _line(violation: Violation) -> Text:
     way_out = (
         (" → ".join(violation.repair), palette.ACCENT) if violation.repair else ("no pass repairs it", palette.QUIET)
     )
-    return Text.assemble(("  ✗ ", palette.BAD), plain(f"{place}  {violation.found}  "), way_out)
+    sign = ("  ? ", palette.CAUTION) if violation.limit.is_risk else ("  ✗ ", palette.BAD)
+    return Text.assemble(sign, plain(f"{place}  {violation.found}  "), way_out)

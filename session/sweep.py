@@ -21,6 +21,7 @@ class Swept:
     index: int
     conv: RandomConv
     violations: list[Violation]
+    risks: list[Violation]
     fault: Fault | None
     chain: tuple[str, ...]
     is_called_clean: bool
@@ -42,4 +43,6 @@ def sweep(target: Target, compiler: Compiler, worker: Worker, seed: int, count: 
         found, fault = violations(session, target), fault_in(session)
         fixed = fix(session, target)
         chain = tuple(dict.fromkeys(change.rule for repair in fixed.repairs for change in repair.changes))
-        yield Swept(index, conv, found, fault, chain, not fixed.remaining, fault_in(session) if chain else fault)
+        risks, certain = ([each for each in found if each.limit.is_risk == wanted] for wanted in (True, False))
+        after = fault_in(session) if chain else fault
+        yield Swept(index, conv, certain, risks, fault, chain, not fixed.remaining, after)

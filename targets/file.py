@@ -54,13 +54,14 @@ def _compiler(table: Table) -> Backend:
 
 
 def _limits(table: Table, sources: dict[str, str]) -> list[Limit]:
-    table.only(("ops", "when", "unless", "source", *MEASURES))
+    table.only(("ops", "when", "unless", "risk", "source", *MEASURES))
     ops = _ops(table, _onnx_ops() - {"ConvInteger", "QLinearConv"} | {EVERY_OP})
     when, unless = (_cases(table.table(key), ops) for key in ("when", "unless"))
     bounds = {key: _bound(table, key, ops) for key in table.values if key in MEASURES}
     if not bounds or not ops:
         raise table.mistake("", "limits nothing; give it an op and a key such as kernel = { max = 7 }")
-    return [Limit(key, bound, _source(table, sources), ops, when, unless) for key, bound in bounds.items()]
+    source, is_risk = _source(table, sources), table.get("risk", bool, False)
+    return [Limit(key, bound, source, ops, when, unless, is_risk) for key, bound in bounds.items()]
 
 
 def _cases(table: Table, ops: frozenset[str]) -> Cases:

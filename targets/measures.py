@@ -139,6 +139,7 @@ MEASURES: dict[str, Measure] = {
     "explicit_padding": _of_conv(_WINDOWED, bool, windows.explicit_padding),
     "overhang": _of_conv(frozenset({"ConvTranspose"}), int, windows.overhang),
     "equal_strides": _of_conv(_WINDOWED, bool, windows.equal_strides),
+    "square_stride": _of_conv(_WINDOWED, bool, windows.square_stride),
     "square_kernel": _of_conv(_WINDOWED, bool, windows.square_kernel),
     "exact_stride": _of_conv(_WINDOWED - {"ConvTranspose"}, bool, windows.exact_stride),
     "filter": _of_conv(_WINDOWED, str, windows.kernel_and_stride),

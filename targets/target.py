@@ -58,6 +58,8 @@ class Limit:
     """It holds only where all of these do."""
     unless: Cases = ()
     """And where none of these does."""
+    is_risk: bool = False
+    """Most nodes that break it run right, but nothing tells which. `fix` repairs them, and `lint` only warns."""
     wording: str = ""
     """For one that no file states."""
 
@@ -66,7 +68,7 @@ class Limit:
         for word, joint, cases in (("when", " and ", self.when), ("unless", " or ", self.unless)):
             if cases:
                 text += f" {word} {joint.join(bound.describe(measure) for measure, bound in cases)}"
-        return text
+        return f"risk: {text}" if self.is_risk else text
 
     @property
     def is_on_tensors(self) -> bool:

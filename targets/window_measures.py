@@ -87,6 +87,11 @@ def equal_strides(conv: Conv) -> Found:
     return [len(set(strides)) == 1], by_axis(strides)
 
 
+def square_stride(conv: Conv) -> Found:
+    strides = [window.stride for window in conv.written]
+    return [len(set(strides[-2:])) == 1], by_axis(strides)
+
+
 def exact_stride(conv: Conv) -> Found:
     left: list[int] = []
     for window, size in zip(_padded(conv), conv.sizes, strict=True):

@@ -73,3 +73,14 @@ def test_run_time_sizes_come_with_the_way_out_which_works(cli, tmp_path):
     code, said, _ = cli("lint", path, "--target", "tensorrt-dla")
     assert (code, "--shape NAME=" in said) == (1, True)
     assert cli("lint", path, "--target", "tensorrt-dla", "--shape", "x=1,4,8,8")[0] == 0
+
+
+def test_lint_only_warns_of_a_risk_and_fix_removes_it(cli, tmp_path):
+    net = Net()
+    path = saved(net.model(net.deconv("up", net.input("x", [1, 32, 7]), 32, 16, [2], group=4)), tmp_path)
+    code, said, _ = cli("lint", path, "--target", "qnn-htp")
+    assert code == 0 and "? up  4  " in said and "1 risk" in said
+    code, said, warned = cli("lint", path, "--target", "qnn-htp", "--json")
+    assert (code, json.loads(said)) == (0, []) and "1 risk" in warned
+    assert cli("fix", path, "--target", "qnn-htp", "-o", tmp_path / "out.onnx")[0] == 0
+    assert "risk" not in cli("lint", tmp_path / "out.onnx", "--target", "qnn-htp")[1]
