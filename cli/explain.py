@@ -8,6 +8,7 @@ from ..draw.section import Section
 from ..draw.text import plain
 from ..graph.errors import UserError
 from ..session.passes import rules_in
+from ..teach.counterexample import force
 from .look import place, search
 from .opening import open_session
 from .terminal import Output, progress_bar, write_text
@@ -32,7 +33,8 @@ def explain(
         with progress_bar("checking") as progress:
             sections: list[Section] = []
             for match in found:
-                sections.append(Section.of(session, match, f"{match.rule.name} at {place(match)}", forced))
+                title = f"{match.rule.name} at {place(match)}"
+                sections.append(Section.of(session, match, title, force if forced else None))
                 progress(len(sections), len(found))
     if not sections:
         unwritten = f", so {out} was not written" if out else ""

@@ -13,8 +13,9 @@ from ..graph.errors import InvalidGraph, Undecided, UserError
 from ..passes.kit.notes import Condition, Note
 from ..passes.kit.rule import Match
 from ..session.check.verdict import Outcome
+from ..session.check.worker import Worker
 from ..session.session import Session
-from ..teach.counterexample import force
+from ..teach.counterexample import Counterexample
 from ..teach.figures.figure import Figure
 from ..teach.figures.taps import taps_figure
 from ..teach.taps import Taps
@@ -25,6 +26,8 @@ from .preview import closing_lines, explanation
 from .proof import status_line
 from .subgraphs import Subgraphs
 from .text import plain
+
+Forcing = Callable[[Match, Worker], Counterexample]
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,10 @@ class Section:
     """Whether a real match failed its check."""
 
     @staticmethod
-    def of(session: Session, match: Match, title: str, forced: bool = False) -> Section:
+    def of(session: Session, match: Match, title: str, force: Forcing | None = None) -> Section:
+        """With `force`, a near miss is shown failing."""
         site, identity = match.site, match.rule.summary
-        if forced and not match.is_sound:
+        if force and not match.is_sound:
             example = force(match, session.worker)
             return Section(
                 f"{title}, forced",

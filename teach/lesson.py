@@ -14,6 +14,7 @@ from ..graph.ir.model import Model
 from ..passes.catalogue import RULES
 from ..passes.kit.notes import Derivation, Remark
 from ..passes.kit.rule import Match, Rule
+from ..passes.toml_rules.syntax import RuleText
 from ..session.passes import rules_in
 from ..session.session import Session
 from .arithmetic import conv_notes
@@ -63,6 +64,8 @@ class Step:
     hint: str = ""
     do: str = ""
     mistake: str = ""
+    rule: RuleText | None = None
+    """One for the student to mend and prove."""
     figure: Figure | None = None
     question: Question | None = None
 

@@ -16,6 +16,7 @@ from ..graph.io.toml_file import Table, parse_toml
 from ..graph.io.typed_text import is_invisible, lookalike_advice, read_text
 from ..passes.catalogue import RULES
 from ..passes.kit.rule import Rule
+from ..passes.toml_rules.syntax import Mistake, RuleText, parse_law
 from ..samples.catalogue import FOLDER
 from .figures.catalogue import PICTURES
 from .lesson import NODES_LEFT, Lesson, Stage, Step
@@ -35,6 +36,7 @@ OWN_KEYS = {
     "pass": (),
 }
 """With the values that each may have, where there is a list. Any other key is a knob of the scene."""
+RULE_KEYS = ("before", "after", "if")
 _MARKUP = re.compile(r" {0,3}(##? |```\s*(graphedit\s*)?$)")
 
 
@@ -153,7 +155,7 @@ def _staged(step: Step, block: _Piece, path: Path, taught: Collection[str]) -> S
         stage = Stage(file=path.parent / own["model"], known=stage.known)
     if not stage.scene and not stage.file:
         raise _fault(path, block.first_line, "the first step has to name a scene or a model")
-    knobs = {key: value for key, value in settings.items() if key not in OWN_KEYS}
+    knobs = {key: value for key, value in settings.items() if key not in (*OWN_KEYS, *RULE_KEYS)}
     if knobs and stage.file:
         key = next(iter(knobs))
         raise table.error(key, f'"{key}" is none of {", ".join(OWN_KEYS)}, and a model file has no knobs')
@@ -162,12 +164,24 @@ def _staged(step: Step, block: _Piece, path: Path, taught: Collection[str]) -> S
         own.setdefault("show", "picture")
     elif own.get("show") == "picture" and own.get("ask") != NODES_LEFT:
         raise table.error("show", 'name the picture, as in `picture = "matrix"`')
+    rule = _rule(table) if any(key in table for key in RULE_KEYS) else None
     chosen = {key: own[key] for key in ("show", "picture", "ask", "hint", "do", "mistake") if key in own}
     try:
-        return replace(step, stage=stage, **chosen).prepared(taught)
+        return replace(step, stage=stage, rule=rule, **chosen).prepared(taught)
     except UserError as error:
         key = _blamed_key(settings, str(error))
         raise table.error(key, str(error)) if key else _fault(path, block.first_line, str(error)) from None
+
+
+def _rule(table: Table) -> RuleText:
+    if clash := next((key for key in ("ask", "do") if key in table), None):
+        raise table.error(clash, f"a step with a rule to mend has no {clash}")
+    rule = RuleText("rule", table.get("before", str), table.get("after", str), tuple(table.list_of("if", str, [])))
+    try:
+        parse_law(rule)
+    except Mistake as mistake:
+        raise table.error(mistake.part, f"{mistake.part} {mistake}") from None
+    return rule
 
 
 def _blamed_key(settings: dict[str, Any], message: str) -> str | None:

@@ -1,18 +1,22 @@
 """A lesson as one page. Each step is run on its model while the page is written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 
 from ...graph.analysis.facts import FactsAfterEdit
 from ...graph.errors import UserError
 from ...graph.ir import ops
+from ...passes.toml_rules.syntax import RuleText, parse_law
 from ...session.check.worker import Worker
 from ...session.session import Session
 from ...teach.arithmetic import conv_notes
+from ...teach.counterexample import force_here
 from ...teach.lesson import Lesson, Step, first_match, run_passes
 from ...teach.pytorch import in_pytorch
+from ..proof import proof_line
 from ..section import Section
 from ..subgraphs import Subgraphs
+from ..worked import Worked
 from .explanation import section_html
 from .figure import figure_html
 from .graph import graph_html
@@ -52,8 +56,7 @@ def _shown(step: Step, session: Session) -> Iterator[Html]:
         sides = {"before": in_pytorch(nodes, session.shown)}
         if match and match.is_sound:
             sides["after"] = in_pytorch((edit := match.edit()).new_nodes, FactsAfterEdit(session.shown, edit))
-        lines = (line for side, code in sides.items() for line in (f"# {side}", *code))
-        yield tag("pre", *(joined(line, Html("\n")) for line in lines))
+        yield _code(line for side, code in sides.items() for line in (f"# {side}", *code))
     elif step.show == "node":
         yield from [maths_html(conv_notes(session.facts, node)) for node in nodes if node.op in ops.CONVS][:1]
     elif step.show in ("preview", "maths") and match and not step.do:
@@ -61,15 +64,34 @@ def _shown(step: Step, session: Session) -> Iterator[Html]:
 
 
 def _done(step: Step, session: Session) -> Html:
+    if step.rule:
+        return _rule(step.rule, step.hint, session)
     if step.do == "run":
         run_passes(session)
         result = _graph(session)
     elif step.do and (match := first_match(session)):
         forced = step.do == "force"
-        result = section_html(Section.of(session, match, "", forced), with_figure=forced)
+        result = section_html(Section.of(session, match, "", force_here if forced else None), with_figure=forced)
     else:
         return Html()
     return tag("details", tag("summary", _DOING[step.do]), result, class_="action")
+
+
+def _rule(rule: RuleText, hint: str, session: Session) -> Html:
+    """A page has no prover, so it shows the verdict on the rule as it is given."""
+    proof = session.worker.prover.prove(law := parse_law(rule))
+    lines = [f"before  {rule.before}", f"after   {rule.after}", *(f"if      {each}" for each in rule.conditions)]
+    return joined(
+        _code(lines),
+        tag("p", proof_line(proof).plain),
+        figure_html(Worked(law, proof.counterexample).figure()) if proof.counterexample else "",
+        tag("details", tag("summary", "A hint"), prose_html(hint)) if hint else "",
+        prose_html("To have your answer proved, type it into `graphedit prove --edit`."),
+    )
+
+
+def _code(lines: Iterable[str]) -> Html:
+    return tag("pre", *(joined(line, Html("\n")) for line in lines))
 
 
 def _graph(session: Session, shapes: bool = True) -> Html:

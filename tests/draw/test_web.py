@@ -1,5 +1,6 @@
 """The pages, in a real browser."""
 
+import contextlib
 import os
 import pickle
 import shutil
@@ -12,9 +13,11 @@ from shelf import HOSTILE, TOUR, hostile, saved
 
 from graphedit import session
 from graphedit.cli.commands import dispatch
+from graphedit.draw.web.lesson import lesson_page
 from graphedit.draw.web.maths import prose_html
 from graphedit.teach.exercises.marking import marked
 from graphedit.teach.exercises.sheet import Sheet
+from graphedit.teach.lesson_file import open_lesson, shipped_lessons
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +117,16 @@ def test_a_sheet_is_filled_in_saved_and_marked(browser, visit, tmp_path):
         time.sleep(0.05)
     paper = marked(tmp_path / "answers.txt", None)
     assert (paper.name, [mark.verdict for mark in paper.marks]) == ("Zoë", ["right"] * 3 + ["blank"] * 9)
+
+
+@pytest.mark.parametrize("name", shipped_lessons())
+def test_every_lesson_makes_a_page_with_a_picture_in_each_step(name, worker, monkeypatch):
+    monkeypatch.setattr("graphedit.draw.web.lesson.closing", lambda _: contextlib.nullcontext(worker))
+    lesson = open_lesson(name)
+    steps = lesson_page(lesson).split("<section>")[1:]
+    assert ["<form" in step for step in steps] == [bool(step.ask) for step in lesson.steps]
+    assert all("<svg" in step or "<pre" in step for step in steps)
+    assert all("✗ forced" in html for html, step in zip(steps, lesson.steps, strict=True) if step.do == "force")
 
 
 def test_a_lessons_own_markup_stays_text_and_fetches_nothing():

@@ -12,6 +12,7 @@ from graphedit.graph.analysis.facts import Facts
 from graphedit.graph.errors import UserError
 from graphedit.graph.io.files import load
 from graphedit.graph.ir.assemble import assemble
+from graphedit.passes.toml_rules.syntax import parse_law
 from graphedit.session.plugins import with_plugins
 from graphedit.teach.arithmetic import conv_notes
 from graphedit.teach.lesson import Stage
@@ -83,6 +84,19 @@ def test_the_working_leaves_out_what_is_not_taught_and_explains_the_rest(tmp_pat
     assert "s: stride" in meanings.text
 
 
+def test_each_rule_to_mend_is_refuted_and_its_hint_leads_to_a_proof(worker):
+    mended = [
+        {"conditions": ["p >= 0"]},
+        {"after": "conv(x, w, stride=s * t)"},
+        {"conditions": ["0 <= p < k", "v == -inf"]},
+        {"after": "conv(slice(x, begin=s * c), w, stride=s)"},
+    ]
+    given = [step.rule for step in open_lesson("own-rule").steps if step.rule]
+    for rule, change in zip(given, mended, strict=True):
+        verdicts = [worker.prover.prove(parse_law(each)).verdict for each in (rule, rule._replace(**change))]
+        assert verdicts == ["refuted", "proved"]
+
+
 def test_a_lesson_can_name_a_plugins_pass(tmp_path):
     shutil.copytree(Path(__file__).parents[1] / "released/files", tmp_path, dirs_exist_ok=True)
     text = re.sub(
@@ -121,6 +135,8 @@ def test_a_lesson_can_use_a_model_file(tmp_path):
         ('show = "taps"', 'picture = "matrix"', "line 14: .*at most 16 cells"),
         ('show = "taps"', 'show = "picture"', "line 14: name the picture"),
         ('show = "taps"', 'do = "run"', "line 14: There is no match"),
+        ('ask = "H size"', 'before = "conv(x"\nafter = "x"', "line 13: before"),
+        ('show = "taps"', 'before = "x"\nafter = "x"', "line 13: a step with a rule to mend has no ask"),
         ('scene = "conv"', "", "line 9: the first step has to name"),
     ],
 )

@@ -35,6 +35,10 @@ async def test_enter_alone_walks_a_lesson_whose_every_step_fits(name, using):
                 await user.press("enter")
                 steps = user.workspace.snapshot.steps
                 assert ("✗ forced" in user.text) if step.do == "force" else steps[0].verdict.passed, (user.text, steps)
+            if step.rule:
+                await user.press("enter", "escape")
+                assert "Not proved yet" in user.text
+                assert_all_in_view(user.workspace)
             assert not user.notices
             await user.press("enter")
         assert user.workspace.lesson.name != name if next_lesson(name) else user.app._exit
@@ -110,6 +114,17 @@ async def test_taps_follow_the_keys_and_play(using, snapshot):
         taps.playing, taps.position = True, (0, 3)
         taps.tick()
         assert taps.position == (1, 0)
+
+
+async def test_a_mended_rule_counts(using):
+    async with using(lambda: at("own-rule", 2), SMALL) as user:
+        await user.press("enter", "tab", *"p>=0")
+        editor = user.app.screen
+        await user.app.workers.wait_for_complete([worker for worker in editor.workers if not worker.is_cancelled])
+        await user.wait()
+        assert "the rule holds" in user.text
+        await user.press("escape")
+        assert "Your rule holds" in user.text
 
 
 async def test_practice_hints_remembers_and_goes_on(using):

@@ -14,6 +14,7 @@ from ...draw import palette
 from ...draw.prose import Prose
 from ...draw.question import answer_line, feedback, next_move
 from ...draw.text import plain
+from ...passes.toml_rules.syntax import RuleText
 from ...session.check.worker import Worker
 from ...session.session import Session
 from ...teach.lesson import Lesson, Step, run_passes
@@ -24,6 +25,7 @@ from ..panes.figure import FigurePane
 from ..panes.tutor import SIDE_BY_SIDE, Tutor, take_key
 from ..state.editor_state import EditorState
 from ..state.snapshot import TAB_NAMES, Snapshot
+from .rule_task import RuleTask
 from .workspace import Workspace
 
 _DOING = {"apply": ("a", "applies the rewrite"), "force": ("f", "forces the rewrite"), "run": ("a", "runs the passes")}
@@ -56,6 +58,8 @@ class LessonScreen(Workspace):
         """Whether the step's action has been taken."""
         self._acted = False
         """Whether it has been asked for. Until then, a snapshot that shows it may be the last step's."""
+        self._drafts: dict[RuleText, RuleText] = {}
+        """For each rule that was given, what the student has made of it."""
         self._zoomed = False
         self._written: object = None
 
@@ -104,6 +108,7 @@ class LessonScreen(Workspace):
             state = EditorState(Session(step.stage.model(), step.rules(), worker=worker))
             state.tab, state.concealed = self.tab if self.tab in TAB_NAMES else "preview", bool(step.ask)
             state.maths_first = step.show == "maths" or bool(step.ask)
+            state.forces_here = True
             if compact:
                 state.navigation.change_detail(-1)
             state.selection.current(search=True)
@@ -123,7 +128,7 @@ class LessonScreen(Workspace):
             self._write()
         elif self.step.do == "force" and not self.done:
             self.action_force()
-        elif self.step.do and not self.done:
+        elif (self.step.do and not self.done) or (self.step.rule and not self._acted):
             self.action_apply(False)
         elif self.index + 1 < len(self.lesson.steps):
             self.action_turn(1)
@@ -141,7 +146,9 @@ class LessonScreen(Workspace):
 
     def action_apply(self, whole_pass: bool) -> None:
         self._acted = True
-        if self.step.do == "run":
+        if self.step.rule:
+            self._edit(self.step.rule)
+        elif self.step.do == "run":
             self.driver.send(lambda state: run_passes(state.session) and state.stepped())
         else:
             super().action_apply(whole_pass)
@@ -162,6 +169,15 @@ class LessonScreen(Workspace):
         if take_key(event, self.attempt, self.action_onward):
             self._write()
 
+    def _edit(self, given: RuleText) -> None:
+        def came_back(_failure: str | None) -> None:
+            self._drafts[given], self.done = editor.rule, editor.is_mended
+            self._write()
+
+        if self.is_active:
+            editor = RuleTask(self.step.text.rpartition("\n\n")[2], given, self._drafts.get(given, given))
+            self.app.push_screen(editor, came_back)
+
     def _open(self, show: str) -> None:
         """On a wide screen the graph is a pane of its own."""
         tab = "preview" if show == "maths" else show if show in self.tabs.names else "node"
@@ -177,9 +193,13 @@ class LessonScreen(Workspace):
         figure = attempt.question.figure if attempt and self.is_asking else step.figure
         self.picture.show_figure(figure, "This step has no picture of its own. The Taps tab draws its model.")
         prompt = answer_line(attempt, "  " if stacked else "\n") if attempt and self.is_asking else self._next_move()
-        if self._written == (written := (id(step), stacked, prompt, attempt and attempt.remark)):
+        if self._written == (
+            written := (id(step), stacked, prompt, self.done, len(self._drafts), attempt and attempt.remark)
+        ):
             return
         self._written, said = written, feedback(attempt) if attempt else []
+        if step.rule in self._drafts and self._acted:
+            said = [Text("✓ Your rule holds.", palette.GOOD) if self.done else Prose(f"Not proved yet. {step.hint}")]
         # Where room is short, the working takes the place of what led up to the question.
         text = step.text.rpartition("\n\n")[2] if stacked and attempt and attempt.is_over else step.text
         body: list[RenderableType] = [Prose(text, dense=stacked), *[Text()] * (bool(said) and not stacked), *said]
@@ -187,6 +207,10 @@ class LessonScreen(Workspace):
         self._head()
 
     def _next_move(self) -> Text:
+        if self.step.rule and not self._acted:
+            return next_move("enter", "opens the rule")
+        if self.step.rule and not self.done:
+            return Text(" · ").join([next_move("a", "opens it again"), next_move("enter", "goes on")])
         if self.step.do and not self.done:
             return next_move(*_DOING[self.step.do])
         if self.index + 1 < len(self.lesson.steps):

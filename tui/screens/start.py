@@ -15,7 +15,9 @@ from textual.widgets import Static
 
 from ...draw import palette
 from ...draw.text import printable, scaled, tail
+from ...graph.errors import UserError
 from ...samples.catalogue import samples
+from ...session.plugins import with_plugins
 from ...teach.exercises.topics import TOPICS
 from ...teach.lesson_file import lesson_titles, open_lesson
 from ...teach.progress import Progress
@@ -33,6 +35,10 @@ FIRST_FILES = 4
 NAME_WIDTH = 20
 Entry = tuple[str, str, Callable[[], Screen[str | None]]]
 """A name, a line about it, and what opens it."""
+
+
+def _playground(scene: str, options: Options) -> Workspace:
+    return Playground(scene, with_plugins(options.plugins))
 
 
 def _lesson(name: str) -> Workspace:
@@ -55,7 +61,10 @@ class Start(Screen[str | None]):
         yield KeyBar()
 
     def on_rows_chosen(self, event: Rows.Chosen) -> None:
-        self.app.push_screen(event.key(), self._came_back)
+        try:
+            self.app.push_screen(event.key(), self._came_back)
+        except UserError as error:
+            self._came_back(str(error))
 
     def _came_back(self, failure: str | None) -> None:
         rows, relabelled = self.query_one(Rows), list(self._rows())  # with the progress just made
@@ -78,7 +87,7 @@ class Start(Screen[str | None]):
             "Practice": [("all", "fresh questions on every topic", partial(Practice, [*TOPICS]))]
             + [(n, f"{topic.about}  {progress.of_topic(n)}", partial(Practice, [n])) for n, topic in TOPICS.items()],
             "Playground": [
-                *((name, scene.about, partial(Playground, name)) for name, scene in SCENES.items()),
+                *((name, scene.about, partial(_playground, name, options)) for name, scene in SCENES.items()),
                 ("your-own-rule", "write a rewrite, and see it proved or refuted as you type", RuleEditor),
             ],
             "More in this folder": nearby[FIRST_FILES:],

@@ -17,7 +17,7 @@ from ...session.index import Progress, no_progress
 from ...session.passes import passes_named
 from ...session.session import Session
 from ...session.within import Within
-from ...teach.counterexample import force
+from ...teach.counterexample import force, force_here
 from .block_content import BlockDrawer
 from .comparison import Comparison
 from .document import Document
@@ -51,6 +51,8 @@ class EditorState:
         """While a lesson waits for an answer, nothing may give it away."""
         self.maths_first = False
         """Whether the preview begins with the maths."""
+        self.forces_here = False
+        """A lesson's text is about its own model, so forcing runs that, and not the law's smallest case."""
         self.forced: ForcedMatch | None = None
         self.changed: list[Node] = []
         """By the latest step, until another match is shown."""
@@ -89,7 +91,8 @@ class EditorState:
             raise UserError("Forcing is for a near miss; choose one, marked ◌, in the list of rewrites.")
         if match.is_sound:
             raise UserError("This one would be right, and is only held back until it is asked for: a applies it.")
-        self.forced = None if self.is_forced(match) else ForcedMatch(match, force(match, self.session.worker))
+        run = force_here if self.forces_here else force
+        self.forced = None if self.is_forced(match) else ForcedMatch(match, run(match, self.session.worker))
 
     def is_forced(self, match: Match | None) -> bool:
         return self.forced is not None and self.forced.match is match
