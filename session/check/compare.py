@@ -23,6 +23,9 @@ from .verdict import NOTHING_TO_TELL, Outcome, Verdict, worst
 FEWEST_SIZES, USUAL_SIZES, MOST_SIZES = 2, 3, 5
 """Of run-time sizes. Those beyond the usual are taken only from the first candidates, which are small."""
 
+LARGEST_FALLBACK = 1 << 21
+"""Cells of a size that is tried because smaller ones failed. With three open axes, the last candidates are huge."""
+
 FEW_CELLS = 8
 """So few, such as one flag, may come out the same in several runs by chance."""
 
@@ -123,7 +126,8 @@ class Comparison:
         """One random input for each candidate that the original takes. Raises its error if it takes none."""
         failures: list[Exception] = []
         too_small: list[Feed] = []
-        candidates, most = self._trial.feeds, MOST_SIZES
+        largest = max(LARGEST_FALLBACK, 8 * _cell_count(self._trial.feeds[0]))
+        candidates, most = [feed for feed in self._trial.feeds if _cell_count(feed) <= largest], MOST_SIZES
         if not self._survey.is_size_sensitive or self._trial.is_costly:
             first, *others = candidates[:MOST_SIZES]
             candidates, most = [first, *sorted(others, key=_cell_count), *candidates[MOST_SIZES:]], FEWEST_SIZES

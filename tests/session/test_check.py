@@ -178,3 +178,15 @@ def test_no_random_weight_stands_in_for_the_result_of_an_op_that_does_nothing(op
     same = net.op(op, "same", full := net.op("ConstantOfShape", "full", shape, value=ones), other)
     model = net.model(net.op("Sum", "y", net.input("x", [50, 50]), same, full))
     assert verdict(model, fold_constants, worker).outcome == Outcome.IDENTICAL
+
+
+def test_no_huge_size_is_tried_because_the_small_ones_failed(worker):
+    text = """<ir_version: 8, opset_import: ["": 17]> g (float[n] x) => (float[a,b] y)
+        <int64[2] rows = {-1, 4096}> { y = Reshape(x, rows) }"""
+    model = onnx.parser.parse_model(text).SerializeToString()
+
+    def outcome(*lengths):
+        feeds = [{"x": Noise(1, (length,))} for length in lengths]
+        return worker.submit([Trial(model, model, ["y"], feeds, Tolerance(1))]).result().outcome
+
+    assert (outcome(5, 4096), outcome(5, 1 << 22)) == (Outcome.IDENTICAL, Outcome.UNCHECKED)
