@@ -10,10 +10,12 @@ from ..graph.errors import Refusal, UserError
 
 GC_THRESHOLDS = (200_000, 50, 50)
 """A model is millions of objects that all stay, and by default Python searches them for garbage over and over."""
+APPLY_GC_THRESHOLDS = (2_000_000, 50, 50)
+"""A pass leaves next to no garbage, and no screen waits during a long search for it."""
 
 
 def main() -> None:
-    gc.set_threshold(*GC_THRESHOLDS)
+    gc.set_threshold(*(APPLY_GC_THRESHOLDS if sys.argv[1:2] == ["apply"] else GC_THRESHOLDS))
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts a thread for each core, which spins a while
     for stream in (sys.stdout, sys.stderr):
         # The maths and the frames are not ASCII, and Windows gives a file or a pipe its old code page.

@@ -40,4 +40,5 @@ e = CONV.span
 
 def values_of(window: Window) -> Values:
     """The numbers behind the symbols of `CONV` or `TRANSPOSED`."""
-    return dict(zip(("k", "s", "d", "q₀", "q₁", "a"), window.amounts.values(), strict=True))
+    pads = {"q₀": window.begin, "q₁": window.end, "a": window.output_padding}
+    return {"k": window.kernel, "s": window.stride, "d": window.dilation, **pads}

@@ -48,10 +48,13 @@ RULES = (
 """The core rewrites, and then the others by purpose."""
 
 TIDY = (
-    *(remove_unused, flatten_atrous, fold_constants, infer_layout),
-    *(fuse_pad, fuse_hardswish, fold_batchnorm, fold_scale, sink_scale, factor_gate, explicit_pads, merge_duplicates),
+    *(fuse_pad, remove_unused, flatten_atrous, fold_constants, infer_layout),
+    *(fuse_hardswish, fold_batchnorm, fold_scale, sink_scale, factor_gate, explicit_pads, merge_duplicates),
 )
-"""The passes that only simplify. `-p tidy` runs them until none matches."""
+"""The passes that only simplify. `-p tidy` runs them until none matches.
+
+fuse-pad is first since nothing has to come before it, and what it removes the others need not look at.
+"""
 
 REPAIRS = (
     *(explicit_pads, split_stride, trim_pads, hoist_pad, conv1d_to_conv2d, dilation_to_kernel, dilation_to_batch),

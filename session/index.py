@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from ..graph.analysis.tracked_graph import carry_on
 from ..graph.ir.edit import Edit
 from ..graph.ir.ops import OUR_DOMAIN
 from ..graph.ir.parts import IN_FILE_ORDER, Key, Node, Scope
-from ..passes.kit.rule import Match, Rule
+from ..passes.kit.rule import EVERY_OP, Match, Rule
 from ..passes.kit.site import Site
 
 Progress = Callable[[int, int], None]
@@ -65,11 +65,11 @@ class MatchIndex:
         return self._search(rule).at(root)
 
     def sweep(self, rule: Rule, progress: Progress) -> Iterator[Match]:
-        """Down the file once, to each match, which the caller may apply before it asks for the next.
+        """Down the file once, to each match, which the caller applies before it asks for the next.
 
         Those that this brings about further down are met too. So the order does not depend on what was searched before.
         """
-        search = self._search(rule)
+        search, roots = self._search(rule), rule.roots
         if search.is_exhausted:
             return
 
@@ -81,7 +81,7 @@ class MatchIndex:
             while position < len(nodes):
                 root = nodes[position]
                 position += 1
-                if root.op in rule.roots and (match := search.at(root, report)) and not match.failed:
+                if (roots is EVERY_OP or root.op in roots) and (match := search.take(root, report)):
                     yield match
                     position, search = scope.place(root) + (root in scope.nodes), self._search(rule)
                     report()
@@ -111,8 +111,8 @@ class MatchIndex:
 class _Search:
     def __init__(self, rule: Rule, facts: Facts, shown: Facts) -> None:
         self._rule, self._facts, self._shown = rule, facts, shown
-        nodes = (node for scope in _searched_scopes(facts) for node in scope.in_file_order())
-        self._unvisited = [node for node in nodes if node.op in rule.roots][::-1]
+        self._unvisited = [root for scope in _searched_scopes(facts) for root in rule.roots_in(scope.in_file_order())]
+        self._unvisited.reverse()
         self._woken: set[Node] = set()
         self._examined: dict[Node, Match | None] = {}
         self._watchers: defaultdict[Key, list[Node]] = defaultdict(list)
@@ -148,21 +148,41 @@ class _Search:
 
     def at(self, root: Node, give_way: Callable[[], object] = carry_on) -> Match | None:
         if root not in self._examined and root in root.scope.nodes and root.op in self._rule.roots:
-            site = Site(self._facts, self._shown, root)
-            site.give_way = give_way
-            match = self._examined[root] = self._rule.examine(site)
-            site.give_way = carry_on  # the match outlives this search
-            for key in site.reads:
-                self._watchers[key].append(root)
-            if match:
-                self._list(match)
+            self._keep(*self._examine(root, give_way))
         self._woken.discard(root)
         return self._examined.get(root)
 
-    def follow(self, moved: Iterable[Node], changed: set[Key]) -> None:
+    def take(self, root: Node, give_way: Callable[[], object]) -> Match | None:
+        """The match at one of the rule's roots, unless it is a near miss. It is about to go, so it is not watched."""
+        if root in self._examined:
+            match = self._examined[root]
+        else:
+            site, match = self._examine(root, give_way)
+            if match is None or match.failed:
+                self._keep(site, match)
+                self._woken.discard(root)
+            else:
+                self._woken.add(root)
+        return None if match is None or match.failed else match
+
+    def _examine(self, root: Node, give_way: Callable[[], object]) -> tuple[Site, Match | None]:
+        site = Site(self._facts, self._shown, root)
+        site.give_way = give_way
+        match = self._rule.examine(site)
+        site.give_way = carry_on  # the match outlives this search
+        return site, match
+
+    def _keep(self, site: Site, match: Match | None) -> None:
+        root, watchers = site.root, self._watchers
+        self._examined[root] = match
+        for key in site.reads:
+            watchers[key].append(root)
+        if match:
+            self._list(match)
+
+    def follow(self, moved: Sequence[Node], changed: set[Key]) -> None:
         """`moved` are the nodes that have left or entered the model."""
-        roots = self._rule.roots
-        affected = {root for root in moved if root.op in roots}
+        affected = set(self._rule.roots_in(moved))
         for key in self._watchers.keys() & changed:
             affected.update(self._watchers.pop(key))
         for root in affected:

@@ -163,6 +163,8 @@ class Session:
 
     def apply(self, match: Match) -> Step:
         """The step shows at once. `settle` takes it back if its check then finds a difference."""
+        if self._index.at(match.rule, match.root) is not match:
+            raise UserError(f"The model has changed at {match.at} since that match was found.")
         where = {"at": next(filter(None, match.root.outputs), match.at), "inside": scope_name(match.root.scope)}
         return self._record([self._change(match)], {"pass": match.rule.name, **where, "target": self.target})
 
@@ -295,8 +297,6 @@ class Session:
             progress(done, len(roots))
 
     def _change(self, match: Match) -> Change:
-        if self._index.at(match.rule, match.root) is not match:
-            raise UserError(f"The model has changed at {match.at} since that match was found.")
         preview = self.preview(match)
         if preview.edit is None or preview.check is None:
             raise UserError(
@@ -316,7 +316,9 @@ class Session:
     def _perform(self, edit: Edit) -> None:
         leaving = 0 if self._weights is None else count_weights(edit.removed, self.facts)
         touched = self.model.apply(edit)
-        changed = touched.union(*(facts.refresh(touched) for facts in {self.facts, self.shown}))
+        changed = touched | self.facts.refresh(touched)
+        if self.shown is not self.facts:
+            changed |= self.shown.refresh(touched)
         for follow in (self._index.follow, *self.followers):
             follow(edit, changed)
         if self._weights is not None:

@@ -53,18 +53,22 @@ class Facts:
     def __init__(self, model: Model, given: Mapping[Tensor, Fact] | None = None) -> None:
         self.model = model
         self._given = given or {}
-        self._known: dict[Tensor, Fact] = {}
+        self._defining = DEFINING if model.proto.ir_version >= 4 else DEFINING[::-1]
+        self.known: dict[Tensor, Fact] = {}
+        """Those that have been worked out. Only to be read."""
         self._dependents: dict[Tensor, set[Tensor]] = {}
         # Repeated layers get the very same facts, so that each is worked out once.
         self._distinct: dict[Hashable, Fact] = {}
         self._inferred: dict[Hashable, list[Fact]] = {}
+        self.fitting: set[Hashable] = set()
+        """Each form of conv, with shapes of operands that have been found to fit it."""
         self._rounds: dict[Scope, dict[Hashable, _Round]] = {}
         """For each Loop's body, the assumptions about its inputs that were tried."""
         self._calls: Calls = ()
         self._depth = 0
 
     def __getitem__(self, tensor: Tensor) -> Fact:
-        known = self._known
+        known = self.known
         if fact := known.get(tensor):
             return fact
         if not tensor.name:  # an optional input or output that is left out
@@ -77,21 +81,22 @@ class Facts:
                 known[top] = fact
             else:
                 needs = self._needs(top, part := self.definition(top))
-                if missing := [need for need in needs if need.name and need not in known]:
+                if missing := [need for need in needs if need not in known and need.name]:
                     waiting += missing
                 else:
                     self._work_out(top, part, needs)
         return known[tensor]
 
     def operands(self, node: Node) -> Operands:
-        return Operands(node, [self[node.scope.find(name)] if name else NOTHING for name in node.inputs])
+        known, tensors = self.known, map(node.scope.find, node.inputs)
+        return Operands(node, [known.get(each) or (self[each] if each.name else NOTHING) for each in tensors])
 
     def definition(self, tensor: Tensor) -> Part | None:
         """The node, input or weight behind a tensor. From IR 4, a weight that is also an input is only a default."""
         scope, name = tensor
         if node := scope.producers.get(name):
             return node
-        for field in DEFINING if self.model.proto.ir_version >= 4 else reversed(DEFINING):
+        for field in self._defining:
             if entry := scope.entry(field, name):
                 return entry
         return None
@@ -127,17 +132,17 @@ class Facts:
 
     def refresh(self, touched: Iterable[Key]) -> set[Tensor]:
         """Follow an edit downstream for as long as facts change, and return the tensors whose facts did."""
-        tensors = {key for key in touched if isinstance(key, Tensor)}
-        before = {tensor: self._known.pop(tensor, None) for tensor in tensors}
-        self._refresh_rounds(tensors)
+        before = {key: self.known.pop(key, None) for key in touched if isinstance(key, Tensor)}
+        if self._rounds:
+            self._refresh_rounds(set(before))
         ties = itertools.count()
         waiting = [(self._place(tensor), next(ties), tensor) for tensor in before]
         heapq.heapify(waiting)
         changed: set[Tensor] = set()
         while waiting:
             tensor = heapq.heappop(waiting)[-1]
-            old = before.pop(tensor, None) or self._known.get(tensor)
-            self._known.pop(tensor, None)
+            old = before.pop(tensor, None) or self.known.get(tensor)
+            self.known.pop(tensor, None)
             if tensor.name and (old is None or (self.definition(tensor) and self[tensor].same(old))):
                 continue
             changed.add(tensor)
@@ -165,10 +170,10 @@ class Facts:
 
     def _needs(self, tensor: Tensor, part: Part | None) -> list[Tensor]:
         if isinstance(part, Node):
-            needs = [part.scope.find(name) for name in part.inputs if name]
+            needs = [*map(part.scope.find, filter(None, part.inputs))]
             for body in part.bodies:
                 needs += [body.find(entry.name) for entry in body.entries("output")]
-            return [*needs, whole(function)] if (function := self.model.callee(part)) else needs
+            return [*needs, whole(function)] if part.domain and (function := self.model.callee(part)) else needs
         if part and tensor.scope.is_function:
             calls = self.model.callers(tensor.scope)
             passed = [call.scope.find(name) for call in calls if (name := call.input(part.order[0]))]
@@ -183,10 +188,9 @@ class Facts:
     def _work_out(self, tensor: Tensor, part: Part | None, needs: list[Tensor]) -> None:
         results = {tensor: NOTHING}
         if isinstance(part, Node):
-            outputs = [Tensor(part.scope, name) for name in part.outputs]
-            results.update(zip(outputs, self._outputs(part), strict=False))
+            results.update(zip(map(part.scope.own, part.outputs), self._outputs(part), strict=False))
         elif part and tensor.scope.is_function:
-            results[tensor] = agreed(self._known[need] for need in needs if need.name)
+            results[tensor] = agreed(self.known[need] for need in needs if need.name)
         elif part and part.field == "initializer":
             results[tensor] = self._weight(part.proto)
         elif part and part.field == "input" and (holder := tensor.scope.holder):
@@ -196,8 +200,8 @@ class Facts:
             results[tensor] = input_fact(self.model, part)
         for result, fact in results.items():
             # A sibling output that is already known waits for its own turn in `refresh`.
-            if result.name and result not in self._known:
-                self._known[result] = self._completed(result, fact, part)
+            if result.name and result not in self.known:
+                self.known[result] = self._completed(result, fact, part)
                 for need in needs:
                     self._dependents.setdefault(need, set()).add(result)
 
@@ -248,9 +252,9 @@ class Facts:
             ]
         if not node.bodies:
             operands = self.operands(node)
-            if (key := (node.form, *deciding(operands))) not in self._inferred:
-                self._inferred[key] = [self._shared(fact) for fact in infer(operands)]
-            return self._inferred[key]
+            if (inferred := self._inferred.get(key := (node.form, *deciding(operands)))) is None:
+                inferred = self._inferred[key] = [self._shared(fact) for fact in infer(operands)]
+            return inferred
         try:
             return leaving(self.operands(node), self.__getitem__)
         except Undecided:
@@ -260,7 +264,12 @@ class Facts:
         dtype, shape, value = proto.data_type, tuple(proto.dims[:]), None
         if dtype not in ELEMENT_TYPES:
             return Fact(shape=shape)
-        if math.prod(shape) <= SMALL and dtype != onnx.TensorProto.STRING:
+        is_small = math.prod(shape) <= SMALL and dtype != onnx.TensorProto.STRING
+        cells = proto.raw_data if is_small else None
+        # Exporters write the same small constant anew for each use.
+        if cells != b"" and (same := self._distinct.get((dtype, shape, Source.CONSTANT, cells, NOTHING.extents))):
+            return same
+        if is_small:
             with suppress(UserError):  # said when the value is needed; until then the model still shows
                 value = to_array(proto, self.model.folder)
         return self._shared(Fact(dtype, shape, Source.CONSTANT, value))

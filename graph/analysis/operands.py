@@ -64,6 +64,8 @@ _LARGEST = (NO_END, 2**63 - 1)
 def pad_amounts(operands: Operands, rank: int) -> list[tuple[Dim, Dim]]:
     """A Pad's (begin, end) for every axis. ONNX lists all beginnings, then all ends, for its `axes` only."""
     pads = operands.cells("pads")
+    if len(pads) == 2 * rank and not operands.has("axes"):
+        return list(zip(pads[:rank], pads[rank:], strict=True))
     axes = operands.axes(rank, range(rank))
     listed = dict(zip(axes, zip(pads[: len(axes)], pads[len(axes) :], strict=True), strict=True))
     return [listed.get(axis, (0, 0)) for axis in range(rank)]

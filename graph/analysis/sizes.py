@@ -6,7 +6,7 @@ import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
@@ -98,7 +98,8 @@ class Fact:
 
     @property
     def static(self) -> tuple[int, ...] | None:
-        return None if self.shape is None or Size in map(type, self.shape) else cast("tuple[int, ...]", self.shape)
+        shape: Any = self.shape
+        return None if shape is None or Size in map(type, shape) else shape
 
     @property
     def count(self) -> int | None:

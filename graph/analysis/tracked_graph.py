@@ -44,10 +44,13 @@ class TrackedGraph:
         return TrackedGraph(facts, self.scope, self.replaced, self.reads)
 
     def fact(self, name: str) -> Fact:
-        return self.facts[self._tensor(name)] if name else NOTHING
+        if not name:
+            return NOTHING
+        self.reads.add(tensor := self.scope.find(name))
+        return self.facts.known.get(tensor) or self.facts[tensor]
 
     def operands(self, node: Node) -> Operands:
-        return Operands(node, [self.fact(name) for name in node.inputs])
+        return Operands(node, [*map(self.fact, node.inputs)])
 
     def is_constant(self, name: str) -> bool:
         return self.fact(name).source == Source.CONSTANT
@@ -96,10 +99,11 @@ class TrackedGraph:
     def is_read(self, name: str) -> bool:
         if not name:
             return False
-        if self._is_shared(name):
+        readers = (tensor := self.scope.find(name)).scope.readers.get(name, ())
+        if len(readers) >= MANY and self._is_shared(name):
             return True
-        self.reads.add(Readers(tensor := self.scope.find(name)))
-        return name in tensor.scope.readers or self.is_output(name)
+        self.reads.add(Readers(tensor))
+        return bool(readers) or self.is_output(name)
 
     def unread_weights(self) -> list[Entry]:
         self.reads.add(UnreadWeights(self.scope))

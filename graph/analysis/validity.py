@@ -37,7 +37,16 @@ def misfit(reader: TrackedGraph, node: Node) -> str:
         return "its starts, ends, axes and steps differ in length" if len(lengths) > 1 else ""
     if node.op not in ops.CONVS:
         return ""
-    conv = Conv(reader, node)
+    key = (node.form, *[fact.shape for fact in reader.operands(node).facts])
+    if key in reader.facts.fitting:
+        return ""
+    if not (flaw := _conv_misfit(Conv(reader, node))):
+        reader.facts.fitting.add(key)
+    return flaw
+
+
+def _conv_misfit(conv: Conv) -> str:
+    reader = conv.reader
     data, weight, bias = (reader.fact(conv.operand(role)) for role in ("data", "weight", "bias"))
     if {data.rank, weight.rank} - {None, conv.rank + 2} or weight.count == 0:
         return f"its data or weights are not those of a {conv.rank}-D conv"

@@ -15,8 +15,9 @@ from .validity import fault, misfit
 def first_flaw(reader: TrackedGraph, nodes: Iterable[Node]) -> str:
     """What is wrong with the first malformed node, or "" if none is."""
     for node in nodes:
+        there = reader if node.scope is reader.scope else TrackedGraph(reader.facts, node.scope, reads=reader.reads)
         try:
-            if flaw := _missing_input(node) or misfit(TrackedGraph(reader.facts, node.scope, reads=reader.reads), node):
+            if flaw := _missing_input(node) or misfit(there, node):
                 return f"{node.label} is malformed: {flaw}"
         except Undecided:
             continue

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import onnx
@@ -14,7 +14,7 @@ from ..errors import InvalidGraph
 from ..ir.bodies import free_names
 from ..ir.edit import Edit
 from ..ir.model import Model, function_entry, node_parts, with_bodies
-from ..ir.parts import DEFINING, Entry, Node, Order, Part, Scope, Tensor
+from ..ir.parts import DEFINING, Entry, Node, Order, Part, Tensor
 from ..ir.schemas import function_name, input_positions
 from .names import Names
 from .unused import left_unused
@@ -102,7 +102,7 @@ class Draft:
 
     def finish(self) -> Edit:
         aliases = self._hand_over_names()
-        rewired = self._rewire(aliases)
+        rewired = self._rewire(aliases) if aliases else {}
         replaced = [self.scope.producers[old] for old in self._successors]
         replaced += [part for part in self._discarded if isinstance(part, Node)]
         needed = {*self._successors, *aliases.values()}
@@ -126,28 +126,32 @@ class Draft:
 
     def _complete(self, proto: onnx.NodeProto, outputs: int, settings: Mapping[str, Any]) -> list[str]:
         positions = input_positions(proto.op_type, proto.domain, self.scope.opset(proto.domain))
+        for index, attribute in reversed(list(enumerate(proto.attribute[:]))):
+            if attribute.name in settings:
+                del proto.attribute[index]
         for key, value in settings.items():
             if key in positions:
                 if value is not None and not isinstance(value, str):
                     array: Array = np.array(value, getattr(value, "dtype", np.int64))
                     value = self.constant(f"{proto.name}_{key}", array)
                 _set_input(proto, positions[key], value or "")
-                continue
-            for index, attribute in reversed(list(enumerate(proto.attribute[:]))):
-                if attribute.name == key:
-                    del proto.attribute[index]
-            if value is not None:
+            elif isinstance(value, list) and {*map(type, cast("list[Any]", value))} == {int}:
+                proto.attribute.add(
+                    name=key, ints=value, type=onnx.AttributeProto.INTS
+                )  # as below, in a fifth of the time
+            elif value is not None:
                 proto.attribute.append(onnx.helper.make_attribute(key, value))
-        proto.output[:] = [self.fresh(f"{proto.name}_out{index if outputs > 1 else ''}") for index in range(outputs)]
+        names = [self.fresh(f"{proto.name}_out{index if outputs > 1 else ''}") for index in range(outputs)]
+        proto.output[:] = names
         self._append(proto)
-        return list(proto.output)
+        return names
 
     def _append(self, proto: onnx.NodeProto) -> None:
         self._nodes.append(((*self.place.order, len(self._nodes)), proto))
 
     def _hand_over_names(self) -> dict[str, str]:
         """Give new tensors the names of those they replace. Return those that cannot be: old name → its stand-in."""
-        ours = {name for _, proto in self._nodes for name in proto.output} | {w.name for w in self._weights}
+        ours = {name for _, proto in self._nodes for name in proto.output[:]} | {w.name for w in self._weights}
         renamed: dict[str, str] = {}
         aliases: dict[str, str] = {}
         for old, new in sorted(self._successors.items(), key=lambda pair: not self.scope.is_output(pair[0])):
@@ -158,8 +162,8 @@ class Draft:
             else:
                 aliases[old] = renamed.get(new, new)
         for _, proto in self._nodes:
-            proto.input[:] = [renamed.get(name) or aliases.get(name, name) for name in proto.input]
-            proto.output[:] = [renamed.get(name, name) for name in proto.output]
+            proto.input[:] = [renamed.get(name) or aliases.get(name, name) for name in proto.input[:]]
+            proto.output[:] = [renamed.get(name, name) for name in proto.output[:]]
         for weight in self._weights:
             weight.name = renamed.get(weight.name, weight.name)
         return aliases
@@ -179,9 +183,11 @@ class Draft:
         """Only what the replaced tensors need, so that a rule may draft more than it uses."""
         parts: list[Part] = []
         for order, proto in reversed(self._nodes):
-            if needed.intersection(proto.output):
-                needed.update(free_names(proto))
-                parts += reversed(node_parts(self.scope, order, proto))
+            if not needed.isdisjoint(proto.output[:]):
+                node, *inside = node_parts(self.scope, order, proto)
+                assert isinstance(node, Node)
+                needed.update(free_names(proto) if node.bodies else node.inputs)
+                parts += [*reversed(inside), node]
         parts.reverse()
         for weight in self._weights:
             if weight.name in needed:
@@ -197,7 +203,8 @@ def _last() -> Order:
 
 
 def _set_input(proto: onnx.NodeProto, position: int, name: str) -> None:
-    inputs = [*proto.input, *[""] * (position + 1 - len(proto.input))]
+    inputs = proto.input[:]
+    inputs += [""] * (position + 1 - len(inputs))
     inputs[position] = name
     while inputs and not inputs[-1]:
         inputs.pop()
@@ -205,8 +212,13 @@ def _set_input(proto: onnx.NodeProto, position: int, name: str) -> None:
 
 
 def _written(parts: Sequence[Part]) -> set[Tensor]:
-    written = {Tensor(part.scope, name) for part in parts if isinstance(part, Node) for name in part.outputs if name}
-    return written | {Tensor(p.scope, p.name) for p in parts if isinstance(p, Entry) and p.field in DEFINING}
+    written: set[Tensor] = set()
+    for part in parts:
+        if isinstance(part, Node):
+            written.update(map(part.scope.own, filter(None, part.outputs)))
+        elif part.field in DEFINING:
+            written.add(part.scope.own(part.name))
+    return written
 
 
 def _validate(edit: Edit) -> None:
@@ -216,14 +228,9 @@ def _validate(edit: Edit) -> None:
     for scope, name in gone:
         if not removed.issuperset([*scope.named("output", name), *scope.readers.get(name, ())]):
             raise InvalidGraph(f"the tensor {name} is still needed")
-
-    def exists(scope: Scope | None, name: str) -> bool:
-        if scope is None:
-            return False
-        tensor = Tensor(scope, name)
-        return tensor in arriving or (scope.defines(name) and tensor not in gone) or exists(scope.parent, name)
-
     for part in edit.added:
-        for name in part.inputs if isinstance(part, Node) else ():
-            if name and not exists(part.scope, name):
-                raise InvalidGraph(f"nothing writes the tensor {name}")
+        for name in filter(None, part.inputs) if isinstance(part, Node) else ():
+            scope = part.scope
+            while (tensor := scope.own(name)) not in arriving and (tensor in gone or not scope.defines(name)):
+                if (scope := scope.parent) is None:
+                    raise InvalidGraph(f"nothing writes the tensor {name}")

@@ -1,7 +1,5 @@
 """New names for nodes and tensors."""
 
-import itertools
-
 from ..ir.model import Model
 
 
@@ -13,6 +11,9 @@ class Names:
         self._taken: set[str] = set()
 
     def fresh(self, name: str) -> str:
-        names = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
-        self._taken.add(found := next(n for n in names if n not in self._taken and self._model.names[n] <= 0))
+        found, number, used = name, 1, self._model.names
+        while found in self._taken or used.get(found, 0) > 0:
+            number += 1
+            found = f"{name}_{number}"
+        self._taken.add(found)
         return found

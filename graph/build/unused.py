@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 from ..ir.model import Model, with_bodies
 from ..ir.parts import Entry, Node, Part, Tensor
@@ -15,7 +16,7 @@ def left_unused(
     The edit has not been made yet. A node for which `may_go` is false stays, and so does what it reads.
     """
     gone: dict[Part, None] = dict.fromkeys(leaving)
-    new_producers = {Tensor(p.scope, name): p for p in added if isinstance(p, Node) for name in p.outputs}
+    new_producers = {p.scope.own(name): p for p in added if isinstance(p, Node) for name in p.outputs}
     new_weights: defaultdict[Tensor, list[Entry]] = defaultdict(list)
     new_users: defaultdict[str, list[Part]] = defaultdict(list)
     for part in added:
@@ -26,8 +27,8 @@ def left_unused(
 
     def is_needed(tensor: Tensor) -> bool:
         scope, name = tensor
-        users = (scope.named("output", name), scope.readers.get(name, ()), new_users.get(name, ()))
-        return any(user not in gone for group in users for user in group)
+        users = chain(new_users.get(name, ()), scope.readers.get(name, ()), scope.named("output", name))
+        return not all(map(gone.__contains__, users))
 
     waiting = [part.scope.find(name) for part in leaving for name in _used_by(part)]
     while waiting:
@@ -47,14 +48,15 @@ def left_unused(
 
     for part in list(gone):
         for name in part.outputs if isinstance(part, Node) else [part.name] * (part.field == "initializer"):
-            tensor = Tensor(part.scope, name)
-            successors = [new_producers[tensor]] if tensor in new_producers else new_weights.get(tensor, [])
-            if all(successor in gone for successor in successors):
-                gone.update(dict.fromkeys(part.scope.named("value_info", name)))
+            if declarations := part.scope.named("value_info", name):
+                tensor = Tensor(part.scope, name)
+                successors = [new_producers[tensor]] if tensor in new_producers else new_weights.get(tensor, [])
+                if all(successor in gone for successor in successors):
+                    gone.update(dict.fromkeys(declarations))
     return gone
 
 
 def _used_by(part: Part) -> list[str]:
     if isinstance(part, Node):
-        return [name for name in part.inputs if name]
+        return [*filter(None, part.inputs)]
     return [part.name] if part.field == "output" else []

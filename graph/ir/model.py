@@ -65,24 +65,28 @@ class Model:
 
     def apply(self, edit: Edit) -> set[Key]:
         """Make the edit, and return the keys of everything that now reads differently."""
-        touched = self._keys(edit.removed)
+        written: set[Tensor] = set()
+        read: set[Tensor] = set()
+        self._note_tensors(edit.removed, written, read)
         for part in edit.removed:
             part.scope.remove(part)
             if isinstance(part, Node) and part.domain:
                 self.calls[_called(part)].remove(part)
-        if self._names is not None:
-            for name in _names(edit.removed):
-                self._names[name] -= 1
+        self._count_names(edit.removed, -1)
         self._add(edit.added)
-        touched |= self._keys(edit.added)
-        read_otherwise = (key.of for key in touched if isinstance(key, Readers))
-        return touched | {UnreadWeights(scope) for scope, name in read_otherwise if scope.is_unread_weight(name)}
+        self._note_tensors(edit.added, written, read)
+        unread = [UnreadWeights(scope) for scope, name in read if scope.is_unread_weight(name)]
+        return {*written, *map(Readers, read), *unread}
+
+    def _count_names(self, parts: Iterable[Part], step: int) -> None:
+        if (counts := self._names) is not None:
+            for name in _names(parts):
+                counts[name] = counts.get(name, 0) + step
 
     def _add(self, parts: Sequence[Part]) -> None:
         for part in parts:
             part.scope.add(part)
-        if self._names is not None:
-            self._names.update(_names(parts))
+        self._count_names(parts, 1)
         bodies: list[Scope] = []
         for part in parts:
             if isinstance(part, Node):
@@ -96,21 +100,21 @@ class Model:
             if not body.nodes and not body.entries("output"):
                 self._add(_contents(body))
 
-    def _keys(self, parts: Iterable[Part]) -> set[Key]:
-        keys: set[Key] = set()
+    def _note_tensors(self, parts: Iterable[Part], written: set[Tensor], read: set[Tensor]) -> None:
         for part in parts:
             scope = part.scope
-            if scope.parent or scope.is_function:
-                keys.update(whole(each) for each in scope.outwards() if each is not self.main)
+            if scope is not self.main:
+                written.update(whole(each) for each in scope.outwards() if each is not self.main)
             if isinstance(part, Entry):
-                keys |= {Tensor(scope, part.name), Readers(Tensor(scope, part.name))}
+                written.add(tensor := scope.own(part.name))
+                read.add(tensor)
                 continue
-            keys.update([Tensor(scope, name) for name in part.outputs if name])
-            keys.update([Readers(scope.find(name)) for name in part.inputs if name])
-            keys.update(map(whole, part.bodies))
-            if function := self.callee(part):
-                keys.add(whole(function))
-        return keys
+            written.update(map(scope.own, filter(None, part.outputs)))
+            read.update(map(scope.find, filter(None, part.inputs)))
+            if part.bodies:
+                written.update(map(whole, part.bodies))
+            if part.domain and (function := self.callee(part)):
+                written.add(whole(function))
 
     def _validate(self) -> None:
         calls: dict[Scope, set[Scope]] = {}

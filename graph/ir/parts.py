@@ -8,7 +8,7 @@ from __future__ import annotations
 import bisect
 import itertools
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Set
+from collections.abc import Callable, Hashable, Iterable, Iterator, Set
 from dataclasses import dataclass
 from functools import lru_cache
 from graphlib import CycleError
@@ -30,6 +30,9 @@ DEFINING: tuple[Field, ...] = ("input", "initializer", "sparse_initializer")
 IN_FILE_ORDER = attrgetter("order", "id")
 
 _ids = itertools.count()
+_INTS = onnx.AttributeProto.INTS
+_NEAR = 8
+"""Nodes."""
 
 
 class Tensor(NamedTuple):
@@ -88,8 +91,8 @@ class Node:
         """All of the node but its names. Layers repeat, so what is worked out for one serves the others."""
         if self._form is None:
             attributes = [attribute.SerializeToString() for attribute in self.proto.attribute[:]]
-            given = (tuple(map(bool, names)) for names in (self.inputs, self.outputs))
-            self._form = _shared((self.op, self.scope.opset(self.domain), *given, *attributes))
+            given = *map(bool, self.inputs), None, *map(bool, self.outputs)
+            self._form = _shared((self.op, self.scope.opset(self.domain), given, *attributes))
         return self._form
 
     @property
@@ -111,6 +114,8 @@ class Node:
             return default
         if attribute.ref_attr_name:
             raise Undecided(f"each caller of the function sets its own {name}")
+        if attribute.type == _INTS:  # by far the most common
+            return attribute.ints[:]
         value = onnx.helper.get_attribute_value(attribute)
         return value.decode(errors="replace") if isinstance(value, bytes) else value
 
@@ -154,6 +159,7 @@ class Scope:
         self.proto = proto
         self.title = title
         self.parent = parent
+        self.is_function = isinstance(proto, onnx.FunctionProto)
         self.top: Scope = parent.top if parent else self
         self.holder: Node | None = None
         self.nodes: set[Node] = set()
@@ -162,7 +168,11 @@ class Scope:
         self.size_names: dict[str, dict[Hashable, str]] = {}
         """The short names that run-time sizes were given, by letter. They last through edits."""
         self._in_order: list[Node] = []
-        self._tensors = _Tensors(self)
+        self._last_place = 0
+        self.own: Callable[[str], Tensor] = _Tensors(self).__getitem__
+        """The tensor of that name in this very scope."""
+        self.find: Callable[[str], Tensor] = self._find_outwards if parent else self.own
+        """The tensor that a name means here. A name that nothing defines yet belongs to this scope."""
         self.producers: dict[str, Node] = {}
         # Includes the nodes of nested bodies that reach out for the name.
         self.readers: dict[str, set[Node]] = {}
@@ -171,10 +181,6 @@ class Scope:
 
     def __repr__(self) -> str:
         return f"<Scope {self.title}>"
-
-    @property
-    def is_function(self) -> bool:
-        return isinstance(self.proto, onnx.FunctionProto)
 
     @property
     def path(self) -> list[str]:
@@ -207,7 +213,9 @@ class Scope:
         return found[-1].proto.version if found else 0
 
     def defines(self, name: str) -> bool:
-        return name in self.producers or any(name in self._entries[field] for field in DEFINING)
+        if name in self.producers or name in self._entries["initializer"]:
+            return True
+        return any(name in self._entries[field] for field in DEFINING)
 
     def names(self) -> list[str]:
         """Of the tensors that it defines."""
@@ -230,16 +238,13 @@ class Scope:
         unread = (weight for name in weights.keys() - self.readers.keys() for weight in weights[name])
         return sorted(unread, key=attrgetter("order"))
 
-    def find(self, name: str) -> Tensor:
-        """The tensor that `name` means here. A name that nothing defines yet belongs to this scope."""
-        if self.parent is None:
-            return self._tensors[name]
+    def _find_outwards(self, name: str) -> Tensor:
         scope = self
         while not scope.defines(name):
             if scope.parent is None:
-                return Tensor(self, name)
+                return self.own(name)
             scope = scope.parent
-        return Tensor(scope, name)
+        return scope.own(name)
 
     def beside(self, node: Node) -> Node:
         """The node of this scope that is `node`, or that holds it in a body."""
@@ -285,7 +290,7 @@ class Scope:
             del self.producers[name]
         for name in part.inputs:
             scope = self
-            while scope and part in (readers := scope.readers.get(name, set())):
+            while scope and (readers := scope.readers.get(name)) and part in readers:
                 readers.remove(part)
                 if not readers:
                     del scope.readers[name]
@@ -297,7 +302,13 @@ class Scope:
 
     def place(self, node: Node) -> int:
         """Where a node is in the order of the file, or would be."""
-        return bisect.bisect_left(self._in_order, (node.order, node.id), key=IN_FILE_ORDER)
+        nodes, wanted = self._in_order, (node.order, node.id)
+        # An edit's nodes are usually beside each other, and beside those of the edit before.
+        low, high = self._last_place - _NEAR, self._last_place + _NEAR
+        if not (low >= 0 and high < len(nodes) and nodes[low].order < node.order < nodes[high].order):
+            low, high = 0, len(nodes)
+        self._last_place = bisect.bisect_left(nodes, wanted, low, high, key=IN_FILE_ORDER)
+        return self._last_place
 
     def sorted_nodes(self, among: list[Node] | None = None) -> list[Node]:
         """Producers before readers, and otherwise in the order of the file. `among` is some, in that order."""

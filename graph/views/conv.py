@@ -92,7 +92,10 @@ class Conv:
     @cached_property
     def windows(self) -> list[Window]:
         """With explicit pads. Raises `Undecided` where no fixed pads say the same."""
-        if self.auto_pad.startswith("SAME") and any(window.output_padding for window in self.written):
+        is_same = self.auto_pad.startswith("SAME")
+        if not is_same and not self.node.attribute("output_shape"):
+            return self.written
+        if is_same and any(window.output_padding for window in self.written):
             # The shapes that the file stores are then onnx's, and any other spelling would contradict them.
             raise Undecided("with SAME and an output_padding, onnx's shape inference and the runtimes disagree")
         pairs = enumerate(zip(self.written, self.sizes, strict=True), -self.rank)
@@ -107,7 +110,7 @@ class Conv:
     def axes(self) -> list[str]:
         return axis_names(self.rank)
 
-    @property
+    @cached_property
     def sizes(self) -> Shape:
         return self.sizes_in(self.reader)
 

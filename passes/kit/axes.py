@@ -38,8 +38,7 @@ class Axes:
     @property
     def windows(self) -> list[Window]:
         """Of the new conv."""
-        assert self.law.spelled, "the law has no conv on its new side"
-        return [self.law.spelled.window.at(dict(axis)) for axis in self.values]
+        return [_window_at(self.law, axis) for axis in self.values]
 
     @property
     def pads(self) -> list[tuple[int, int]]:
@@ -83,9 +82,9 @@ def per_axis(
         site.laws.append(law)
     for name, axis in zip(names, values_in(site.shown) if site.has_shown_sizes else values, strict=True):
         site.notes += law_notes(law, name, axis)
-    for condition, stated in _judged(law, names, values):
-        if wording := (found or {}).get(condition, stated.found):
-            _state(site, replace(stated, found=wording))
+    for condition, stated in _judged(law, names, values, tuple(found.items()) if found else ()):
+        if stated.found:
+            _state(site, stated)
         if not stated.holds and (condition.to_spell or not forcible):
             raise Unmet
     return Axes(law, values)
@@ -108,22 +107,32 @@ def axis_values(conv: Conv, sizes: Sequence[Dim], columns: Columns) -> tuple[Axi
 
 def _state(site: Site, stated: notes.Condition) -> None:
     """A law that serves several convs lists each condition once, as it fails if it ever does."""
-    earlier = next((each for each in site.conditions if each.source is stated.source), None)
-    if earlier is None:
-        site.conditions.append(stated)
-    elif earlier.holds and not stated.holds:
-        site.conditions[site.conditions.index(earlier)] = stated
+    for place, earlier in enumerate(site.conditions):
+        if earlier.source is stated.source:
+            if earlier.holds and not stated.holds:
+                site.conditions[place] = stated
+            return
+    site.conditions.append(stated)
 
 
 @lru_cache(maxsize=4096)
-def _judged(law: Law, names: tuple[str, ...], values: tuple[Axis, ...]) -> list[tuple[Condition, notes.Condition]]:
+def _window_at(law: Law, axis: Axis) -> Window:
+    assert law.spelled, "the law has no conv on its new side"
+    return law.spelled.window.at(dict(axis))
+
+
+@lru_cache(maxsize=4096)
+def _judged(
+    law: Law, names: tuple[str, ...], values: tuple[Axis, ...], found: tuple[tuple[Condition, str], ...]
+) -> list[tuple[Condition, notes.Condition]]:
     axes = {name: dict(axis) for name, axis in zip(names, values, strict=True)}
     judged = [(condition, judge(condition, axes)) for condition in law.conditions]
     if not all(stated.holds for _, stated in judged):
         # The law vouches for its new side only under its conditions, and this one may be forced.
         broken = (c for c in validity(law.after) if any(c.holds.evaluate(axis) is False for axis in axes.values()))
         judged += [(condition, judge(condition, axes)) for condition in broken]
-    return judged
+    wordings = dict(found)
+    return [(each, replace(stated, found=wordings.get(each, stated.found))) for each, stated in judged]
 
 
 def judge(condition: Condition, axes: Mapping[str, Mapping[str, Value]]) -> notes.Condition:

@@ -1,13 +1,14 @@
 """What the rewrites that take in a Pad ask of it, and say about it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
-from ...graph.build.emit import listed_pads
 from ...graph.views.fill import Fill, describe
 from ...graph.views.pad import Padding
 from ...maths.condition import Condition
 from ...maths.symbols import f
 from ...maths.term import Term
+from .notes import Remark
 from .site import Site
 
 ONLY_SPATIAL = "A conv's pads reach its spatial axes only. More batch or more channels is another tensor altogether."
@@ -49,6 +50,14 @@ def need_spatial_border(site: Site, pad: Padding) -> None:
 
 
 def show_notations(site: Site, spatial: Sequence[tuple[int, int]]) -> None:
+    site.notes += _notations(*spatial)
+
+
+@lru_cache(maxsize=256)
+def _notations(*spatial: tuple[int, int]) -> tuple[Remark, Remark]:
+    begins, ends = zip((0, 0), (0, 0), *spatial, strict=True)
     last_axis_first = tuple(amount for pair in reversed(spatial) for amount in pair)
-    site.remark("Pad", "ONNX", f"{listed_pads(spatial)}: beginnings, then ends")
-    site.remark("Pad", "PyTorch", f"{last_axis_first}: last axis first")
+    return (
+        Remark("Pad", "ONNX", f"{[*begins, *ends]}: beginnings, then ends"),
+        Remark("Pad", "PyTorch", f"{last_axis_first}: last axis first"),
+    )

@@ -61,6 +61,10 @@ class Rule:
         """The identity: the first line of the rule's docstring."""
         return (inspect.getdoc(self.body) or "").partition("\n")[0]
 
+    def roots_in(self, nodes: Sequence[Node]) -> Sequence[Node]:
+        roots = self.roots
+        return nodes if roots is EVERY_OP else [node for node in nodes if node.op in roots]
+
     def examine(self, site: Site) -> Match | None:
         build = None
         try:

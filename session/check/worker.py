@@ -159,8 +159,21 @@ class Worker:
         return job
 
 
+class _Settled(Future[Verdict]):
+    """It needs no lock, and a pass asks it several times for each step."""
+
+    def __init__(self, verdict: Verdict) -> None:
+        super().__init__()
+        self._verdict = verdict
+        self.set_result(verdict)
+
+    def done(self) -> bool:
+        return True
+
+    def result(self, timeout: float | None = None) -> Verdict:
+        return self._verdict
+
+
 def settled(verdict: Verdict) -> Future[Verdict]:
     """A check that needs no run."""
-    check: Future[Verdict] = Future()
-    check.set_result(verdict)
-    return check
+    return _Settled(verdict)
