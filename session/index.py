@@ -1,6 +1,7 @@
 """Where each rule matches, kept up to date by re-examining only the sites that read what an edit changed."""
 
 import bisect
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +13,7 @@ from ..graph.analysis.tracked_graph import carry_on
 from ..graph.ir.edit import Edit
 from ..graph.ir.ops import OUR_DOMAIN
 from ..graph.ir.parts import IN_FILE_ORDER, Key, Node, Scope
-from ..passes.kit.rule import EVERY_OP, Match, Rule
+from ..passes.kit.rule import Match, Rule
 from ..passes.kit.site import Site
 
 Progress = Callable[[int, int], None]
@@ -21,7 +22,7 @@ Progress = Callable[[int, int], None]
 Place = tuple[Any, ...]
 
 REPORT_EVERY = 64
-"""Nodes."""
+"""Sites with no match."""
 
 
 def no_progress(_done: int, _total: int) -> None:
@@ -69,8 +70,8 @@ class MatchIndex:
 
         Those that this brings about further down are met too. So the order does not depend on what was searched before.
         """
-        search, roots = self._search(rule), rule.roots
-        if search.is_exhausted:
+        search, misses = self._search(rule), itertools.count(1)
+        if not (due := search.begin_sweep()):
             return
 
         def report() -> None:
@@ -78,19 +79,21 @@ class MatchIndex:
 
         for scope in list(_searched_scopes(self._facts)):
             nodes, position = scope.in_file_order(), 0
-            while position < len(nodes):
-                root = nodes[position]
-                position += 1
-                if (roots is EVERY_OP or root.op in roots) and (match := search.take(root, report)):
+            ahead = filter(due.__contains__, nodes)
+            while root := next(ahead, None):
+                if match := search.take(root, report):
                     yield match
-                    position, search = scope.place(root) + (root in scope.nodes), self._search(rule)
+                    self._search(rule)  # the caller may have asked about another meanwhile
+                    position = scope.place(root) + (root in scope.nodes)
+                    ahead = filter(due.__contains__, map(nodes.__getitem__, range(position, len(nodes))))
                     report()
-                elif position % REPORT_EVERY == 0:
+                elif next(misses) % REPORT_EVERY == 0:
+                    position = scope.place(root)
                     report()
-        search.note_all_visited()
+        search.end_sweep()
 
     def follow(self, edit: Edit, changed: set[Key]) -> None:
-        moved = [part for part in (*edit.removed, *edit.added) if isinstance(part, Node)]
+        moved = [part for part in (*edit.removed, *edit.added) if isinstance(part, Node) and not is_ours(part.scope)]
         if self._current:
             self._current.follow(moved, changed)
         if len(self._searches) > 1:
@@ -114,6 +117,7 @@ class _Search:
         self._unvisited = [root for scope in _searched_scopes(facts) for root in rule.roots_in(scope.in_file_order())]
         self._unvisited.reverse()
         self._woken: set[Node] = set()
+        self._due: set[Node] = set()
         self._examined: dict[Node, Match | None] = {}
         self._watchers: defaultdict[Key, list[Node]] = defaultdict(list)
         self._matches: list[Match] = []
@@ -122,12 +126,13 @@ class _Search:
         self._near_misses = 0
         self._found: Found | None = None
 
-    @property
-    def is_exhausted(self) -> bool:
-        """Whether it is known that the rule applies nowhere."""
-        return not self._unvisited and not self._woken and len(self._matches) == self._near_misses
+    def begin_sweep(self) -> set[Node]:
+        """The roots where the rule may apply. Those that edits wake from now on join the set."""
+        self._due = {*self._unvisited, *self._woken, *(match.root for match in self._matches if not match.failed)}
+        return self._due
 
-    def note_all_visited(self) -> None:
+    def end_sweep(self) -> None:
+        self._due = set()
         self._unvisited = [node for node in self._unvisited if node not in self._examined and node in node.scope.nodes]
 
     def go_on(self, more: int | None, progress: Progress) -> Found:
@@ -185,6 +190,7 @@ class _Search:
         affected = set(self._rule.roots_in(moved))
         for key in self._watchers.keys() & changed:
             affected.update(self._watchers.pop(key))
+        self._due |= affected
         for root in affected:
             self._forget(root)
             if root in root.scope.nodes:
@@ -214,7 +220,7 @@ def _searched_scopes(facts: Facts) -> Iterator[Scope]:
 
 def is_ours(scope: Scope) -> bool:
     """Our own functions hold Pad → Conv on purpose."""
-    return getattr(scope.proto, "domain", "") == OUR_DOMAIN
+    return scope.is_function and getattr(scope.proto, "domain", "") == OUR_DOMAIN
 
 
 def place_of(node: Node) -> Place:
