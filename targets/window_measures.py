@@ -59,15 +59,30 @@ def symmetric_padding(conv: Conv) -> Found:
     return [all(window.begin == window.end for window in _padded(conv))], padding(conv)[1]
 
 
+def uniform_padding(conv: Conv) -> Found:
+    windows = _padded(conv)
+    extra = f", output_padding {by_axis(w.output_padding for w in windows)}" * any(w.output_padding for w in windows)
+    return [len({(w.begin, w.end, w.output_padding) for w in windows}) == 1], padding(conv)[1] + extra
+
+
 def explicit_padding(conv: Conv) -> Found:
     rule = "output_shape" if conv.node.attribute("output_shape") else conv.auto_pad
     return [rule in ("NOTSET", "VALID", "")], rule
 
 
+def appended(conv: Conv) -> Found:
+    """The cells at the end that no tap reaches: what the pad leaves of output_padding."""
+    return numbers([max(window.output_padding - window.end, 0) for window in _if_output_padded(conv)])
+
+
 def overhang(conv: Conv) -> Found:
     """Round the span up to whole strides: how far output_padding reaches beyond even that."""
-    windows = conv.windows if any(window.output_padding for window in conv.written) else conv.written
-    return numbers([max(w.output_padding - w.end - -w.span % w.stride, 0) for w in windows])
+    return numbers([max(w.output_padding - w.end - -w.span % w.stride, 0) for w in _if_output_padded(conv)])
+
+
+def _if_output_padded(conv: Conv) -> Sequence[Window]:
+    """Without one the pads do not matter, and they may not be known."""
+    return conv.windows if any(window.output_padding for window in conv.written) else conv.written
 
 
 def square_kernel(conv: Conv) -> Found:
@@ -110,6 +125,10 @@ def outputs_per_group(conv: Conv) -> Found:
     if not isinstance(outputs := conv.channels[1], int):
         raise Undecided("the number of channels is not known")
     return numbers([outputs])
+
+
+def bias(conv: Conv) -> Found:
+    return [bool(name := conv.operand("bias"))], name or "none"
 
 
 def constant_weights(conv: Conv) -> Found:

@@ -3,6 +3,7 @@ from oracle import assert_equivalent, attribute, census, nodes
 from graphedit.graph.ir.assemble import assemble
 from graphedit.graph.ir.model import Model
 from graphedit.passes.catalogue import RULES, rules_named
+from graphedit.session.recipe import replay
 from graphedit.session.repair import fix, violations
 from graphedit.session.session import Session
 from graphedit.session.set_target import rules_for
@@ -108,6 +109,15 @@ def test_under_a_target_repairs_match_only_where_they_repair(worker):
     assert [attribute(conv, "group") for conv in nodes(assemble(session.model), "Conv")] == [4, 2, 1, 1, 1, 1]
     session.undo()
     assert census(assemble(session.model)) == census(model) and len(session.matches(split)) == 1
+
+
+def test_a_recipe_outlives_a_correction_of_its_target():
+    net, x = plain(sizes=(8, 8))
+    model = net.finish(net.conv("conv", x, 4, 4, group=2))
+    for where in ({}, {"at": "conv"}):
+        session = Session(Model(model), verify=False)
+        replay(session, [{"pass": "split-grouped", "target": "tosa", **where}])
+        assert census(assemble(session.model))["Conv"] == 2
 
 
 def test_a_worse_repair_has_to_be_asked_for():

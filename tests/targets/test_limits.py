@@ -154,3 +154,22 @@ def test_what_is_no_target_file(tmp_path):
 def test_other_ops_against_the_shipped_limits(target, op, shape, settings, wanted):
     net, _ = plain()
     assert list(breaches(target, net.model(net.op(op, "node", net.input("any", shape), **settings)))) == wanted
+
+
+@pytest.mark.parametrize(
+    ("sizes", "kernel", "settings", "wanted"),
+    [
+        ((5,), (3,), {"strides": [2], "pads": [1, 1], "output_padding": [1]}, []),
+        ((5,), (3,), {"strides": [2], "pads": [1, 1], "output_padding": [1], "group": 4}, ["output padding 0"]),
+        ((5,), (3,), {"strides": [2], "output_padding": [1]}, []),
+        ((5,), (3,), {"strides": [3], "output_padding": [1]}, ["overhang 0"]),
+        ((3, 3, 3), (3, 3, 3), {"strides": [2] * 3, "pads": [1] * 6, "output_padding": [1] * 3}, []),
+        ((3, 3, 3), (3, 3, 3), {"strides": [2] * 3, "output_padding": [1] * 3}, ["appended 0"]),
+        ((3, 3, 3), (3, 3, 3), {"strides": [3, 2, 2], "pads": [0, 1, 1] * 2}, ["uniform padding"]),
+        ((3, 3, 3), (3, 3, 3), {"strides": [2, 2, 1]}, ["square stride"]),
+    ],
+)
+def test_the_deconvs_that_the_htp_miscomputes(sizes, kernel, settings, wanted):
+    net, x = plain(sizes=sizes)
+    found = breaches("qnn-htp", net.model(net.deconv("up", x, 4, 4, kernel, **settings)))
+    assert [limit.partition(" when")[0] for limit in found] == wanted
