@@ -19,8 +19,22 @@ from ..passes.catalogue import RULES
 from ..passes.kit.rule import Rule
 from ..session.passes import rules_in
 from ..session.plugins import with_plugins
-from ..session.proof.prover import NO_LAW, LawReport, Prover, worst
+from ..session.proof.prover import LawReport, Prover, worst
+from ..teach.mistakes import MISTAKES
 from .terminal import Output, print_json, progress_bar
+
+CHECKED_ONLY = "each step is checked instead"
+_BRANCHES = "a law is one chain of ops, and this rewrite splits or joins branches"
+_CHANNELS = "a law speaks of a spatial axis, and this rewrite regroups channels"
+BEYOND_LAWS = {
+    **dict.fromkeys(("split-grouped", "merge-grouped"), _CHANNELS),
+    **dict.fromkeys(("merge-branches", "merge-duplicates", "nest-concat", "factor-gate", "fuse-hardswish"), _BRANCHES),
+    **dict.fromkeys(
+        ("infer-layout", "conv1d-to-conv2d", "expand-pixel-shuffle"), "a law has one axis, and this moves several"
+    ),
+    **dict.fromkeys(("fold-constants", "remove-unused"), "it rewrites any op, and a law has only a few"),
+    "fuse-pad-mode": "a law's Pad only fills; this one moves, as it is, into a function with its conv",
+}
 
 
 class Report(NamedTuple):
@@ -31,12 +45,14 @@ class Report(NamedTuple):
 
     @property
     def proof(self) -> Proof:
-        return worst([each.proof for each in self.laws])
+        if self.laws:
+            return worst([each.proof for each in self.laws])
+        return Proof(Verdict.UNKNOWN, f"{BEYOND_LAWS.get(self.rule.name, 'it states no law')}; {CHECKED_ONLY}")
 
 
 def prove(names: str, as_json: bool, plugins: Sequence[Path]) -> int:
     known = with_plugins(plugins)
-    rules = rules_in(names, known) if names else known[len(RULES) :] or known
+    rules = rules_in(names, [*MISTAKES.values(), *known]) if names else known[len(RULES) :] or known
     with closing(Prover()) as prover:
         if as_json:
             with progress_bar("proving") as progress:
@@ -63,8 +79,9 @@ def _print(prover: Prover, rules: Sequence[Rule], in_full: bool) -> list[Report]
             parts = (part for each in report.laws for part in _in_full(each, len(rule.laws) > 1))
             output.print(Indented(Text(), *parts), end="")
     if not in_full:
+        no_law = Proof(Verdict.UNKNOWN, f"no law can state them; {CHECKED_ONLY}")
         others = Text(", ".join(rule.name for rule in rules if not rule.laws))
-        output.print(Hanging(Text("the others".ljust(column), palette.STRONG), [proof_line(NO_LAW), others]), end="")
+        output.print(Hanging(Text("the others".ljust(column), palette.STRONG), [proof_line(no_law), others]), end="")
         output.print(Text("\n-p PASS shows its laws, and what goes wrong without each condition.\n", palette.QUIET))
     output.print(Hanging(Text("assumed  ", palette.QUIET), [Text(each, palette.QUIET) for each in ASSUMED]), end="")
     return reports

@@ -66,8 +66,8 @@ class Section:
         preview = session.preview(match)
         differs = preview.check is not None and preview.check.result().outcome == Outcome.DIFFERS
         closing = closing_lines(preview, preview.costs())
-        if site.laws and not match.failed:
-            wait(proofs := [*map(session.worker.prover.status, site.laws)])
+        if match.laws:
+            wait(proofs := [*map(session.worker.prover.status, match.laws)])
             closing.insert(-1, status_line(proofs))
 
         def taps() -> Figure | None:

@@ -6,7 +6,7 @@ from dataclasses import fields
 from . import rows
 from .term import Term, Values, term
 
-DEFAULTS = {"stride": 1, "dilation": 1, "step": 1}
+DEFAULTS = {"stride": 1, "dilation": 1, "step": 1, "scale": 1}
 """Any other amount is 0 unless it is given."""
 
 
@@ -41,6 +41,8 @@ def is_idle(op: rows.Op, values: Values) -> bool:
 
 
 def _weights_text(w: rows.Taps) -> str:
+    if isinstance(w, rows.Scaled):
+        return f"{w.scale.symbolic}·{_weights_text(w.w)}" + (" and a new bias" if w.shift != 0 else "")
     return w.name if isinstance(w, rows.Weights) else f"{_function(w)}({_weights_text(w.w)})"
 
 

@@ -26,6 +26,8 @@ def cells_of(row: rows.Row, values: Values, arrays: Mapping[str, Cells]) -> Cell
     match row:
         case rows.Relu():
             return np.maximum(x, 0)
+        case rows.Affine():
+            return number(row.scale) * x + number(row.shift)
         case rows.Pad():
             return _read(x, np.arange(int(size)) - int(number(row.begin)), number(row.fill))
         case rows.Slice():
@@ -33,7 +35,7 @@ def cells_of(row: rows.Row, values: Values, arrays: Mapping[str, Cells]) -> Cell
         case rows.Conv():
             under = _under(x, row.window.at(values), size, 0)
             y = np.einsum("ncuj,mcj->nmu", under, taps_of(row.w, values, arrays))
-            return y + bias_of(row.w, y.shape[1], arrays)[:, None]
+            return y + bias_of(row.w, values, arrays)[:, None]
         case rows.MaxPool():
             return _under(x, row.window.at(values), size, -np.inf).max(-1)
         case rows.AveragePool():
@@ -61,6 +63,8 @@ def taps_of(w: rows.Taps, values: Values, arrays: Mapping[str, Cells]) -> Cells:
     taps, kernel = taps_of(w.w, values, arrays), int(w.kernel.at(values))
     outputs, inputs, _ = taps.shape
     match w:
+        case rows.Scaled():
+            return taps * _real(w.scale, values)
         case rows.Flipped():
             return taps[..., ::-1]
         case rows.Dilated():
@@ -78,10 +82,24 @@ def bias_name(w: rows.Taps) -> str:
     return f"bias of {rows.stored(w).name}"
 
 
-def bias_of(w: rows.Taps, outputs: int, arrays: Mapping[str, Cells]) -> Cells:
-    """Zeros unless `arrays` has one. The phases of a channel share its bias."""
-    bias = arrays.get(bias_name(w), np.zeros(1))
-    return bias.repeat(outputs // len(bias))
+def bias_of(w: rows.Taps, values: Values, arrays: Mapping[str, Cells]) -> Cells:
+    """That of stored weights is zeros unless `arrays` has one."""
+    if isinstance(w, rows.Weights):
+        return arrays.get(bias_name(w), np.zeros(len(arrays[w.name])))
+    bias = bias_of(w.w, values, arrays)
+    match w:
+        case rows.Phases():
+            return bias.repeat(int(w.stride.at(values)))
+        case rows.Scaled(of_inputs=True):
+            return bias + _real(w.shift, values) * taps_of(w.w, values, arrays).sum((1, 2))
+        case rows.Scaled():
+            return _real(w.scale, values) * bias + _real(w.shift, values)
+        case _:
+            return bias
+
+
+def _real(amount: Term | int, values: Values) -> Any:
+    return term(amount).evaluate(values)
 
 
 def _under(x: Cells, window: Window, size: int, outside: float) -> Cells:

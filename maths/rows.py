@@ -104,7 +104,17 @@ class Interleaved(_Rearranged):
         return ONE
 
 
-Taps = Weights | Flipped | Dilated | Extended | Phases | Interleaved
+@dataclass(frozen=True)
+class Scaled(_Rearranged):
+    """w′ = α·w, with a new bias that stands in for a shift by β"""
+
+    scale: Term
+    shift: Term | int
+    of_inputs: bool
+    """Whether the shift came before the conv, which gives b′ = b + β·Σw. Otherwise b′ = α·b + β."""
+
+
+Taps = Scaled | Weights | Flipped | Dilated | Extended | Phases | Interleaved
 
 
 @dataclass(frozen=True)
@@ -146,6 +156,14 @@ Row = Data | Op
 @dataclass(frozen=True)
 class Relu(Op):
     """max(x, 0)"""
+
+
+@dataclass(frozen=True)
+class Affine(Op):
+    """α·x + β. A weight joins one channel to one other, so what holds for any α and β holds for one per channel."""
+
+    scale: Term | int
+    shift: Term | int
 
 
 @dataclass(frozen=True)

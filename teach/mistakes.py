@@ -10,16 +10,57 @@ from ..graph.build.draft import Draft
 from ..graph.ir.ops import CONVS
 from ..graph.ir.parts import Node
 from ..graph.views.conv import Conv
-from ..passes.core.depthwise_to_mul import depthwise_to_mul
+from ..maths import rows
+from ..maths.condition import Condition
+from ..maths.law import Law
+from ..maths.symbols import CONV, TRANSPOSED, b, d, k, s, w, x
+from ..maths.term import ONE, symbol
+from ..maths.window import Window
+from ..passes.core.depthwise_to_mul import ONE_TAP, depthwise_to_mul
 from ..passes.core.flatten_atrous.atrous import Atrous
+from ..passes.core.flatten_atrous.laws import FLAT_CONV
 from ..passes.core.flatten_atrous.rule import flatten_atrous
 from ..passes.core.infer_layout.rule import infer_layout
 from ..passes.core.split_grouped import split_grouped
 from ..passes.kit.rule import Build, Rule, rewrite
 from ..passes.kit.site import Site
 
+# Each law is what the faulty pass believes, so it lacks the condition that its rule here states, and is refuted.
+_dilated = Window(k, dilation=b)
+_same = _dilated.sharing(_dilated.span - 1, "SAME_UPPER")
+ASSUMES_SAME = Law(
+    "every pair pads as SAME",
+    before=FLAT_CONV.before,
+    after=rows.Conv(x, _same, w),
+    conditions=[*FLAT_CONV.conditions, Condition("the conv is not dilated", d.equals(1), "it is dilated", "")],
+)
 
-@rewrite("assume-same", roots=CONVS)
+_half = symbol("n")
+_halves = replace(x, size=2 * _half)
+READS_OUTPUT_0 = Law(
+    "both halves of a Split are alike",
+    before=rows.Conv(rows.Slice(_halves, begin=_half), CONV, w),
+    after=rows.Conv(rows.Slice(_halves, end=_half), CONV, w),
+)
+
+_of_width = symbol("a of W")
+COPIES_OUTPUT_PADDING = Law(
+    "the width's output_padding serves the height",
+    before=rows.Conv(x, TRANSPOSED, w),
+    after=rows.Conv(x, replace(TRANSPOSED, output_padding=_of_width), w),
+    conditions=[Condition("it is in range", (_of_width >= 0) & (_of_width < s), "it is not", "", to_spell=True)],
+)
+
+_one_tap = replace(w, kernel=ONE)
+IGNORES_STRIDE = Law(
+    "a Conv of one tap that keeps the size moves no cell",
+    before=ONE_TAP.before,
+    after=rows.Conv(x, Window(ONE), _one_tap),
+    conditions=[Condition("the size stays", ONE_TAP.before.size.equals(x.size), "it changes", "")],
+)
+
+
+@rewrite("assume-same", roots=CONVS, laws=[ASSUMES_SAME])
 def assume_same(site: Site) -> Build | None:
     """TVM's FlattenAtrousConv: dilate by the block, and pad as SAME whatever the pair did"""
     if flatten_atrous.body(site) is None or (atrous := Atrous.around(site, site.root)) is None:
@@ -27,8 +68,8 @@ def assume_same(site: Site) -> Build | None:
     conv, pair = site.conv(), atrous.pair
     if conv.transposed or len(pair.exits) > 1 or {*pair.convs, *pair.channel_axis} != {conv.node}:
         return None  # the pass knows only one plain conv between the two ends
-    dilated = [replace(window, dilation=block) for window, block in zip(conv.written, pair.blocks.sizes, strict=True)]
-    same = [window.sharing(window.span - 1, "SAME_UPPER") for window in dilated]
+    blocks = zip(conv.written, pair.blocks.sizes, strict=True)
+    same = [replace(_same, stride=window.stride).at({k.name: window.kernel, b.name: block}) for window, block in blocks]
     axes = zip(conv.windows, pair.blocks.sizes, atrous.samples[0].excess, strict=True)
     wanted = [(block * window.begin + begin, block * window.end + end) for window, block, (begin, end) in axes]
     sides = [(pads, (window.begin, window.end)) for pads, window in zip(wanted, same, strict=True)]
@@ -49,7 +90,7 @@ def assume_same(site: Site) -> Build | None:
     return build
 
 
-@rewrite("read-output-0", roots=CONVS)
+@rewrite("read-output-0", roots=CONVS, laws=[READS_OUTPUT_0])
 def read_output_0(site: Site) -> Build | None:
     """Arm Compute Library's GroupedConvolutionMutator: split output 0 of whatever feeds the conv"""
     if (producer := site.producer(data := site.root.inputs[0])) is None:
@@ -63,7 +104,7 @@ def read_output_0(site: Site) -> Build | None:
     return _misled(site, misread, split_grouped)
 
 
-@rewrite("copy-output-padding", roots={"Transpose"})
+@rewrite("copy-output-padding", roots={"Transpose"}, laws=[COPIES_OUTPUT_PADDING])
 def copy_output_padding(site: Site) -> Build | None:
     """TIM-VX's DeConv2dLayoutInfer: rebuild the ConvTranspose with the width's output_padding on both axes"""
     node = site.producer(site.root.inputs[0])
@@ -84,7 +125,7 @@ def copy_output_padding(site: Site) -> Build | None:
     return build
 
 
-@rewrite("ignore-stride", roots={"Conv"})
+@rewrite("ignore-stride", roots={"Conv"}, laws=[IGNORES_STRIDE])
 def ignore_stride(site: Site) -> Build | None:
     """A tempting shortcut: if the output has the input's shape, a plain Mul will do"""
     if site.conv().sizes != (site.fact(site.root.outputs[0]).shape or ())[2:]:

@@ -45,9 +45,11 @@ class Claim:
         return list(dict.fromkeys(each.name for each in self.law.symbols))
 
     @cached_property
-    def fills(self) -> set[str]:
-        """The symbols that are real numbers. All others are whole."""
-        return {name for op in self.ops if isinstance(op, rows.Pad) for name in names_in(op.fill)}
+    def reals(self) -> set[str]:
+        """The symbols of fills, scales and shifts. All others are whole numbers."""
+        amounts = [op.fill for op in self.ops if isinstance(op, rows.Pad)]
+        amounts += [each for op in self.ops if isinstance(op, rows.Affine) for each in (op.scale, op.shift)]
+        return {name for amount in amounts for name in names_in(amount)}
 
     @cached_property
     def literals(self) -> list[float]:
@@ -65,7 +67,7 @@ class Claim:
         """The whole numbers that a condition such as `s == 1` leaves no choice in."""
         pairs = (each.operands for each in self.assumptions if each.op == "==")
         named = ((left.name, right.value) for left, right in pairs if left.op == "symbol" and right.op == "number")
-        return {name: value for name, value in named if isinstance(value, int) and name not in self.fills}
+        return {name: value for name, value in named if isinstance(value, int) and name not in self.reals}
 
     @cached_property
     def residues(self) -> dict[str, tuple[int, int]]:

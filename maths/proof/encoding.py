@@ -73,6 +73,13 @@ class Encoding:
         self._single: dict[rows.Weights, tuple[Expr, Expr, Expr, Tap]] = {}
         self._is_affine = all(map(self._is_affine_in_weights, (before, after)))
         self._reads = 0
+        if any(map(_scales, ask.claim.ops)) and not self._is_exact:  # a negative scale would turn bounds around
+            raise OutOfReach("it has a scale and a pool, or a scale and a Relu behind a conv")
+
+    @property
+    def _is_exact(self) -> bool:
+        """Whether a reading gives a cell's value, and not only a bound on it."""
+        return self._is_affine and not any(isinstance(op, rows.Pool) for op in self._ask.claim.ops)
 
     def differences(self) -> list[Expr]:
         """If the rows differ anywhere, one of these can happen."""
@@ -82,7 +89,7 @@ class Encoding:
         return self._differ(lambda way: self._cell(row, at, way), lambda way: self._cell(self._after, at, way))
 
     def _differ(self, left: Cell, right: Cell) -> list[Expr]:
-        if self._is_affine and not any(isinstance(op, rows.Pool) for op in self._ask.claim.ops):
+        if self._is_exact:
             return [left(Reading()) != right(Reading())]
         return [self._exceeds(left, right), self._exceeds(right, left)]
 
@@ -109,6 +116,8 @@ class Encoding:
         match row:
             case rows.Relu():
                 return larger(inner(), self._zero)
+            case rows.Affine():
+                return ask(row.scale) * inner() + ask(row.shift)
             case rows.Pad():
                 index = u - ask(row.begin)
                 return z3.If(self._inside(row.x, index), inner(index=index), ask.bounded(self._zero + ask(row.fill)))
@@ -218,18 +227,21 @@ class Encoding:
         is_set, to_lane, from_lane, tap = self._single[w]
         tap = self._landing(row.w, tap)
         read = self._under(row, at._replace(lane=from_lane, channel=tap.input), tap.index, way)
-        value = z3.If(z3.And(is_set, at.lane == to_lane, at.channel == tap.output), read, self._zero)
-        return value + self._bias(row.w, at)
+        weight = z3.If(z3.And(is_set, at.lane == to_lane, at.channel == tap.output), self._zero + 1, self._zero)
+        read = ask(row.w.scale) * read if isinstance(row.w, rows.Scaled) else read
+        return z3.If(weight == 1, read, self._zero) + self._bias(row.w, at, weight)
 
     def _landing(self, w: rows.Taps, tap: Tap) -> Tap:
         """Where rearranging puts a stored weight."""
         if isinstance(w, rows.Weights):
             return tap
+        if isinstance(w.w, rows.Scaled) or (isinstance(w, rows.Scaled) and not isinstance(w.w, rows.Weights)):
+            raise OutOfReach("its weights are both scaled and rearranged")
         ask, tap = self._ask, self._landing(w.w, tap)
         match w:
             case rows.Flipped():
                 return tap._replace(index=ask(w.kernel) - 1 - tap.index)
-            case rows.Extended():
+            case rows.Extended() | rows.Scaled():
                 return tap
             case rows.Dilated():
                 return tap._replace(index=ask(w.dilation) * tap.index)
@@ -239,14 +251,19 @@ class Encoding:
             case rows.Interleaved():
                 return Tap(tap.output, ask(0), ask(w.w.inputs) * tap.index + tap.input)
 
-    def _bias(self, w: rows.Taps, at: Place) -> Expr:
-        if not self._ask.claim.biased:
-            return self._zero
-        if isinstance(w, rows.Weights):
-            return self._function(w, 2)(at.lane, at.channel)
-        if isinstance(w, rows.Phases):
-            at = at._replace(channel=self._split(at.channel, w.w.outputs, w.stride)[0])
-        return self._bias(w.w, at)
+    def _bias(self, w: rows.Taps, at: Place, total: Expr = None) -> Expr:
+        """`total` is the sum of the stored weights to this channel, for weights that are scaled."""
+        ask = self._ask
+        match w:
+            case rows.Weights():
+                return self._function(w, 2)(at.lane, at.channel) if ask.claim.biased else self._zero
+            case rows.Phases():
+                return self._bias(w.w, at._replace(channel=self._split(at.channel, w.w.outputs, w.stride)[0]))
+            case rows.Scaled(rows.Weights() as inner, scale, shift, of_inputs):
+                bias = self._bias(inner, at)
+                return bias + ask(shift) * total if of_inputs else ask(scale) * bias + ask(shift)
+            case _:
+                return self._bias(w.w, at)
 
     def _sum(self, row: rows.Conv, at: Place, way: Reading) -> Expr:
         """With nothing but zeros under its taps, it is its bias."""
@@ -345,3 +362,7 @@ class Encoding:
         cell = self._under(row, at, tap, way)
         ask.facts.append(z3.Implies(count > 0, z3.And(counted, value >= cell if way.against else value <= cell)))
         return value
+
+
+def _scales(op: rows.Op) -> bool:
+    return isinstance(op, rows.Affine) or (isinstance(op, rows.Conv) and isinstance(op.w, rows.Scaled))

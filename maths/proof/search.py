@@ -54,7 +54,7 @@ class Search:
     def _smallest(self, conditions: Sequence[Term]) -> Cases:
         claim = self.claim
         marks = [sign * mark for mark in claim.literals for sign in (1, -1)]
-        return smallest(claim.names, [*conditions, *self._wanted], dict.fromkeys(claim.fills, marks))
+        return smallest(claim.names, [*conditions, *self._wanted], dict.fromkeys(claim.reals, marks))
 
     @cached_property
     def large(self) -> Cases:

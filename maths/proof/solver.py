@@ -62,6 +62,8 @@ class Question:
 
     def __call__(self, amount: Term | float) -> Expr:
         amount = term(amount)
+        if amount.op == "number":  # 1 and 1.0 are one key, but not one sort
+            return self._translate(amount)
         if amount not in self._terms:
             self._terms[amount] = self._translate(amount)
         return self._terms[amount]
@@ -170,7 +172,7 @@ class Question:
     def _symbol(self, name: str) -> Expr:
         if name in self.fixed:
             return self._number(self.fixed[name])
-        if name in self.claim.fills:
+        if name in self.claim.reals:
             self._symbols[name] = self.bounded(z3.Real(name, self.context))
         else:  # an even s is 2·h, which still shows in s·d
             modulus, remainder = self.claim.residues.get(name, (1, 0))
@@ -194,7 +196,7 @@ class Question:
 
         numbers = dict.fromkeys(self.claim.names, 0) | {name: number(each) for name, each in self._symbols.items()}
         beyond = number(self.infinity) if self.claim.has_infinity else None
-        infinite = {name: math.copysign(math.inf, numbers[name]) for name in self.claim.fills}
+        infinite = {name: math.copysign(math.inf, numbers[name]) for name in self.claim.reals}
         return {**numbers, **self.fixed, **{name: n for name, n in infinite.items() if abs(numbers[name]) == beyond}}
 
 

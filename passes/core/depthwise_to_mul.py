@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import onnx
 
@@ -9,7 +11,12 @@ from ...graph.ir.convs import ALL_CONVS
 from ...graph.ir.padded_conv import pad_before
 from ...graph.views.conv import Conv
 from ...graph.views.stored import Stored
-from ...maths.term import symbol
+from ...maths import rows, symbols
+from ...maths.law import Law
+from ...maths.symbols import CONV, q0, q1, s
+from ...maths.term import ONE, symbol
+from ...maths.window import Window
+from ..kit.axes import Axes, axis_values
 from ..kit.lowering import by_axis
 from ..kit.maths import show_axes
 from ..kit.rule import Build, rewrite
@@ -30,8 +37,15 @@ ACTIVATIONS = {
     "Clip": ("min", "max"),
 }
 
+_one_tap = replace(symbols.w, kernel=ONE)
+ONE_TAP = Law(
+    "a Conv of one tap, as a product cell by cell",
+    before=rows.Conv(symbols.x, replace(CONV, kernel=ONE), _one_tap),
+    after=rows.Conv(rows.Slice(rows.Pad(symbols.x, q0, q1), step=s), Window(ONE), _one_tap),
+)
 
-@rewrite("depthwise-to-mul", roots=ALL_CONVS - {"ConvTranspose"})
+
+@rewrite("depthwise-to-mul", roots=ALL_CONVS - {"ConvTranspose"}, laws=[ONE_TAP])
 def depthwise_to_mul(site: Site) -> Build | None:
     """Depthwise 1×1 Conv  ⇒  Mul by the weights, Add the bias"""
     conv = site.conv()
@@ -47,8 +61,9 @@ def depthwise_to_mul(site: Site) -> Build | None:
     site.need("each group has one input channel", inputs == 1, found, NO_SUM_OVER_CHANNELS)
     found = f"the kernel has {by_axis(window.kernel for window in conv.written)} {'tap' if pointwise else 'taps'}"
     site.need("the kernel has one tap", pointwise, found, NO_SUM_OVER_SPACE)
-    pads = [(window.begin, window.end) for window in conv.windows]
-    strides = [window.stride for window in conv.windows]
+    site.laws.append(ONE_TAP)
+    axes = Axes(ONE_TAP, axis_values(conv, conv.sizes, {}))
+    pads, strides = axes.pads, axes.numbers(s)
     opset = f"the opset is {site.opset}"
     if max(strides) > 1:
         site.need("this opset can slice in steps", site.opset >= emit.STEPS_FROM, opset, STRIDE_IS_A_SLICE)

@@ -118,6 +118,11 @@ class Match:
     def at(self) -> str:
         return self.root.label
 
+    @property
+    def laws(self) -> list[Law]:
+        """Those that it rests on. A rule that calls another cannot borrow that one's proof."""
+        return [] if self.failed else [law for law in self.site.laws if law in self.rule.laws]
+
     @cached_property
     def failed(self) -> list[Condition]:
         return [condition for condition in self.site.conditions if not condition.holds]

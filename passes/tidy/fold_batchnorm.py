@@ -2,10 +2,10 @@ from ...graph.views.affine import BATCH_NORM
 from ...maths.term import real, root
 from ..kit.rule import Build, Purpose, rewrite
 from ..kit.site import Site
-from .folding import Fold
+from .folding import LAWS, Fold
 
 
-@rewrite("fold-batchnorm", roots={BATCH_NORM}, purpose=Purpose.TIDYING)
+@rewrite("fold-batchnorm", roots={BATCH_NORM}, purpose=Purpose.TIDYING, laws=[*LAWS.values()])
 def fold_batchnorm(site: Site) -> Build | None:
     """Conv → BatchNormalization  ⇒  Conv with scaled weights and a new bias"""
     if (fold := Fold.at(site)) is None:

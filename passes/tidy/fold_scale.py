@@ -3,12 +3,12 @@ from ...graph.views.idioms import Idiom
 from ...maths.term import real
 from ..kit.rule import Build, Purpose, rewrite
 from ..kit.site import Site
-from .folding import Fold
+from .folding import LAWS, Fold
 
 WHOLE_IDIOM = "A compiler fuses the whole idiom into one op, and would miss it with a node gone."
 
 
-@rewrite("fold-scale", roots=ARITHMETIC, purpose=Purpose.TIDYING)
+@rewrite("fold-scale", roots=ARITHMETIC, purpose=Purpose.TIDYING, laws=[*LAWS.values()])
 def fold_scale(site: Site) -> Build | None:
     """Conv next to a per-channel Mul, Div, Add or Sub  ⇒  Conv with other weights and bias"""
     if (fold := Fold.at(site)) is None:

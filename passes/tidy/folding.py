@@ -12,7 +12,13 @@ from ...graph.views.affine import BATCH_NORM, Affine
 from ...graph.views.conv import Conv
 from ...graph.views.linear import Linear, bias_of, write_bias
 from ...graph.views.weights import float_obstacle
-from ...maths.term import Term, real
+from ...maths import rows
+from ...maths.condition import Condition
+from ...maths.law import Law
+from ...maths.symbols import CONV, TRANSPOSED, q0, q1, values_of, w, x
+from ...maths.term import Term, real, symbol
+from ...maths.window import Window
+from ..kit import notes
 from ..kit.lowering import channel_counts
 from ..kit.site import Site
 
@@ -23,6 +29,28 @@ IN_THE_FILE = "The products are worked out once, in the file. Quantized numbers 
 BORDER = "The conv's padding is not shifted, so windows at the border would need a bias of their own."
 BROADCAST = "The constant also repeats the data over the channels, which the conv cannot do."
 OVERFLOW = "The products have to fit the type that the weights are stored in."
+
+_alpha, _beta = symbol("α"), symbol("β")
+
+
+def _into_outputs(name: str, window: Window[Term]) -> Law:
+    folded = rows.Conv(x, window, rows.Scaled(w, _alpha, _beta, of_inputs=False))
+    return Law(f"α·x + β behind a {name}", rows.Affine(rows.Conv(x, window, w), _alpha, _beta), folded)
+
+
+def _into_inputs(name: str, window: Window[Term], every_tap_reads: Term) -> Law:
+    folded = rows.Conv(x, window, rows.Scaled(w, _alpha, _beta, of_inputs=True))
+    condition = Condition("every tap reads a shifted cell", every_tap_reads, "some taps read none", BORDER)
+    return Law(f"α·x + β before a {name}", rows.Conv(rows.Affine(x, _alpha, _beta), window, w), folded, [condition])
+
+
+LAWS = {
+    (True, False): _into_outputs("Conv", CONV),
+    (True, True): _into_outputs("ConvTranspose", TRANSPOSED),
+    (False, False): _into_inputs("Conv", CONV, _beta.equals(0) | (q0.equals(0) & q1.equals(0))),
+    (False, True): _into_inputs("ConvTranspose", TRANSPOSED, _beta.equals(0)),
+}
+"""By whether the step follows the conv, and whether that is transposed."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +85,7 @@ class Fold:
     def require_conditions(self) -> None:
         site, step, conv = self.site, self.step, self.conv
         site.involve(*((conv.node, step.node) if self.follows else (step.node, conv.node)))
+        site.laws.append(self._law)
         obstacle = step.obstacle(conv.rank + 2, self.channels)
         found = obstacle or f"there are {self.channels} channels"
         site.need("it is one α and β for each channel", not obstacle, found, PER_CHANNEL)
@@ -110,6 +139,10 @@ class Fold:
         return {"weight": self.step.scales or not self.follows, "bias": self.step.shifts or scaled_bias}
 
     @property
+    def _law(self) -> Law:
+        return LAWS[self.follows, self.conv.transposed]
+
+    @property
     def _private(self) -> bool:
         return self.site.only_reader(self.conv.output, sizes_too=True) is self.step.node
 
@@ -125,6 +158,7 @@ class Fold:
         found = f"{step.data} may have fewer"
         site.require("the data has the conv's channels", whole or not broadcasts, found, BROADCAST, quiet=True)
         if np.any(step.terms(self.channels)[1]):
-            padded = conv.transposed or any(window.begin or window.end for window in conv.windows)
+            [border], windows = self._law.conditions, conv.written if conv.transposed else conv.windows
+            padded = not all(border.holds.evaluate({**values_of(each), _beta.name: 1}) for each in windows)
             found = "it is a ConvTranspose" if conv.transposed else f"the conv has {'pads' if padded else 'no pads'}"
-            site.require("every tap reads a shifted cell", not padded, found, BORDER)
+            site.conditions.append(notes.Condition(border.claim, not padded, found, border.why, source=border))

@@ -6,7 +6,10 @@ from ...graph.views.conv import Conv
 from ...graph.views.idioms import PRODUCTS, Idiom
 from ...graph.views.linear import Linear
 from ...graph.views.weights import float_obstacle
-from ...maths.term import real
+from ...maths import rows
+from ...maths.law import Law
+from ...maths.symbols import CONV, w, x
+from ...maths.term import real, symbol
 from ..kit.lowering import channel_counts
 from ..kit.rule import Build, Purpose, rewrite
 from ..kit.site import Site
@@ -16,8 +19,15 @@ LARGEST_SHIFT = 2**14
 
 DIVIDES = "α·x + β = α·(x + β/α) has to divide by α."
 
+_alpha, _left = symbol("α"), symbol("β′")
+SUNK = Law(
+    "α·x + β before a Conv, where β = α·β′",
+    before=rows.Conv(rows.Affine(x, _alpha, _alpha * _left), CONV, w),
+    after=rows.Conv(rows.Affine(x, 1, _left), CONV, rows.Scaled(w, _alpha, 0, of_inputs=True)),
+)
 
-@rewrite("sink-scale", roots=PRODUCTS, purpose=Purpose.TIDYING)
+
+@rewrite("sink-scale", roots=PRODUCTS, purpose=Purpose.TIDYING, laws=[SUNK])
 def sink_scale(site: Site) -> Build | None:
     """α·x + β → Conv with pads  ⇒  x + β/α → Conv with scaled weights"""
     if (found := _chain(site)) is None:
@@ -27,6 +37,7 @@ def sink_scale(site: Site) -> Build | None:
     if any(step.obstacle(conv.rank + 2, channels) for step in (scale, shift)):
         return None
     site.involve(scale.node, shift.node, conv.node)
+    site.laws.append(SUNK)
     alphas, betas = scale.terms(channels)[0], shift.terms(channels)[1]
     fits = bool(np.all(np.abs(betas) < LARGEST_SHIFT * np.abs(alphas)))
     site.need("β/α is of a modest size", fits, f"the least α is {np.abs(alphas).min():.3g}", DIVIDES)

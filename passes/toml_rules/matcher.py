@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -18,7 +19,7 @@ from ...maths.calls import amounts_of
 from ...maths.law import Law
 from ...maths.proof.cases import smallest
 from ...maths.proof.claim import data_of, names_in
-from ...maths.term import Term, Value, term
+from ...maths.term import Term, Value, symbol, term
 from ...maths.window import Window
 from ..kit.site import Site
 
@@ -205,7 +206,9 @@ def _solved(
 
     stated = [condition.holds for condition in law.conditions]
     valid = [condition.holds for condition in rows.validity(law.after)]
-    for wanted in ([*equations, *stated, *valid], [*equations, *stated], [*equations], []):
-        if found := next(iter(smallest(names, usable(wanted), {})), None):
+    busy = [symbol(name) >= 2 for name in names]  # a factor of 1 would leave all as it is
+    wishes = [[*equations], stated, valid, busy]
+    for count in range(len(wishes), -1, -1):
+        if found := next(iter(smallest(names, usable([*itertools.chain(*wishes[:count])]), {})), None):
             return {**found}
     return {}

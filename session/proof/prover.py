@@ -16,8 +16,6 @@ from .stored import stored_proof
 PATIENCE = 120
 """Seconds for one law. The solver's own limit does not depend on the clock, and is normally reached long before."""
 
-NO_LAW = Proof(Verdict.UNKNOWN, "no law states it, so it rests on the check of each step")
-
 
 @dataclass(frozen=True)
 class LawReport:
@@ -30,7 +28,7 @@ class LawReport:
 
 def worst(proofs: Sequence[Proof]) -> Proof:
     """A pass is as well proved as the worst of its laws."""
-    return min(proofs, key=lambda proof: proof.verdict.rank, default=NO_LAW)
+    return min(proofs, key=lambda proof: proof.verdict.rank)
 
 
 class Prover:

@@ -70,11 +70,15 @@ class _Writer:
         match op:
             case rows.Relu():
                 self._add("Relu")
+            case rows.Affine():
+                self._add("Mul", number(op.scale))
+                self._add("Add", number(op.shift))
             case rows.Pad():
                 # In two steps, since onnxruntime cannot crop into what the other end adds.
                 begin, end = number(op.begin), number(op.end)
                 self._add("Pad", [0, 0, max(begin, 0), 0, 0, max(end, 0)], np.float32(number(op.fill)))
-                self._slice(max(-begin, 0), max(-begin, 0) + number(op.size))
+                if min(begin, end) < 0:
+                    self._slice(max(-begin, 0), max(-begin, 0) + number(op.size))
             case rows.Slice():
                 self._slice(number(op.begin), length - number(op.end), number(op.step))
             case rows.Conv():
@@ -112,7 +116,7 @@ class _Writer:
             self._add("Pad", [0] * 5 + [extra])
             window = replace(window, end=window.end + (window.stride - 1) * extra, output_padding=0)
         settings = _settings(window) | {"dilations": [window.dilation]}
-        bias = bias_of(op.w, len(taps), self._arrays)
+        bias = bias_of(op.w, self._values, self._arrays)
         if window.transposed:
             self._add("ConvTranspose", taps.swapaxes(0, 1), bias, **settings, output_padding=[window.output_padding])
         else:

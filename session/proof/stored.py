@@ -29,10 +29,10 @@ def _write() -> None:
     from ...passes.catalogue import RULES
     from .server import judged
 
-    proofs = ((rule, law, judged(law)) for rule in RULES for law in rule.laws)
+    proofs = {law: judged(law) for law in dict.fromkeys(law for rule in RULES for law in rule.laws)}
     laws = {
-        fingerprint(law): {"pass": rule.name, "law": law.name, "verdict": proof.verdict, "detail": proof.detail}
-        for rule, law, proof in proofs
+        fingerprint(law): {"law": law.name, "verdict": proof.verdict, "detail": proof.detail}
+        for law, proof in proofs.items()
     }
     TABLE.write_text(json.dumps({"version": VERSION, "laws": laws}, indent=1, ensure_ascii=False) + "\n", "utf-8")
 

@@ -18,7 +18,7 @@ def test_json_has_a_row_for_each_pass(cli):
     proved, lawless = json.loads(out)
     assert (code, proved["pass"], proved["verdict"]) == (0, "split-stride", "proved")
     assert (lawless["verdict"], lawless["laws"]) == ("unknown", [])
-    assert "no law" in lawless["detail"] and len(proved["assumed"]) == 3
+    assert "checked instead" in lawless["detail"] and len(proved["assumed"]) == 3
     [condition] = proved["laws"][0]["conditions"]
     example = condition["without"]["counterexample"]
     assert example["values"]["s"] % example["values"]["t"] and example["before"] != example["after"]

@@ -1,17 +1,22 @@
 """The solver's verdicts: on our laws, on rules that users might write, and on the lessons' faulty ones."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import z3
 
+from graphedit.maths.condition import Condition
 from graphedit.maths.proof.claim import fingerprint
 from graphedit.maths.proof.prover import prove
 from graphedit.maths.proof.verdict import Failure, Verdict
 from graphedit.passes.catalogue import RULES
+from graphedit.passes.core.flatten_atrous.laws import FLAT_CONV
 from graphedit.passes.toml_rules.file import read_laws
 from graphedit.passes.toml_rules.syntax import RuleText, parse_law
 from graphedit.session.proof.server import judged, judged_without
 from graphedit.session.proof.stored import stored_proof, stored_rows
+from graphedit.teach.mistakes import MISTAKES
 from graphedit.teach.rules_to_mend import TO_MEND
 
 HERE = Path(__file__).parent
@@ -56,6 +61,20 @@ def test_more_rules_get_the_verdict_in_their_name(law):
     assert judged(law).verdict == law.name.partition("-")[0]
 
 
+@pytest.mark.parametrize("name", MISTAKES)
+def test_the_faulty_rules_of_the_lessons_are_refuted(name):
+    [law] = MISTAKES[name].laws
+    example = judged(law).counterexample
+    assert example.engine == "onnxruntime" and example.failure != Failure.INVALID
+
+
+def test_tvms_padding_is_right_where_the_pair_does_pad_as_same():
+    [law] = MISTAKES["assume-same"].laws
+    assumed, wanted = law.after.window, FLAT_CONV.shown.window
+    agree = Condition("", assumed.begin.equals(wanted.begin) & assumed.end.equals(wanted.end), "", "")
+    assert prove(replace(law, conditions=[*law.conditions, agree])).verdict == Verdict.PROVED
+
+
 @pytest.mark.parametrize("rule", TO_MEND, ids=lambda rule: rule.name)
 def test_the_rules_to_mend_are_wrong(rule):
     assert judged(parse_law(rule)).verdict == Verdict.REFUTED
@@ -74,6 +93,6 @@ def test_a_failure_that_needs_a_rare_coincidence_is_found_by_the_solver():
 
 
 def test_a_solver_that_gives_up_proves_nothing(monkeypatch):
-    monkeypatch.setattr("graphedit.maths.proof.solver.Question._check", lambda *_, **__: __import__("z3").unknown)
+    monkeypatch.setattr("graphedit.maths.proof.solver.Question._check", lambda *_, **__: z3.unknown)
     [law] = read_laws(HERE / "rules/slice-into-stride.toml")
     assert prove(law).verdict == Verdict.UNKNOWN

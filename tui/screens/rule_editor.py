@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from rich.console import Group, RenderableType
 from rich.text import Text
-from textual import events, work
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
@@ -47,11 +47,8 @@ class Field(TextArea):
     def __init__(self, part: str, text: str) -> None:
         hint = "one condition a line, such as p >= 0" if part == "if" else ""
         super().__init__(text, name=part, classes=part, compact=True, highlight_cursor_line=False, placeholder=hint)
-
-    def on_key(self, event: events.Key) -> None:
-        if event.key == "enter" and self.name != "if":
-            event.prevent_default()
-            self.screen.focus_next()
+        self.cursor_blink = False
+        self.move_cursor(self.document.end)
 
 
 class RuleEditor(Screen[str | None]):
@@ -59,7 +56,10 @@ class RuleEditor(Screen[str | None]):
 
     AUTO_FOCUS = "Field.after"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("tab", "app.focus_next", "next field"),
+        # With priority, or the keys behind them would reach the old field first.
+        Binding("tab", "field(1)", "next field", priority=True),
+        Binding("shift+tab", "field(-1)", show=False, priority=True),
+        Binding("enter", "enter", show=False, priority=True),
         Binding("ctrl+o", "open", "other rules", priority=True),
         Binding("ctrl+s", "save", "save", priority=True),
         Binding("f1", "notation", "notation"),
@@ -104,6 +104,18 @@ class RuleEditor(Screen[str | None]):
         else:
             self._judge()
 
+    def action_field(self, by: int) -> None:
+        fields = list(self._fields.values())
+        place = next((index for index, field in enumerate(fields) if field is self.focused), -1)
+        self.set_focus(fields[(place + by) % len(fields)])
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        """Among the conditions, enter begins a new one."""
+        return action != "enter" or self.focused is not self._fields["if"]
+
+    def action_enter(self) -> None:
+        self.action_field(1)
+
     def action_notation(self) -> None:
         self._shows_notation = not self._shows_notation
         self._show(self.content)
@@ -122,6 +134,7 @@ class RuleEditor(Screen[str | None]):
             self._begun = rule
             for field, text in zip(self._fields.values(), _texts(rule), strict=True):
                 field.text = text
+                field.move_cursor(field.document.end)
 
     @work(group="dialog", exclusive=True)
     async def action_save(self) -> None:
@@ -129,7 +142,7 @@ class RuleEditor(Screen[str | None]):
 
     @work(group="dialog", exclusive=True)
     async def action_close(self) -> None:
-        if await self._may_leave():
+        if await self._may_leave() and self.is_active:
             self.dismiss(None)
 
     async def _may_leave(self) -> bool:

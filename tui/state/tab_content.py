@@ -55,8 +55,8 @@ def _preview_tab(state: EditorState, match: Match | None) -> TabContent:
         "preview", preview, lambda: (explanation(preview, maths_first=state.maths_first), preview.costs())
     )
     *asides, verdict = closing_lines(preview, costs, session.check_waits)
-    if match.site.laws and not match.failed:
-        asides.append(status_line([*map(session.worker.prover.status, match.site.laws)]))
+    if match.laws:
+        asides.append(status_line([*map(session.worker.prover.status, match.laws)]))
     return TabContent(_title(match), body, [verdict, *_hints(match)], asides=asides)
 
 
