@@ -17,7 +17,7 @@ from ..session.check.worker import Worker
 from ..session.session import Session
 from ..teach.counterexample import Counterexample
 from ..teach.figures.figure import Figure
-from ..teach.figures.taps import taps_figure
+from ..teach.figures.taps import extents, taps_figure
 from ..teach.taps import Taps
 from . import palette
 from .counterexample import counterexample, forced_figure, forced_graphs, forced_line
@@ -72,7 +72,8 @@ class Section:
 
         def taps() -> Figure | None:
             try:
-                return taps_figure(Taps.of(session.facts, session.shown, site.nodes, preview.edit))
+                traced = Taps.of(session.facts, session.shown, site.nodes, preview.edit)
+                return taps_figure(traced, extent=extents(traced)[0])
             except (Undecided, InvalidGraph, UserError):
                 return None
 

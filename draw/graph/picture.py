@@ -126,6 +126,11 @@ class Picture:
         x, y, width, height = self._placements[number].rectangles[index]
         return Rectangle(x + self.trunk, y + self._tops[number], width, height)
 
+    def placed(self) -> Iterator[tuple[Box, Rectangle]]:
+        for boxes, placement, top in zip(self._boxes, self._placements, self._tops, strict=False):
+            for index, (x, y, width, height) in placement.rectangles.items():
+                yield boxes[index], Rectangle(x + self.trunk, y + top, width, height)
+
     def bands(self, marks: Marks, rows: int) -> list[Mark]:
         """The highest mark in each of so many equal bands."""
         bands = [Mark.NONE] * rows

@@ -50,7 +50,7 @@ def _strokes(text: str, column: int, y: int) -> Iterator[str]:
 
 
 def _fills(picture: Picture) -> Iterator[Html]:
-    for key in picture.keys_between(0, picture.height):
-        if picture.box(key).frame is Frame.BOX and (box := picture.find(key)):
-            x, y = box.x * WIDTH + WIDTH // 2, box.y * HEIGHT + HEIGHT // 2
-            yield tag("rect", x=x, y=y, width=(box.width - 1) * WIDTH, height=(box.height - 1) * HEIGHT, rx=4)
+    for box, (x, y, width, height) in picture.placed():
+        if box.frame is Frame.BOX:
+            left, top = x * WIDTH + WIDTH // 2, y * HEIGHT + HEIGHT // 2
+            yield tag("rect", x=left, y=top, width=(width - 1) * WIDTH, height=(height - 1) * HEIGHT, rx=4)

@@ -15,10 +15,22 @@ from .figure import Cell, Figure, Grid, Role, Tone
 Position = tuple[int, int]
 
 MOST_TERMS = 16
+MOST_TRACED = 500
+"""Terms, of all the outputs in view."""
 MOST_UNREAD = 6
 """Rows or columns that no output in view reads. If there are more, they are all left out."""
 _TONES = {Kind.OWN_PAD: Tone.OWN_PAD, Kind.FILL: Tone.FILL, Kind.COPY: Tone.COPY}
 KEY = {Tone.OWN_PAD: "conv's own padding", Tone.FILL: "Pad", Tone.COPY: "copied by a Pad"}
+
+
+def extents(taps: Taps) -> list[Position]:
+    """Rows and columns of the output that are quick enough to trace, from the most down to one cell."""
+    rows, columns = taps.output.grid
+    middle = taps.output.index(0, rows // 2, columns // 2)
+    terms = sum(len(leaves(side.terms(middle))) for side in taps.sides)
+    longer = 1 if rows > 1 else 2  # one row has room for more columns
+    sizes = [(min(side, rows), min(side * longer, columns)) for side in (8, 6, 4, 3, 2)]
+    return [*dict.fromkeys([*(size for size in sizes if math.prod(size) * terms <= MOST_TRACED), (1, 1)])]
 
 
 def taps_figure(taps: Taps, channel: int = 0, corner: Position = (0, 0), extent: Position = (6, 6)) -> Figure:

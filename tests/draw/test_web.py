@@ -9,12 +9,16 @@ import time
 import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
-from shelf import HOSTILE, TOUR, hostile, saved
+from shelf import EVERY_FILE, HOSTILE, TOUR, hostile, saved
 
 from graphedit import session
 from graphedit.cli.commands import dispatch
+from graphedit.draw.section import Section
+from graphedit.draw.web.explanation import explanations_page
 from graphedit.draw.web.lesson import lesson_page
 from graphedit.draw.web.maths import prose_html
+from graphedit.graph.io.files import load
+from graphedit.session.session import Session
 from graphedit.teach.exercises.marking import marked
 from graphedit.teach.exercises.sheet import Sheet
 from graphedit.teach.lesson_file import open_lesson, shipped_lessons
@@ -127,6 +131,13 @@ def test_every_lesson_makes_a_page_with_a_picture_in_each_step(name, worker, mon
     assert ["<form" in step for step in steps] == [bool(step.ask) for step in lesson.steps]
     assert all("<svg" in step or "<pre" in step for step in steps)
     assert all("✗ forced" in html for html, step in zip(steps, lesson.steps, strict=True) if step.do == "force")
+
+
+@pytest.mark.parametrize("path", EVERY_FILE[::5], ids=lambda path: path.stem)
+def test_any_match_makes_a_page(path):
+    opened = Session(load(path), verify=False)
+    found = [match for rule in opened.rules for match in opened.matches(rule)[:1]]
+    assert explanations_page([Section.of(opened, match, "") for match in found]).count('class="identity"') == len(found)
 
 
 def test_a_lessons_own_markup_stays_text_and_fetches_nothing():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING, ClassVar
 
 from rich.segment import Segment
@@ -20,14 +19,10 @@ if TYPE_CHECKING:
     from ...teach.taps import Taps
 
 SECONDS_PER_CELL = 0.5
-EXTENTS = ((8, 8), (6, 6), (4, 4), (3, 3), (2, 2), (1, 1))
-"""Rows and columns of the output. The largest that fits is in view, and the view follows the pointer."""
-MOST_TERMS = 500
-"""Of all the outputs in view. Tracing more would hold the screen up."""
 
 
 class TapsPane(FigurePane):
-    """The figure of the part of an output that there is room for."""
+    """The figure of the part of an output that there is room for. The view follows the pointer."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("c", "channel(1)", show=False),
@@ -41,7 +36,7 @@ class TapsPane(FigurePane):
         self.position = (0, 0)
         self.channel = 0
         self.playing = False
-        self._corner, self._extent_in_view = (0, 0), EXTENTS[-1]
+        self._corner, self._extent_in_view = (0, 0), (1, 1)
         self._fitted: object = None
         self._made: object = None
 
@@ -93,20 +88,14 @@ class TapsPane(FigurePane):
 
     def _follow_position(self, taps: Taps, width: int, height: int) -> None:
         from ...draw.figure import Drawing
-        from ...teach.figures.taps import taps_figure
-        from ...teach.tracer import leaves
+        from ...teach.figures.taps import extents, taps_figure
 
         self.channel %= taps.output.shape[taps.output.channel]
         if self._fitted != (width, height):
             self._fitted = width, height
-            rows, columns = taps.output.grid
-            middle = taps.output.index(self.channel, rows // 2, columns // 2)
-            terms = sum(len(leaves(side.terms(middle))) for side in taps.sides)
-            longer = 1 if rows > 1 else 2  # one row has room for more columns
-            extents = dict.fromkeys((min(down, rows), min(across * longer, columns)) for down, across in EXTENTS)
-            quick = (extent for extent in extents if math.prod(extent) * terms <= MOST_TERMS)
-            fitting = (e for e in quick if Drawing(taps_figure(taps, self.channel, (0, 0), e), width, height).fits)
-            self._extent_in_view = next(fitting, EXTENTS[-1])
+            *larger, smallest = extents(taps)
+            fitting = (e for e in larger if Drawing(taps_figure(taps, self.channel, (0, 0), e), width, height).fits)
+            self._extent_in_view = next(fitting, smallest)
         axes = zip(self.position, self._corner, self._extent_in_view, taps.output.grid, strict=True)
         (row, top), (column, left) = (_followed(*axis) for axis in axes)
         self.position, self._corner = (row, column), (top, left)

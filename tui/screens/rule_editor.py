@@ -81,7 +81,7 @@ class RuleEditor(Screen[str | None]):
     @property
     def rule(self) -> RuleText:
         name, before, after, conditions = (field.text.strip() for field in self._fields.values())
-        return RuleText(name, before, after, tuple(filter(None, map(str.strip, conditions.splitlines()))))
+        return RuleText(name, before, after, tuple(line.strip() for line in conditions.splitlines() if line.strip()))
 
     def compose(self) -> ComposeResult:
         yield self._header
