@@ -8,7 +8,7 @@ from ...maths.size_text import Naming, size_text
 from ..ir.model import Model
 from ..ir.parts import Entry, Scope, Tensor
 from .operands import Operands
-from .sizes import UNKNOWN, Axis, Calls, Dim, Fact, Joined, Ratio, Shape, Size, Source, declared, scopes_of
+from .sizes import UNKNOWN, Axis, Calls, Dim, Fact, Joined, Ratio, Shape, Size, Source, assigned, declared, scopes_of
 
 LONGEST = 16
 """Characters. A longer expression goes by a short name."""
@@ -91,9 +91,17 @@ def named_where_data_decides(operands: Operands, fact: Fact, tensor: Tensor, cal
 
 def joined(sizes: Iterable[Size]) -> Size:
     """What broadcasting makes of sizes that may each be 1."""
-    members = frozenset(member for size in sizes for member in _members(size))
+    every = {member for size in sizes for member in _members(size)}
+    members = frozenset(size for size in every if not any(_decides(other, size) for other in every - {size}))
+    if len(members) == 1:
+        return next(iter(members))
     texts = sorted({str(member) for member in members})
     return variable(Joined(members), "?" if "?" in texts else texts[0] if len(texts) == 1 else f"({'|'.join(texts)})")
+
+
+def _decides(size: Size, other: Size) -> bool:
+    """Whether the other is 1 where it is, as `min(T, 512)` positions are beside a sequence of T."""
+    return size.origin is not None and assigned(other, {size.origin: 1 - size.offset}) == 1
 
 
 def _members(size: Size) -> Iterable[Size]:

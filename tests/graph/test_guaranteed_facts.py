@@ -15,7 +15,9 @@ from graphedit.graph.errors import UserError
 from graphedit.graph.ir.assemble import assemble
 from graphedit.graph.ir.model import Model
 from graphedit.graph.ir.parts import Tensor
+from graphedit.graph.manual_edits.base import scope_name
 from graphedit.graph.manual_edits.interface import SetInputShape
+from graphedit.graph.manual_edits.nodes import SetAttribute
 from graphedit.passes.catalogue import TIDY
 from graphedit.session.recipe import read_recipe, replay
 from graphedit.session.session import Session
@@ -116,6 +118,22 @@ def loop(step, trips="three", condition='""'):
 )
 def test_a_loop_keeps_only_the_sizes_that_every_round_keeps(text, wanted):
     assert shapes(parsed(text), "y", "rows") == wanted
+
+
+def test_facts_around_a_loop_follow_an_edit_in_its_body_and_the_undo():
+    session = Session(Model(parsed(loop("Transpose<perm=[0,1]>(v)"))), verify=False)
+    (body,) = session.model.main.producers["y"].bodies
+    watched = [Tensor(body, "v"), Tensor(session.model.main, "y")]
+
+    def known():
+        return [session.facts[tensor].shape for tensor in watched]
+
+    before = known()
+    session.edit_by_hand(SetAttribute("w", "perm", "1, 0", inside=scope_name(body)))
+    assert known() == [Facts(session.model)[tensor].shape for tensor in watched]
+    assert (shape_text(before[1]), shape_text(known()[1])) == ("N×4", "n₁×n₂")
+    session.undo()
+    assert known() == before
 
 
 SCAN = """g (float[2,3] state, float[2,5,3] x) => (float[2,3] last, float[2,3,5] rows) {

@@ -65,6 +65,7 @@ FORMULAS = {
     "1×2×min(T,5)": lambda net, x: net.op("Slice", "y", x, starts=[-5], ends=[2**63 - 1], axes=[2]),
     "1×2×3·T": lambda net, x: net.op("Concat", "y", x, doubled(net, "twice", x), axis=2),
     "1×2×(T+⌊T/2⌋)": lambda net, x: net.op("Resize", "y", x, scales=np.float32([1, 1, 1.5])),
+    "1×2×T": lambda net, x: net.op("Add", "y", net.op("Slice", "s", x, starts=[0], ends=[5000], axes=[2]), x),
     "2·T×1": lambda net, x: net.op("Reshape", "y", x, shape=[-1, 1]),
 }
 

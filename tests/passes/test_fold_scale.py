@@ -72,6 +72,12 @@ def test_a_constant_that_makes_the_channels_is_refused():
     assert refusal(fold_scale, model) == "x may have fewer"
 
 
+def test_weights_that_would_lose_their_digits_are_refused():
+    net = Sketch(form="half")
+    y = net.add("Conv", net.data([1, 2, 5, 5]), np.full((2, 2, 1, 1), 0.01, np.float16))
+    assert "lose their digits" in refusal(fold_scale, net.model(net.add("Div", y, np.float16(30000))))
+
+
 def test_weights_that_would_overflow_are_refused():
     net, x = plain(form="half")
     y = net.add("Conv", x, np.full((2, 4, 1, 1), 300, np.float16))
