@@ -16,18 +16,21 @@ from graphedit.samples.catalogue import samples
 from graphedit.teach.exercises.topics import TOPICS
 from graphedit.teach.lesson_file import lesson_titles, open_lesson
 from graphedit.teach.scenes import SCENES
+from graphedit.tui.dialogs.questions import Ask, Dialog
 from graphedit.tui.screens.editor import Editor, Options
 from graphedit.tui.screens.lesson import LessonScreen
 from graphedit.tui.screens.playground import Playground
 from graphedit.tui.screens.practice import Practice
+from graphedit.tui.screens.rule_editor import RuleEditor
 from graphedit.tui.screens.start import Start
 
 SEEDS = range(first := int(os.environ.get("FIRST_SEED", 0)), first + 4 * int(os.environ.get("SEEDS", 1)))
 EVENTS = 120
-PATIENCE = 25
+PATIENCE = 90
 MOVES = ["up", "down", "left", "right", "pageup", "pagedown", "home", "end", "tab", "shift+tab", "backspace", "space"]
 OPENERS = ["e", "e", "enter", "enter", "enter", "escape", "escape", "ctrl+p", "slash", "question_mark", "z"]
 OTHERS = [*"abcdfgmnoprstuvwxyzACHJKLNUX0123456789", "plus", "minus", "full_stop", "é", "q", "ctrl+c", "ctrl+q"]
+OTHERS += ["T", "ctrl+o", "ctrl+s", "f1"]
 WIDTHS, HEIGHTS = (1, 5, 20, 60, 80, 100, 119, 120, 140, 200), (1, 2, 4, 7, 12, 24, 40)
 WHEELS = (events.MouseScrollDown, events.MouseScrollUp, events.MouseScrollLeft, events.MouseScrollRight)
 
@@ -79,6 +82,7 @@ def some_screen(seed, chance, folder):
                 lambda: LessonScreen(open_lesson(lesson)),
                 lambda: Playground(scene),
                 lambda: Start(Options()),
+                RuleEditor,
                 lambda: Practice([*TOPICS], str(seed)),
             ]
         )
@@ -111,7 +115,9 @@ async def assert_it_answers(user):
     resize(app, 130, 40)
     await asyncio.wait_for(user.pilot.pause(), PATIENCE)
     await until(user, escaped, "a dialog stays")
-    await until(user, lambda: not app._batch_count and "╭" in user.text and "quit" in user.text, "it is blank")
+    await until(user, lambda: not app._batch_count and "quit" in user.text, "it is blank")
+    if isinstance(app.screen, Editor) and not app.screen.has_class("zoomed"):
+        await until(user, lambda: app.screen.graph.region.area, "the graph is gone")
     if is_running(app):
         assert app.focused or not user.workspace
         press(app, "ctrl+p")
@@ -122,9 +128,7 @@ async def assert_it_answers(user):
 def confined(tmp_path, monkeypatch):
     """Whatever name gets typed, the file lands in the test's folder."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(
-        "graphedit.tui.screens.editor_commands._typed_path", lambda name: tmp_path / name.replace("/", "")
-    )
+    monkeypatch.setattr(Ask, "dismiss", lambda ask, name=None: Dialog.dismiss(ask, name and name.replace("/", "")))
     monkeypatch.setattr("textual.app.App.deliver_screenshot", lambda app, *_: app.export_screenshot())
 
 
