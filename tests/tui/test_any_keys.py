@@ -26,7 +26,7 @@ from graphedit.tui.screens.start import Start
 
 SEEDS = range(first := int(os.environ.get("FIRST_SEED", 0)), first + 4 * int(os.environ.get("SEEDS", 1)))
 EVENTS = 120
-PATIENCE = 90
+PATIENCE = 60
 MOVES = ["up", "down", "left", "right", "pageup", "pagedown", "home", "end", "tab", "shift+tab", "backspace", "space"]
 OPENERS = ["e", "e", "enter", "enter", "enter", "escape", "escape", "ctrl+p", "slash", "question_mark", "z"]
 OTHERS = [*"abcdfgmnoprstuvwxyzACHJKLNUX0123456789", "plus", "minus", "full_stop", "é", "q", "ctrl+c", "ctrl+q"]
@@ -112,16 +112,18 @@ async def assert_it_answers(user):
             press(app, "escape")
         return not app.screen.is_modal and user.is_idle and not any(not task.is_finished for task in app.workers)
 
+    def shows_the_menu():
+        press(app, "ctrl+p")  # again and again, since an escape may still be on its way
+        return "Light or dark" in user.text
+
     resize(app, 130, 40)
     await asyncio.wait_for(user.pilot.pause(), PATIENCE)
     await until(user, escaped, "a dialog stays")
     await until(user, lambda: not app._batch_count and "quit" in user.text, "it is blank")
     if isinstance(app.screen, Editor) and not app.screen.has_class("zoomed"):
         await until(user, lambda: app.screen.graph.region.area, "the graph is gone")
-    if is_running(app):
-        assert app.focused or not user.workspace
-        press(app, "ctrl+p")
-    await until(user, lambda: "Light or dark" in user.text, "it takes no key")
+    await until(user, lambda: app.focused and app.focused.region.area, "no pane has the keys")
+    await until(user, shows_the_menu, "it takes no key")
 
 
 @pytest.fixture(autouse=True)
@@ -159,3 +161,12 @@ async def test_keys_that_come_before_the_palette_has_opened(using):
         for key in ("ctrl+p", "pagedown", *"tidy", "enter"):
             press(user.app, key)
         await until(user, lambda: "(modified)" in user.text, "tidy did not run")
+
+
+async def test_zooming_with_nothing_in_focus_hides_nothing(using):
+    async with using(lambda: Editor(TOUR, Options())) as user:
+        await user.press("z", "z")
+        user.workspace.set_focus(None)
+        user.workspace.action_zoom()
+        await user.wait()
+        assert "Graph" in user.text

@@ -129,6 +129,11 @@ class Workspace(Screen[str | None]):
     def on_mount(self) -> None:
         self._settle_in()
 
+    def on_descendant_blur(self) -> None:
+        """Textual leaves nothing in focus when a pane is hidden, and then the arrows would do nothing."""
+        if self.focused is None and self.app.app_focus:
+            self.focus_next()
+
     def on_unmount(self) -> None:
         self.driver.close()
 
@@ -204,12 +209,12 @@ class Workspace(Screen[str | None]):
         self.driver.send(lambda state: state.navigation.change_detail(by))
 
     def action_zoom(self) -> None:
-        if self.has_class("zoomed"):
-            self.query(".chosen").remove_class("chosen")
-        elif self.focused:
-            for widget in self.focused.ancestors_with_self:
-                widget.add_class("chosen")
-        self.set_class(self.has_class("chosen") and not self.has_class("zoomed"), "zoomed")
+        """With no pane in focus there is none to zoom, and hiding the others would leave a blank screen."""
+        zooms = self.focused is not None and not self.has_class("zoomed")
+        self.query(".chosen").remove_class("chosen")
+        for widget in self.focused.ancestors_with_self if self.focused and zooms else ():
+            widget.set_class(widget is not self, "chosen")
+        self.set_class(zooms, "zoomed")
 
     def action_leave(self) -> None:
         self.driver.cancel()
