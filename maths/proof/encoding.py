@@ -322,7 +322,7 @@ class Encoding:
         start, dilation, last = self._start(row, index), ask(row.window.dilation), ask(row.x.size) - 1
         aims = [larger(smaller(self._over(row.x, at.index), last), ask(0)) for _, at in way.against.ends[:4]]
         taps = [ask.quotient(aim - start, dilation) for aim in aims]
-        if any(isinstance(op, rows.Pad) for op in rows.ops_of(row)):
+        if not taps or any(isinstance(op, rows.Pad) for op in rows.ops_of(row)):
             taps += [ask(0), kernel - 1]
         if any(not isinstance(end, rows.Data) for end, _ in way.against.ends):
             taps += way.against.taps

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import rows
 from ..cells import Cells, bias_name, cells_of
-from ..term import Term, all_of
+from ..term import Term, all_of, term
 from .cases import Cases, Numbers, scattered, smallest
 from .claim import Claim, data_of, names_in
 from .verdict import Counterexample, Failure
@@ -47,9 +47,10 @@ class Search:
 
     @cached_property
     def telling(self) -> Cases:
-        """A row of one cell, or a block of one, may well fail, but hides why."""
+        """A row of one cell, a block of one or a scale of 0 may well fail, but hides why."""
         blocks = [op.block for op in self.claim.ops if isinstance(op, rows.SpaceToBatch | rows.SpaceToDepth)]
-        return self._smallest([count >= 2 for count in (self._data.size, *blocks)])
+        scales = [term(op.scale) >= 1 for op in self.claim.ops if isinstance(op, rows.Affine)]
+        return self._smallest([*(count >= 2 for count in (self._data.size, *blocks)), *scales])
 
     def _smallest(self, conditions: Sequence[Term]) -> Cases:
         claim = self.claim

@@ -38,6 +38,7 @@ class Prover:
         self._child = Child(f"{__package__}.server", patience)
         self._turn = threading.Lock()
         self._background = ThreadPoolExecutor(1, "prover")
+        self._answers: dict[tuple[Law, tuple[int, ...]], Proof] = {}
         self._statuses: dict[Law, Future[Proof]] = {}
         self.begun: list[Future[Proof]] = []
         """In the background, whether or not they have ended."""
@@ -48,12 +49,14 @@ class Prover:
 
     def prove(self, law: Law, without: Sequence[Condition] = ()) -> Proof:
         """Waits for the answer. Ours are proved anew as well."""
+        question = law, tuple(map(law.conditions.index, without))
         with self._turn:
             try:
-                [proof] = self._child.ask((law, [law.conditions.index(each) for each in without]))
+                if question not in self._answers:
+                    [self._answers[question]] = self._child.ask(question)
             except NoAnswer as cause:
                 return Proof(Verdict.UNKNOWN, f"the solver gave no answer: {cause}")
-        return proof
+        return self._answers[question]
 
     def report(self, law: Law, conditions: bool = True) -> LawReport:
         proof = self.prove(law)

@@ -77,6 +77,7 @@ SIGNS = {
     "Verdicts": {
         "✓ ≈": "the check found identical outputs; within tolerance",
         "? ✗ …": "not checked; differs; still checking",
+        "∀ ≤ ∅": "a rule is proved for all sizes; up to a bound; never applies",
         "✎ ⇄ ≠": "a hand edit: harmless, to inputs or outputs, to the behaviour",
         "↷": "undone, and can be redone",
     },
