@@ -3,7 +3,9 @@
 import argparse
 import compileall
 import json
+import math
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -24,6 +26,9 @@ TIDYINGS = 5
 ENOUGH = 15
 """CPU seconds, after which no further pair of runs is begun."""
 
+PATIENCE = 3
+"""onnxsim is stopped at this many times our own CPU time, but not before `ENOUGH`."""
+
 SIMPLIFY = "import sys, onnx, onnxsim; onnx.save(onnxsim.simplify(onnx.load(sys.argv[1]))[0], sys.argv[2])"
 COUNT = "import sys, onnx; print(sum(node.op_type != 'Constant' for node in onnx.load(sys.argv[1]).graph.node))"
 
@@ -34,16 +39,19 @@ class Run(NamedTuple):
     """With that of the check's process."""
     megabytes: float
     output: str
+    was_stopped: bool
 
 
-def run(*command: str | Path) -> Run:
+def run(*command: str | Path, most_cpu: float = 900) -> Run:
     began = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    resource.prlimit(process.pid, resource.RLIMIT_CPU, (math.ceil(most_cpu),) * 2)
     output = process.stdout.read() if process.stdout else ""
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    wall, cpu = time.perf_counter() - began, usage.ru_utime + usage.ru_stime
+    if status and cpu < most_cpu - 1:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
-    return Run(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
+    return Run(wall, cpu, usage.ru_maxrss / 1024, output, bool(status))
 
 
 def ours(*arguments: str | Path) -> Run:
@@ -78,19 +86,27 @@ def tidy_row(path: Path, out: Path) -> list[str]:
     tidy, simplified = ("apply", path, "-p", "tidy", "-o", out), out.with_stem("simplified")
     pairs: list[tuple[Run, Run]] = []
     while len(pairs) < TIDYINGS and sum(own.cpu + peer.cpu for own, peer in pairs) < ENOUGH:
-        pairs.append((ours(*tidy, "--no-verify"), run(sys.executable, "-c", SIMPLIFY, path, simplified)))
+        own = ours(*tidy, "--no-verify")
+        peer = run(sys.executable, "-c", SIMPLIFY, path, simplified, most_cpu=max(PATIENCE * own.cpu, ENOUGH))
+        pairs.append((own, peer))
     own_cpu, peer_cpu = (statistics.median(each.cpu for each in runs) for runs in zip(*pairs, strict=True))
-    own_nodes, peer_nodes = (int(run(sys.executable, "-c", COUNT, each).output) for each in (out, simplified))
+    own, peer = pairs[-1]
+    more, less = ("> ", "< ") if peer.was_stopped else ("", "")
+    nodes = f"{_nodes(out)} / {'–' if peer.was_stopped else _nodes(simplified)}"
     checked = ours(*tidy, "--json")
     return [
-        f"{peer_cpu:.1f} s",
+        f"{more}{peer_cpu:.1f} s",
         f"{own_cpu:.1f} s",
-        f"**{statistics.median(own.cpu / peer.cpu for own, peer in pairs):.2f}**",
-        f"{checked.cpu:.1f} s, {checked.cpu / peer_cpu:.2f}",
+        f"**{less}{statistics.median(own.cpu / peer.cpu for own, peer in pairs):.2f}**",
+        f"{checked.cpu:.1f} s, {less}{checked.cpu / peer_cpu:.2f}",
         f"{len(json.loads(checked.output)['steps']):,}",
-        f"{own_nodes:,} / {peer_nodes:,}",
-        "{:,.0f} / {:,.0f} MB".format(*(each.megabytes for each in pairs[0])),
+        nodes,
+        f"{own.megabytes:,.0f} / {peer.megabytes:,.0f} MB",
     ]
+
+
+def _nodes(path: Path) -> str:
+    return f"{int(run(sys.executable, '-c', COUNT, path).output):,}"
 
 
 def latency_row(path: Path, shape: str) -> list[str]:
