@@ -1,7 +1,7 @@
-"""Running passes or a recipe on a file."""
+"""Running passes or a recipe on a file. Recipes and targets are imported only when they are asked for."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,11 +13,10 @@ from ..graph.errors import UserError
 from ..session.check.verdict import Outcome, Verdict
 from ..session.check.worker import Worker
 from ..session.history import Change
+from ..session.index import Progress
 from ..session.passes import Pass, passes_named
-from ..session.recipe import Misfit, read_recipe, replay
-from ..session.rejected import ModelRejected, StepRejected
+from ..session.rejected import Misfit, ModelRejected, StepRejected
 from ..session.session import Session
-from ..session.set_target import set_target
 from .opening import open_session
 from .ready import Conversions
 from .terminal import Output, print_json, progress_bar
@@ -48,16 +47,20 @@ def apply(request: Request, worker: Worker) -> int:
         raise UserError("Say what to apply: -p PASSES, perhaps with --at, or --recipe FILE, --static or --opset.")
     if request.strict and not request.verify:
         raise UserError("--strict wants every step checked and --no-verify none; leave one out.")
-    actions = read_recipe(request.recipe) if request.recipe else []
+    replay = _recipe(request.recipe) if request.recipe else None
     with open_session(request.model, request.shapes, request.verify, request.plugins, worker) as session:
-        set_target(session, request.target)
+        if request.target:
+            from ..session.set_target import set_target
+
+            set_target(session, request.target)
         passes = passes_named(request.passes, session.rules) if request.passes else []
         if request.at and sum(len(each.rules) for each in passes) > 1:
             raise UserError("--at means one step, so it takes one pass.")
         failure, rejected, whole = "", list[Change](), None
         try:
-            with progress_bar("replaying") as progress:
-                replay(session, actions, progress)
+            if replay:
+                with progress_bar("replaying") as progress:
+                    replay(session, progress)
             # Passes write for the opset and sizes that they find. But a node given by name may not outlast those.
             if not request.at:
                 conversions.apply(session)
@@ -84,6 +87,14 @@ def apply(request: Request, worker: Worker) -> int:
         elif not failure:
             _report(session, passes, request, whole)
     return int(bool(failure))
+
+
+def _recipe(path: Path) -> Callable[[Session, Progress], None]:
+    """It is read before the model is, so that a mistake in it shows at once."""
+    from ..session.recipe import read_recipe, replay
+
+    actions = read_recipe(path)
+    return lambda session, progress: replay(session, actions, progress)
 
 
 def _run(session: Session, named: Pass, at: str | None) -> None:

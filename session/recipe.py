@@ -7,13 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
-from ..graph.errors import Refusal, UserError
+from ..graph.errors import UserError
 from ..graph.io.toml_file import Table, read_toml
 from ..graph.io.typed_text import lookalike_advice
 from ..graph.manual_edits.kinds import HAND_EDITS
 from .history import Step
 from .index import Progress, no_progress
 from .passes import passes_named
+from .rejected import Misfit
 from .session import Session
 from .set_target import set_target
 from .within import Inside, Within
@@ -24,10 +25,6 @@ Action = Mapping[str, str]
 _PASS_KEYS = ("pass", "at", "inside", "within", "target")
 _FORMERLY = {"tosa": "tosa-spec"}
 """The target that has the limits which that name stood for in version 0.1."""
-
-
-class Misfit(Refusal):
-    """A step of a recipe does not fit the model."""
 
 
 def recipe_text(steps: Iterable[Step], folder: Path) -> str:

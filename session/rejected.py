@@ -1,10 +1,14 @@
-"""A check has found a difference."""
+"""Why a step was not taken: it does not fit, or a check has found a difference."""
 
 from collections.abc import Sequence
 
 from ..graph.errors import Refusal
 from .check.verdict import Verdict
 from .history import Change, Step
+
+
+class Misfit(Refusal):
+    """A step that was asked for by name, as in a recipe, does not fit the model."""
 
 
 class Rejected(Refusal):

@@ -35,8 +35,7 @@ NODE_BYTES = 128
 def fold_constants(site: Site) -> Build | None:
     """Ops on constants  ⇒  their result; an op that does nothing  ⇒  its input"""
     node = site.root
-    results = [name for name in node.outputs if name and site.is_read(name)]
-    if node.op == "Constant" or not results:
+    if node.op == "Constant" or not (results := [*filter(site.is_read, node.outputs)]):
         return None
     if node.bodies:
         return _take_branch(site)

@@ -13,7 +13,8 @@ from graphedit.graph.ir.model import Model
 from graphedit.graph.manual_edits.base import scope_name
 from graphedit.graph.manual_edits.tensors import ReplaceWeight
 from graphedit.passes.core.fuse_pad import fuse_pad
-from graphedit.session.recipe import Misfit, read_recipe, recipe_text, replay
+from graphedit.session.recipe import read_recipe, recipe_text, replay
+from graphedit.session.rejected import Misfit
 from graphedit.session.session import Session
 
 DOCUMENTED = re.search(

@@ -9,7 +9,8 @@ from graphedit.graph.errors import UserError
 from graphedit.graph.ir.model import Model
 from graphedit.samples.net import Net
 from graphedit.session.passes import passes_named
-from graphedit.session.recipe import Misfit, read_recipe, recipe_text, replay
+from graphedit.session.recipe import read_recipe, recipe_text, replay
+from graphedit.session.rejected import Misfit
 from graphedit.session.session import Session
 from graphedit.session.within import Within
 

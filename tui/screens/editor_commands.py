@@ -18,7 +18,8 @@ from ...graph.manual_edits.kinds import HAND_EDITS
 from ...samples.catalogue import is_sample
 from ...session.journal import LeftOver
 from ...session.passes import passes_named
-from ...session.recipe import Action, Misfit, read_recipe, recipe_text, replay
+from ...session.recipe import Action, read_recipe, recipe_text, replay
+from ...session.rejected import Misfit
 from ...session.set_target import set_target
 from ...targets import load_target, shipped_targets
 from ..dialogs.edit_form import EditForm, menu_title, own_fields

@@ -75,7 +75,7 @@ class Placement:
             wanted += [(name, self.layout(node, name)) for name in inputs]
         found: dict[tuple[str, Layout], Node | None] = {}
         for name, layout in wanted:
-            origin = region.origin(name)
+            origin = region.origins[name]
             if layout != self.made_in(origin):
                 found[origin, layout] = None
         for node in sorted(region.moves, reverse=True):
@@ -87,13 +87,8 @@ class Placement:
     @cached_property
     def kept(self) -> list[str]:
         """The tensors that must still exist as they are: those that something which does not switch reads."""
-        region, switched = self.region, self.switched
-        return [
-            name
-            for name in region.layouts
-            if region.is_pinned(name)
-            or any(n in region.carriers and n not in switched for n in region.reader.readers(name))
-        ]
+        region, switched = self.region, self.switched.keys()
+        return [name for name, nodes in region.working_on.items() if name in region.pinned or not switched >= {*nodes}]
 
     @cached_property
     def reshapes(self) -> dict[tuple[str, Layout], tuple[Layout, list[int]]]:
@@ -123,7 +118,7 @@ class Placement:
         switched = self.switched
 
         def get(name: str, layout: Layout) -> str:
-            origin = region.origin(name)
+            origin = region.origins[name]
             made = self.made_in(origin)
             base = names.get((origin, made), origin)
             if layout != made and (origin, layout) not in names:
@@ -141,16 +136,16 @@ class Placement:
             outputs = carrier.carried(draft, inputs, _where(region.orders[node], order), len(order))
             names.update(((n, self.layout(node, n)), new) for n, new in zip(data_outputs(node), outputs, strict=False))
             hand_over_range(draft, node, outputs)
-        staying = set(self.conversions.values())
+        staying, kept = set(self.conversions.values()), set(self.kept)
         for name, layout in region.layouts.items():
             producer = reader.producer(name)
             if producer is None or producer in staying or not (producer in switched or producer in region.moves):
                 continue
             draft.place = producer
-            if name in self.kept:
+            if name in kept:
                 draft.replace(name, get(name, layout))
                 continue
-            made = self.made_in(region.origin(name))
+            made = self.made_in(region.origins[name])
             for node in filter(region.reads_sizes, reader.readers(name)):
                 _read_sizes_elsewhere(draft, node, get(name, made), [made.index(axis) for axis in layout])
 
@@ -159,7 +154,7 @@ class Placement:
         places = {node: place for place, node in enumerate(nodes)}
         sources: dict[int, list[int]] = {}
         for node, place in places.items():
-            producers = (region.reader.producer(region.origin(node.inputs[p])) for p in region.carriers[node].data)
+            producers = (region.reader.producer(region.origins[node.inputs[p]]) for p in region.carriers[node].data)
             sources[place] = [places[producer] for producer in producers if producer in places]
         return (nodes[place] for place in topological(sources))
 
@@ -186,14 +181,14 @@ def _users(region: Region) -> dict[str, list[User]]:
     users: dict[str, list[User]] = defaultdict(list)
     for name, layout in region.layouts.items():
         region.reader.give_way()
-        origin, producer = region.origin(name), region.reader.producer(name)
+        origin, producer = region.origins[name], region.reader.producer(name)
         if name == origin:
             users[origin].append((producer if producer in region.carriers else None, layout))
-        if region.is_pinned(name):
+        if name in region.pinned:
             users[origin].append((None, layout))
     for node, carrier in region.carriers.items():
         for name in (node.inputs[position] for position in carrier.data):
-            users[region.origin(name)].append((node, region.layouts[name]))
+            users[region.origins[name]].append((node, region.layouts[name]))
     return users
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ....graph.analysis.operands import permutation
 from ....graph.analysis.sizes import Dim, Source
@@ -60,38 +61,52 @@ class Region:
     @staticmethod
     def from_first(reader: TrackedGraph, transpose: Node) -> Region | None:
         """None unless `transpose` is the region's first, so that each region is found once."""
-        members: dict[Node, Move | Carrier] = {}
         if (first := _member(reader, transpose)) is None:
             return None
-        members[transpose] = first
+        members: dict[Node, Move | Carrier] = {transpose: first}
         tensors = list(_tensors(first))
-        seen = set(tensors)
+        seen, outside = set(tensors), set[Node]()
         for name in tensors:
             reader.give_way()
             for node in (reader.producer(name), *reader.readers(name)):
-                if node and node not in members and (member := _member(reader, node)) and name in _tensors(member):
+                if node is None or node in members or node in outside:
+                    continue
+                if (member := _member(reader, node)) is None:
+                    outside.add(node)
+                elif name in (own := _tensors(member)):
                     if node.op == "Transpose" and node < transpose:
                         return None
                     members[node] = member
-                    tensors += [other for other in _tensors(member) if other not in seen]
-                    seen.update(_tensors(member))
+                    tensors += [other for other in own if other not in seen]
+                    seen.update(own)
         region, numbers = Region(reader), itertools.count()
         for member in members.values():  # each is next to an earlier one
             region._place(member, numbers)
         return region
 
-    def origin(self, name: str) -> str:
-        """The tensor that `name` is a transposed form of."""
-        while (node := self.reader.producer(name)) and node in self.moves:
-            name = node.inputs[0]
-        return name
+    @cached_property
+    def origins(self) -> dict[str, str]:
+        """For each tensor, the one that it is a transposed form of."""
+        sources = {node.outputs[0]: node.inputs[0] for node in self.moves}
+        origins = dict(zip(self.layouts, self.layouts, strict=True))
+        for name in sources:
+            while origins[name] in sources:
+                origins[name] = origins[sources[origins[name]]]
+        return origins
 
-    def is_pinned(self, name: str) -> bool:
-        """Whether something that cannot change its layout needs this very tensor."""
-        if self.reader.is_output(name):
-            return True
-        readers = (node for node in self.reader.readers(name) if not self.reads_sizes(node))
-        return any(node not in self.moves and not self._takes_any_layout(node, name) for node in readers)
+    @cached_property
+    def pinned(self) -> set[str]:
+        """The tensors that something needs as they are, since it cannot change its layout."""
+        return {
+            name
+            for name in self.layouts
+            if self.reader.is_output(name) or not all(self._follows(node, name) for node in self.reader.readers(name))
+        }
+
+    @cached_property
+    def working_on(self) -> dict[str, list[Node]]:
+        """For each tensor, the carriers that read it."""
+        return {name: [node for node in self.reader.readers(name) if node in self.carriers] for name in self.layouts}
 
     def reads_sizes(self, node: Node) -> bool:
         return node.op in ops.SIZE_READERS and node.scope is self.reader.scope
@@ -101,9 +116,11 @@ class Region:
         shape = self.reader.fact(name).shape
         return tuple(shape[self.layouts[name].index(axis)] for axis in layout) if shape else None
 
-    def _takes_any_layout(self, node: Node, name: str) -> bool:
-        carrier = self.carriers.get(node)
-        return carrier is not None and all(p in carrier.data for p, read in enumerate(node.inputs) if read == name)
+    def _follows(self, node: Node, name: str) -> bool:
+        """Whether the node can read the tensor in any layout."""
+        if (carrier := self.carriers.get(node)) is None:
+            return node in self.moves or self.reads_sizes(node)
+        return all(p in carrier.data for p, read in enumerate(node.inputs) if read == name)
 
     def _place(self, member: Move | Carrier, numbers: Iterator[int]) -> None:
         """Number the axes of a node's tensors. A node that would give one two layouts, as in x + xᵀ, is left out."""
@@ -137,7 +154,7 @@ class Region:
 def _member(reader: TrackedGraph, node: Node) -> Move | Carrier | None:
     if node.op not in _MEMBERS or node.scope is not reader.scope or reader.fact(node.outputs[0]).source != Source.DATA:
         return None
-    if not any(reader.readers(name) or reader.is_output(name) for name in data_outputs(node)):
+    if not any(map(reader.is_read, data_outputs(node))):
         return None  # unused already, so it stays as it is
     member = Move.of(reader, node) or Carrier.of(reader, node)
     return member if member and not any(map(reader.is_constant, _tensors(member))) else None
@@ -145,4 +162,4 @@ def _member(reader: TrackedGraph, node: Node) -> Move | Carrier | None:
 
 def _tensors(member: Move | Carrier) -> Sequence[str]:
     positions = (0,) if isinstance(member, Move) else member.data
-    return [*(member.node.inputs[position] for position in positions), *data_outputs(member.node)]
+    return [*map(member.node.inputs.__getitem__, positions), *data_outputs(member.node)]

@@ -117,7 +117,7 @@ def _show_layouts(site: Site, region: Region, placement: Placement, neighbours: 
     # What a tensor needs is inverse(current) ∘ required: the way back from how it is stored, then the way it is wanted.
     for name in [name for name in placement.kept if site.producer(name) in region.moves][:SHOWN]:
         move = region.moves[site.producer(name) or site.root]
-        stored = placement.made_in(region.origin(name))
+        stored = placement.made_in(region.origins[name])
         between, wanted = region.layouts[move.node.inputs[0]], region.layouts[name]
         needed = "identity" if stored == wanted else _listed(map(stored.index, wanted))
         if stored != between:
