@@ -2,10 +2,22 @@ from pathlib import Path
 
 import fake_compiler
 import pytest
+from versions import IS_OLD_RUNTIME
 
 from graphedit.cli.main import run
 from graphedit.session.check.worker import Worker
 from graphedit.targets.compilers.backend import BACKENDS, Backend
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """The oracle cannot judge a model for which an older onnxruntime has no kernel. With the pinned one, that fails."""
+    try:
+        return (yield)
+    except Exception as error:
+        if IS_OLD_RUNTIME and type(error).__name__ == "NotImplemented":
+            pytest.skip("this onnxruntime has no kernel for the model")
+        raise
 
 
 @pytest.fixture(scope="session")

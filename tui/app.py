@@ -58,6 +58,10 @@ class GraphEdit(App[str]):
         if isinstance(screen, Workspace):
             yield from screen.tab_commands()
 
+    async def on_event(self, event: events.Event) -> None:
+        if self.screen_stack or not isinstance(event, events.InputEvent):  # Textual fails on a key as the app ends
+            await super().on_event(event)
+
     def on_click(self, event: events.Click) -> None:
         if key := event.style.meta.get("key"):
             self.simulate_key(key)
