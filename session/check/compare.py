@@ -38,7 +38,7 @@ MANY_CELLS = 1 << 14
 """From here on, most inputs are tried at a reduced size."""
 
 ENOUGH_SECONDS = 30
-"""Of CPU time. Then no further input is tried, so that the verdict comes before the worker's patience ends."""
+"""After these, no further input is tried, so that the verdict comes before the worker's patience ends."""
 
 UNSTEADY = Verdict(Outcome.UNCHECKED, "their outputs are apart, but rounding alone moves the original's as far")
 
@@ -62,7 +62,7 @@ class Comparison:
 
     def _verdict(self, where: str) -> Verdict:
         trial, verdicts, left_out, is_steady = self._trial, list[Verdict](), 0, False
-        deadline = time.process_time() + ENOUGH_SECONDS
+        deadline = time.monotonic() + ENOUGH_SECONDS
         for stimulus, finding in self._findings():
             if (found := finding.verdict).outcome == Outcome.DIFFERS:
                 self.wrong = finding
@@ -71,7 +71,7 @@ class Comparison:
             verdicts += [found] * finding.counts
             left_out += not finding.counts
             is_steady |= finding.counts and stimulus.ordinary
-            if len(verdicts) >= len(RANDOM) and time.process_time() > deadline:
+            if time.monotonic() > deadline:
                 where += "; more would take too long"
                 break
         if not is_steady:
