@@ -1,11 +1,13 @@
 """What the screen says about a student's answer."""
 
+import re
+
 from rich.console import RenderableType
 from rich.text import Text
 
 from ..teach.question import Attempt, Question, letter
 from . import palette
-from .flow import Hanging
+from .flow import Flow, Hanging
 from .maths import Maths
 from .text import plain, printable
 
@@ -18,7 +20,8 @@ def options(question: Question) -> list[RenderableType]:
 
 def feedback(attempt: Attempt) -> list[RenderableType]:
     if not attempt.is_over:
-        return [plain(f"✗ {attempt.remark}", palette.CAUTION)] if attempt.remark else []
+        sentences = re.split(r"(?<=[.?]) ", f"✗ {attempt.remark}")  # each wraps as a whole, and so does its formula
+        return [Flow([plain(each, palette.CAUTION) for each in sentences])] if attempt.remark else []
     if attempt.is_right:
         verdict = plain(f"✓ Yes, {attempt.typed.strip()}.", f"bold {palette.GOOD}")
     else:

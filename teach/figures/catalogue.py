@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,6 +26,8 @@ from . import atrous, folding, groups, layout, transposed
 from .figure import Figure
 from .matrix import matrices
 from .taps import taps_figure
+
+MOST_ROWS = 6
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,8 @@ def _stamps(subject: Subject, by_count: bool = False) -> Figure:
         raise Undecided("it has no place for a Pad")
     if conv.rank == 1:
         return transposed.stamps(subject.row(), _first_taps(conv), conv.windows[0])
+    if subject.number("size") > MOST_ROWS:
+        raise Undecided(f"it is for at most {MOST_ROWS} rows")
     plane, kernel = [subject.row(number) for number in range(subject.number("size"))], _weights(conv)[0, 0]
     if by_count:
         plane, kernel = np.ones_like(plane).tolist(), np.ones_like(kernel)
@@ -136,6 +141,8 @@ def _normalised(subject: Subject) -> Figure:
 
 
 def _kernels(subject: Subject) -> Figure:
+    if subject.nodes("Relu"):
+        raise Undecided("kernels do not add up across a Relu")
     branches = [(conv.node.label, _weights(conv)[0, 0]) for conv in subject.convs]
     return folding.kernels(branches + [("shortcut", np.ones((1, 1)))] * (subject.knobs["shortcut"] == "yes"))
 
@@ -152,8 +159,8 @@ PICTURES: Mapping[str, Picture] = {
     "stamps": Picture(_stamps, ("transposed-conv",)),
     "overlap": Picture(lambda subject: _stamps(subject, by_count=True), ("transposed-conv",)),
     "sub-pixel": Picture(_subpixel, ("transposed-conv",)),
-    "deal": Picture(_deal, ("flatten-atrous",)),
     "phases": Picture(_phases, ("flatten-atrous",)),
+    "deal": Picture(_deal, ("flatten-atrous",)),
     "blocks": Picture(_blocks, ("split-grouped", "depthwise-to-mul")),
     "permutations": Picture(_permutations, ("transposes",)),
     "memory": Picture(_memory, ("transposes",)),
@@ -173,3 +180,11 @@ def figure_of(name: str, session: Session, match: Match | None, scene: str, knob
         return picture.make(Subject(session, match, scene, {**SCENES[scene].defaults, **knobs} if scene else {}))
     except Undecided as reason:
         raise UserError(f'There is no picture "{name}" of this model: {reason}.') from None
+
+
+def own_figure(session: Session, match: Match | None, scene: str, knobs: Knobs) -> Figure | None:
+    """The first that these knobs allow, for the playground. Taps have a tab of their own."""
+    for name in [*(name for name, picture in PICTURES.items() if scene in picture.scenes), "matrix"]:
+        with suppress(UserError):
+            return figure_of(name, session, match, scene, knobs)
+    return None

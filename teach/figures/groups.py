@@ -25,5 +25,5 @@ def blocks(inputs: Sequence[float], weights: Sequence[Sequence[float]], groups: 
         "→",
         Grid.table("y", [(str(n), [cell]) for n, cell in enumerate(y)], [""]),
     ]
-    remark = f"each number of W is the first of a {kernel} kernel" if kernel else ""
+    remark = f"of each {kernel} kernel only the first tap, and no bias" if kernel else "without the bias"
     return Figure(parts, start=y[min(writes, len(y) - 1)], remark=remark)

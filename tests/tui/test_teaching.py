@@ -139,6 +139,14 @@ async def test_practice_hints_remembers_and_goes_on(using):
         assert "sizes · 1 of 2 right at once" in user.text
 
 
+async def test_the_playgrounds_picture_follows_its_knobs(using):
+    async with using(lambda: Playground("transposed-conv")) as user:
+        await user.press("5")
+        assert "x[0,0] stamps 2·w" in user.text
+        await user.press("left")
+        assert "y 5×5" in user.text
+
+
 async def test_the_playground_follows_its_knobs(using):
     async with using(lambda: Playground("fuse-pad")) as user:
         await user.press("down", "down", "right")

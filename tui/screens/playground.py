@@ -17,11 +17,14 @@ from ...passes.catalogue import RULES
 from ...passes.kit.rule import Rule
 from ...session.check.worker import Worker
 from ...session.session import Session
+from ...teach.figures.catalogue import own_figure
+from ...teach.figures.figure import Figure
 from ...teach.lesson import Stage
 from ...teach.scenes import CHOICES, MEANINGS, SCENES, Value
+from ..panes.figure import FigurePane
 from ..state.driver import Refused
 from ..state.editor_state import EditorState
-from ..state.snapshot import TAB_NAMES
+from ..state.snapshot import TAB_NAMES, Snapshot
 from ..widgets.rows import Row, Rows
 from .workspace import Workspace
 
@@ -43,7 +46,8 @@ class Playground(Workspace):
         Binding("question_mark", "help", "help"),
         Binding("q", "close", "quit"),
     ]
-    WATCHED = (*TAB_NAMES, "graph")
+    OWN_TABS = ("picture",)
+    WATCHED = (*TAB_NAMES, "graph", "picture")
     FIRST_FOCUS = "knobs"
 
     def __init__(self, scene: str, known: Sequence[Rule] = RULES) -> None:
@@ -54,6 +58,8 @@ class Playground(Workspace):
         self.values: dict[str, Value] = dict(self.scene.defaults)
         self.tab = "taps" if scene.endswith(("conv", "pool")) else "preview"
         self.problem = ""
+        self._figure: Figure | None = None
+        """Made with the model, on the session's thread, and shown with its first snapshot."""
         self._build()
 
     def own_panes(self) -> list[Widget]:
@@ -62,10 +68,15 @@ class Playground(Workspace):
         pane = Vertical(self.knobs, self._meaning, id="board")
         pane.border_title = "Knobs"
         self._relabel()
-        return [pane]
+        self.picture = FigurePane()
+        return [pane, self.picture]
 
     def heading(self) -> Text:
         return Text.assemble((" graphedit · playground · ", palette.QUIET), (self.scene.name, palette.STRONG))
+
+    def show(self, snapshot: Snapshot) -> None:
+        super().show(snapshot)
+        self.picture.show_figure(self._figure, "These knobs have no picture. Try fewer cells, or axes = 1.")
 
     def action_turn(self, by: int) -> None:
         choices = CHOICES[name := self.knobs.key]
@@ -102,7 +113,7 @@ class Playground(Workspace):
         def make(worker: Worker) -> EditorState:
             state = EditorState(Session(stage.model(), stage.rules(), worker=worker))
             state.tab = tab if tab in TAB_NAMES else "preview"
-            state.selection.current(search=True)
+            self._figure = own_figure(state.session, state.selection.current(search=True), stage.scene, stage.knobs)
             return state
 
         self.driver.open(make)
