@@ -135,6 +135,7 @@ MEASURES: dict[str, Measure] = {
     "padding_below_kernel": _of_conv(_WINDOWED, bool, windows.padding_below_kernel),
     "padding_below_span": _of_conv(_WINDOWED, bool, windows.padding_below_span),
     "leading_zeros_below_kernel": _of_conv(frozenset({"Conv"}), bool, windows.leading_zeros_below_kernel),
+    "pad_fits_folded_row": _of_conv(frozenset({"Conv"}), bool, windows.pad_fits_folded_row),
     "symmetric_padding": _of_conv(_WINDOWED, bool, windows.symmetric_padding),
     "uniform_padding": _of_conv(_WINDOWED, bool, windows.uniform_padding),
     "explicit_padding": _of_conv(_WINDOWED, bool, windows.explicit_padding),

@@ -14,7 +14,7 @@ from ..graph.ir.model import Model
 from ..graph.ir.ops import CONVS
 from ..graph.ir.parts import Node, Part, Tensor
 from ..graph.views.conv import Conv
-from ..graph.views.pad import Padding, zeros_before
+from ..graph.views.pad import Padding, zeros_around
 from ..graph.views.qdq_conv import QdqConv
 from ..graph.views.trial_sizes import example, shaped_for
 from ..graph.views.weights import Weights
@@ -106,7 +106,7 @@ def _unit(reader: TrackedGraph, node: Node) -> list[Node]:
     if node.op not in CONVS:
         return [node]
     conv = Conv(reader, node)
-    return [*(Padding.way_to(conv) if any(zeros_before(conv)) else ()), *QdqConv.around(conv).nodes]
+    return [*(Padding.way_to(conv) if any(map(any, zeros_around(conv))) else ()), *QdqConv.around(conv).nodes]
 
 
 def _form(fact: Fact) -> tuple[int, tuple[int | None, ...] | None]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from ..graph.analysis.geometry import Window
 from ..graph.errors import Undecided
 from ..graph.views.conv import Conv
-from ..graph.views.pad import zeros_before
+from ..graph.views.pad import centred_row, zeros_around
 from ..passes.kit.lowering import by_axis
 
 Value = int | bool | str
@@ -50,9 +50,15 @@ def padding_below_span(conv: Conv) -> Found:
 
 def leading_zeros_below_kernel(conv: Conv) -> Found:
     """A Pad right before the conv counts, since runtimes fold it in."""
-    zeros = [window.begin + pad for window, pad in zip(_padded(conv), zeros_before(conv), strict=True)]
+    zeros = [window.begin + pad for window, (pad, _) in zip(_padded(conv), zeros_around(conv), strict=True)]
     kernel = [window.kernel for window in conv.written]
     return [all(map(operator.lt, zeros, kernel))], f"{by_axis(zeros)} with kernel {by_axis(kernel)}"
+
+
+def pad_fits_folded_row(conv: Conv) -> Found:
+    """The HTP seems to fold a single row into 8 where it can, and to take the border of each from its neighbours."""
+    length, pad = centred_row(conv) or (0, 0)
+    return [length % 8 > 0 or pad <= length // 8], f"a pad of {pad} on a row of 8 × {length // 8}"
 
 
 def symmetric_padding(conv: Conv) -> Found:

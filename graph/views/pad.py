@@ -205,12 +205,23 @@ class Padding:
         return shape(node.inputs[0]), shape(node.outputs[0])
 
 
-def zeros_before(conv: Conv) -> list[int]:
-    """For each spatial axis, the zeros that a Pad right before the conv puts at its beginning."""
+def zeros_around(conv: Conv) -> list[tuple[int, int]]:
+    """For each spatial axis, the zeros that a Pad right before the conv adds. Runtimes fold those into it."""
     with suppress(Undecided):
-        if len(Padding.way_to(conv)) == 1 and (pad := Padding.feeding(conv)) and pad.mode == "constant":
-            return [max(begin, 0) if pad.fill == 0 else 0 for begin, _ in pad.amounts[-1].spatial]
-    return [0] * conv.rank
+        pad = Padding.feeding(conv) if len(Padding.way_to(conv)) == 1 else None
+        if pad and pad.mode == "constant" and pad.fill == 0:
+            return [(max(begin, 0), max(end, 0)) for begin, end in pad.amounts[-1].spatial]
+    return [(0, 0)] * conv.rank
+
+
+def centred_row(conv: Conv) -> tuple[int, int] | None:
+    """The length and the pad of a conv over a single row, which is padded alike at both ends to keep its length."""
+    *others, size = conv.sizes
+    if not isinstance(size, int) or any(other != 1 for other in others):
+        return None
+    window, (begin, end) = conv.windows[-1], zeros_around(conv)[-1]
+    is_centred = window.stride == 1 and 2 * (window.begin + begin) == 2 * (window.end + end) == window.span - 1 > 0
+    return (size - begin - end, window.begin + begin) if is_centred else None
 
 
 def _origins(reader: TrackedGraph, node: Node, rank: int) -> tuple[int, dict[int, int]]:

@@ -2,11 +2,12 @@ from dataclasses import replace
 
 from ...graph.build.draft import Draft
 from ...graph.ir.ops import CONVS
-from ...graph.views.pad import zeros_before
+from ...graph.views.conv import Conv as ConvView
+from ...graph.views.pad import centred_row, zeros_around
 from ...maths.law import Law
 from ...maths.rows import Conv, Extended
 from ...maths.symbols import CONV, TRANSPOSED, a, d, k, p0, q0, q1, w, x
-from ...maths.term import Term, ceil_div, maximum, named
+from ...maths.term import Term, ceil_div, maximum, minimum, named
 from ...maths.window import Window
 from ..kit.axes import per_axis
 from ..kit.lowering import need_weights
@@ -25,27 +26,29 @@ def _extended(name: str, window: Window[Term], taps: Term) -> Law:
 
 
 PAST_THE_PAD = _extended("a Conv with a long pad", CONV, maximum(p0 + q0 + 1 - k, 0))
+OFF_CENTRE = _extended("a Conv centred on a single row", CONV, minimum(maximum(p0, q0), 1))
 NO_OUTPUT_PADDING = _extended("a ConvTranspose with output_padding", TRANSPOSED, ceil_div(a, d))
 
 
-@rewrite("extend-kernel", CONVS, Purpose.LOWERING, on_request=True, laws=[PAST_THE_PAD, NO_OUTPUT_PADDING])
+@rewrite("extend-kernel", CONVS, Purpose.LOWERING, on_request=True, laws=[PAST_THE_PAD, OFF_CENTRE, NO_OUTPUT_PADDING])
 def extend_kernel(site: Site) -> Build | None:
-    """ConvTranspose with output_padding, or Conv with a pad as long as its kernel  ⇒  zeros behind its last tap"""
+    """ConvTranspose with output_padding, or Conv with long pads  ⇒  zeros behind its last tap"""
     conv = site.conv()
-    pads = zeros_before(conv)
+    pads = [begin for begin, _ in zeros_around(conv)]
     if conv.transposed:
-        is_needed = any(window.output_padding for window in conv.written)
+        law, found, why = NO_OUTPUT_PADDING, "it has an output_padding", LONGER_OUTPUT
+        if not any(window.output_padding for window in conv.written):
+            return None
+    elif any(pad + window.begin >= window.kernel for pad, window in zip(pads, conv.written, strict=True)):
+        law, found, why = PAST_THE_PAD, "a leading pad is as long as the kernel", SAME_WINDOWS
+    elif centred_row(ConvView(site.shown, conv.node)):
+        law, found, why = OFF_CENTRE, "its single row is padded alike at both ends", SAME_WINDOWS
     else:
-        is_needed = any(pad + window.begin >= window.kernel for pad, window in zip(pads, conv.written, strict=True))
-    if not is_needed:
         return None
     site.involve(conv.node)
-    if conv.transposed:
-        site.because("it has an output_padding", LONGER_OUTPUT)
-    else:
-        site.because("a leading pad is as long as the kernel", SAME_WINDOWS)
+    site.because(found, why)
     weights = need_weights(site, conv)
-    axes = per_axis(site, NO_OUTPUT_PADDING if conv.transposed else PAST_THE_PAD, conv, {p0: pads})
+    axes = per_axis(site, law, conv, {p0: pads})
 
     def build(draft: Draft) -> None:
         pairs = zip(conv.windows, axes.windows, strict=True)

@@ -36,6 +36,13 @@ def test_a_pad_before_the_conv_counts(rewrite):
     assert attribute(*nodes(rewrite(extend_kernel, model).model, "Conv"), "kernel_shape") == [4, 3]
 
 
+def test_a_centred_row_gets_one_more_tap(rewrite):
+    net, x = plain(sizes=(1, 8))
+    result = rewrite(extend_kernel, net.finish(net.conv("conv", x, 4, 4, (1, 3), dilations=[1, 2], pads=[0, 2] * 2)))
+    [conv] = nodes(result.model, "Conv")
+    assert (attribute(conv, "kernel_shape"), attribute(conv, "pads")) == ([1, 4], [0, 2, 0, 4])
+
+
 def test_usual_convs_do_not_match():
     net, x = plain()
     y = net.deconv("up", net.conv("conv", x, 4, 4, pads=[2, 2, 9, 9]), 4, 4, (3, 3), strides=[2, 2], pads=[3] * 4)

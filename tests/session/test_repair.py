@@ -111,6 +111,17 @@ def test_under_a_target_repairs_match_only_where_they_repair(worker):
     assert census(assemble(session.model)) == census(model) and len(session.matches(split)) == 1
 
 
+def test_a_pad_that_the_runtime_would_fold_back_is_no_repair():
+    for length, wanted in ((16, {"pad_fits_folded_row": ("extend-kernel",)}), (17, {}), (24, {})):
+        net, x = plain(sizes=[length])
+        assert chains(net.finish(net.conv("conv", x, 4, 4, [7], pads=[3, 3])), "qnn-htp") == wanted
+        net, x = plain(sizes=[length])
+        assert (
+            chains(net.finish(net.conv("conv", net.pad("pad", x, [(3, 3)]), 4, 4, [7])), "qnn-htp").keys()
+            == wanted.keys()
+        )
+
+
 def test_a_recipe_outlives_a_correction_of_its_target():
     net, x = plain(sizes=(8, 8))
     model = net.finish(net.conv("conv", x, 4, 4, group=2))
