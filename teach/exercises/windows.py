@@ -92,10 +92,17 @@ def new_window(setting: Setting, law: Law, fields: Sequence[str], asking: str, d
 
 
 def legality(setting: Setting, law: Law, asking: str, dice: Dice) -> Question:
-    """At most one condition fails."""
+    """At most one condition fails, and then the rewrite really goes wrong: a fill that is cropped away would not."""
+
+    def is_clear(numbers: Numbers) -> bool:
+        if _failing(conditions, numbers) != broken:
+            return False
+        inputs = [small_input((place,)) for place in range(numbers["i"])]
+        return not broken or bool(_failing(validity(law.after), numbers)) or _differ(law, numbers, inputs)
+
     conditions = sorted(law.conditions, key=_symbols)  # a sheet must not change when the rule lists them otherwise
     broken = dice.pick([[], *([condition] for condition in conditions)])
-    numbers = setting.draw(dice, lambda each: _failing(conditions, each) == broken)
+    numbers = setting.draw(dice, is_clear)
     options = ["Yes.", *(f"No: {condition.otherwise}." for condition in conditions)]
     steps = _lines((part for each in conditions for part in each.holds.walk()), numbers)
     ticks = [Remark("", "", _ticked(condition, numbers)) for condition in conditions]
@@ -116,33 +123,35 @@ def breaking(setting: Setting, law: Law, claim: str, hint: str, dice: Dice) -> Q
     """An input with one cell that is not 0, where few such inputs show that the two sides differ."""
 
     def breakers(numbers: Numbers) -> list[tuple[int, ...]]:
-        if _failing(validity(law.after), numbers) or differ(numbers, [0] * numbers["i"]):
+        if _failing(validity(law.after), numbers) or _differ(law, numbers, [0] * numbers["i"]):
             return []
         places = range(numbers["i"])
         tried = (tuple(sign * (n == at) for n in places) for sign, at in itertools.product((1, -1), places))
-        return [inputs for inputs in tried if differ(numbers, inputs)]
-
-    def outputs(numbers: Numbers, inputs: Sequence[float]) -> list[Cells]:
-        arrays = {"x": np.array([[inputs]], float), "w": np.array([[_weights(numbers)]], float)}
-        return [cells_of(side, numbers, arrays).ravel() for side in (law.before, law.after)]
-
-    def differ(numbers: Numbers, inputs: Sequence[float]) -> bool:
-        before, after = outputs(numbers, inputs)
-        return not np.array_equal(before, after)
+        return [inputs for inputs in tried if _differ(law, numbers, inputs)]
 
     def objection(given: Given) -> str:
         if sum(map(bool, given)) != 1 or max(map(abs, given)) > 1e6:
             return "All cells but one have to be 0, and that one a small number."
-        if differ(numbers, inputs := [float(number) for number in given]):
+        if _differ(law, numbers, inputs := [float(number) for number in given]):
             return ""
-        return f"Both sides give {_listed(outputs(numbers, inputs)[0])}. {hint}"
+        return f"Both sides give {_listed(_outputs(law, numbers, inputs)[0])}. {hint}"
 
     numbers = setting.draw(dice, lambda each: 0 < len(breakers(each)) <= 2)
     example = breakers(numbers)[0]
-    sides = zip(("before", "after"), outputs(numbers, example), strict=True)
+    sides = zip(("before", "after"), _outputs(law, numbers, example), strict=True)
     working = [Remark("", "", hint), *(Remark("", "", f"{side}: y = {_listed(cells)}") for side, cells in sides)]
     asking = f"**Find an input on which that is wrong:** {numbers['i']} numbers, all 0 but one."
     return Question(example, working, f"{setting.told(numbers)} {claim}\n\n{asking}", objection=objection)
+
+
+def _outputs(law: Law, numbers: Numbers, inputs: Sequence[float]) -> list[Cells]:
+    arrays = {"x": np.array([[inputs]], float), "w": np.array([[_weights(numbers)]], float)}
+    return [cells_of(side, numbers, arrays).ravel() for side in (law.before, law.after)]
+
+
+def _differ(law: Law, numbers: Numbers, inputs: Sequence[float]) -> bool:
+    before, after = _outputs(law, numbers, inputs)
+    return not np.array_equal(before, after)
 
 
 def _derived(terms: Sequence[Term], numbers: Numbers) -> Question:
