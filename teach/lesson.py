@@ -21,9 +21,10 @@ from .arithmetic import conv_notes
 from .asking import about_cells, about_maths, is_whole
 from .figures.catalogue import figure_of
 from .figures.figure import Cell, Figure, Grid, Role
+from .knobs import Knobs, Value
 from .mistakes import MISTAKES
 from .question import Question
-from .scenes import SCENES, Knobs, Value
+from .scenes import SCENES
 
 NODES_LEFT = "nodes left"
 

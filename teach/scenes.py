@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -16,87 +15,7 @@ from ..graph.errors import UserError
 from ..graph.ir.model import Model
 from ..samples.net import Net
 from .by_hand import small_weights
-
-Value = int | float | str
-Knobs = Mapping[str, Value]
-
-_PERMS = tuple("0" + "".join(order) for order in itertools.permutations("123"))
-CHOICES: dict[str, Sequence[Value]] = {
-    "size": range(1, 33),
-    "kernel": range(1, 8),
-    "stride": range(1, 5),
-    "dilation": range(1, 5),
-    "conv_pad": range(7),
-    "pad_begin": range(-2, 9),
-    "pad_end": range(-2, 9),
-    "fill": (-1, 0, 0.5, 1),
-    "mode": ("constant", "reflect", "edge"),
-    "block": range(2, 5),
-    "crop": range(5),
-    "cut": ("phases", "tiles"),
-    "groups": range(1, 7),
-    "inputs": range(1, 5),
-    "outputs": range(1, 5),
-    "channels": range(1, 7),
-    "multiplier": range(1, 4),
-    "source": ("input", "split"),
-    "extra_h": range(4),
-    "extra_w": range(4),
-    "between": ("Relu", "Add", "Softmax", "MatMul"),
-    "axes": (1, 2),
-    "pool": ("MaxPool", "AveragePool"),
-    "rows": range(1, 10),
-    "columns": range(1, 10),
-    "first": _PERMS,
-    "second": ("none", *_PERMS),
-    "norm": ("after", "before"),
-    "scale": range(-8, 9),
-    "shift": range(-8, 9),
-    "mean": range(-4, 5),
-    "variance": (1, 4, 9, 16),
-    "wide": (1, 3, 5),
-    "shortcut": ("no", "yes"),
-    "relu": ("no", "yes"),
-    "gain": ("no", "yes"),
-}
-MEANINGS = {
-    "size": "i: rows and columns of the input",
-    "kernel": "k: taps along each axis",
-    "stride": "s: how far the window moves",
-    "dilation": "d: the distance between taps",
-    "conv_pad": "q: the conv's own padding, on every side",
-    "pad_begin": "p₀: what the Pad adds at the top and left",
-    "pad_end": "p₁: what the Pad adds at the bottom and right",
-    "fill": "the value in the Pad's cells",
-    "mode": "whether the Pad fills or copies",
-    "block": "b: the block of the space-to-batch",
-    "crop": "c₀: what is cropped at the top and left",
-    "cut": "every b-th cell, or contiguous tiles",
-    "groups": "g: the number of groups",
-    "inputs": "input channels in each group",
-    "outputs": "output channels in each group",
-    "channels": "C: input channels",
-    "multiplier": "m: outputs for each input channel",
-    "source": "the model's input, or a Split's second output",
-    "extra_h": "a: output_padding of the height",
-    "extra_w": "a: output_padding of the width",
-    "between": "the op between the two convs",
-    "axes": "1 for a row of cells, 2 for an image",
-    "pool": "the largest cell of each window, or the mean",
-    "rows": "H: the height",
-    "columns": "W: the width",
-    "first": "the first Transpose's perm",
-    "second": "the second Transpose's perm",
-    "norm": "where the BatchNorm stands, seen from the conv",
-    "scale": "the BatchNorm's learnt scale",
-    "shift": "B: the BatchNorm's learnt shift",
-    "mean": "the mean that the BatchNorm stored",
-    "variance": "var: the variance that it stored",
-    "wide": "the kernel size of the wide branch",
-    "shortcut": "whether the input itself is added",
-    "relu": "whether the 1×1 branch has a Relu of its own",
-    "gain": "whether a Mul stands before the BatchNorm",
-}
+from .knobs import CHOICES, Knobs
 
 
 class _SmallNumbers(Net):

@@ -20,7 +20,8 @@ from ...passes.kit.rule import Match
 from ...passes.kit.site import Site
 from ...session.session import Session
 from ..by_hand import small_input
-from ..scenes import SCENES, Knobs
+from ..knobs import Knobs
+from ..scenes import SCENES
 from ..taps import Taps
 from . import atrous, folding, groups, layout, transposed
 from .figure import Figure

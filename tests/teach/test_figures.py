@@ -13,8 +13,9 @@ from graphedit.graph.ir.assemble import assemble
 from graphedit.session.session import Session
 from graphedit.teach.by_hand import small_input
 from graphedit.teach.figures import layout
+from graphedit.teach.knobs import CHOICES
 from graphedit.teach.lesson import Stage
-from graphedit.teach.scenes import CHOICES, SCENES
+from graphedit.teach.scenes import SCENES
 
 
 def drawn(picture, scene, seed, fixed):

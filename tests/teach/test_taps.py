@@ -22,8 +22,9 @@ from graphedit.samples.net import Net
 from graphedit.session.session import Session
 from graphedit.teach.by_hand import small_input
 from graphedit.teach.figures.taps import taps_figure
+from graphedit.teach.knobs import CHOICES
 from graphedit.teach.lesson import Stage, first_match
-from graphedit.teach.scenes import CHOICES, SCENES
+from graphedit.teach.scenes import SCENES
 from graphedit.teach.taps import Taps
 from graphedit.teach.tracer import Kind, Tracer
 

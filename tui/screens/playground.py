@@ -19,8 +19,9 @@ from ...session.check.worker import Worker
 from ...session.session import Session
 from ...teach.figures.catalogue import own_figure
 from ...teach.figures.figure import Figure
+from ...teach.knobs import CHOICES, MEANINGS, Value
 from ...teach.lesson import Stage
-from ...teach.scenes import CHOICES, MEANINGS, SCENES, Value
+from ...teach.scenes import SCENES
 from ..panes.figure import FigurePane
 from ..state.driver import Refused
 from ..state.editor_state import EditorState
