@@ -9,7 +9,7 @@ endif
 BIN := .venv/$(SCRIPTS)
 LOWEST := .venv/lowest/$(SCRIPTS)
 
-.PHONY: run test test-lowest test-tosa lint mutants bench screenshots
+.PHONY: run test test-lowest test-tosa lint mutants bench screenshots docs
 
 run: .venv/.run  ## Open the start screen, or MODEL=file.onnx
 	@$(BIN)/graphedit $(if $(MODEL),"$(MODEL)")
@@ -40,6 +40,11 @@ mutants: .venv/.dev  ## Not part of CI. See docs/testing.md for ARGS
 bench: .venv/.run
 	$(BIN)/pip install -q -c constraints.txt -e ".[bench]"
 	$(BIN)/python benchmarks/run.py $(MODELS)
+
+docs: .venv/.run  ## Write again what follows from the passes: samples, stored proofs, their pages
+	$(BIN)/python -m graphedit.samples.catalogue
+	$(BIN)/python -m graphedit.session.proof.stored
+	$(BIN)/python docs/pass_pages.py
 
 screenshots: .venv/.run
 	$(BIN)/python docs/screenshots.py

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 FILES = {path.stem: path for path in (*ROOT.glob("tests/models/*.onnx"), ROOT / "samples/keras-atrous.onnx")}
 
 CORE = rules_named("fuse-pad,fuse-pad-mode,flatten-atrous,split-grouped,depthwise-to-mul,infer-layout")
-MIXED = {"fuse-pad": 2, "fuse-pad-mode": 1, "depthwise-to-mul": 2}
+MIXED = {"fuse-pad": 2, "fuse-pad-mode": 1, "split-grouped": 1, "depthwise-to-mul": 2}
 STEPS = {
     "keras-atrous": {"flatten-atrous": 2, "infer-layout": 1},
     "ortopt_fusedconv_shufflenet": {"split-grouped": 2},
@@ -33,13 +33,13 @@ STEPS = {
     "tflite_atrous_aspp_dynbatch": {"flatten-atrous": 3, "infer-layout": 1},
     "tflite_atrous_int8_dynbatch": {"flatten-atrous": 2, "infer-layout": 2},
     "tflite_layout_dcgan_int8_noopt": {"infer-layout": 6},
-    "torchdynamo_mixed_fp16": {"fuse-pad-mode": 1, "depthwise-to-mul": 2},
+    "torchdynamo_mixed_fp16": {"fuse-pad-mode": 1, "split-grouped": 1, "depthwise-to-mul": 2},
     "torchdynamo_pad_modes": {"fuse-pad-mode": 5},
     "torchdynamo_resnext_external_data": {"split-grouped": 1},
     "torchjit_if_loop": {"fuse-pad": 1, "fuse-pad-mode": 1, "split-grouped": 1, "depthwise-to-mul": 1},
     "torchjit_local_functions": {"fuse-pad": 1, "split-grouped": 1},
     "torchjit_mixed": MIXED,
-    "torchjit_pad_op9": {"fuse-pad": 1, "fuse-pad-mode": 2},
+    "torchjit_pad_op9": {"fuse-pad": 1, "fuse-pad-mode": 2, "split-grouped": 1},
     "torchjit_pad_same_dynhw": {"fuse-pad": 2},
 }
 """How many steps each pass takes when all run in turn."""

@@ -154,7 +154,7 @@ def test_the_last_reader_of_a_shared_constant_learns_that_it_is_alone(seed):
     session, choose = Session(sharing_one_constant(7), [fold_constants], verify=False), random.Random(seed).choice
 
     def freed():
-        return {match.site.notes[0].term.value for match in session.matches(fold_constants)}
+        return {match.site.notes[-1].term.value for match in session.matches(fold_constants)}
 
     (while_shared,) = freed()
     for _ in range(6):
@@ -177,7 +177,7 @@ def test_the_search_for_unused_weights_wakes_only_when_one_loses_its_reader():
     reader = session.model.main.readers["w2"].copy().pop()
     other = onnx.helper.make_node("Unsqueeze", ["w3", "axes"], reader.outputs)
     session._perform(edit := Edit((reader,), (Node(reader.scope, reader.order, other),)))
-    assert [match.site.conditions[0].found for match in session.matches(counting)] == ["w2"]
+    assert [match.site.notes[0].text.partition(".")[0] for match in session.matches(counting)] == ["Nothing reads w2"]
     session._perform(edit.reversed())
     assert session.matches(counting) == []
 
