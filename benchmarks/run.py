@@ -81,6 +81,10 @@ def screen_row(path: Path) -> list[str]:
     return [*row, *times] + ["–"] * (5 - len(times))
 
 
+def slowest_row(path: Path) -> list[str]:
+    return run(sys.executable, HERE / "slowest_step.py", path).output.splitlines()
+
+
 def tidy_row(path: Path, out: Path) -> list[str]:
     """The two take turns, and a ratio is the median of those of the pairs."""
     tidy, simplified = ("apply", path, "-p", "tidy", "-o", out), out.with_stem("simplified")
@@ -149,6 +153,7 @@ def main(shapes: Mapping[Path, str], parts: Sequence[str], chains: Sequence[int]
         if "screen" in parts:
             headings = ["floor", "graph ÷ floor", "first preview", "frame", "next", "apply", "undo", "in a burst"]
             table(headings, paths, screen_row)
+            table(["median rewrite", "slowest rewrite", "slowest hand edit"], shapes, slowest_row)
         if "tidy" in parts:
             headings = ["onnxsim", "`--no-verify`", "÷ onnxsim", "checked, ÷ onnxsim", "steps"]
             table([*headings, "nodes left / onnxsim's", "memory / onnxsim's"], paths, lambda path: tidy_row(path, out))

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import pytest
 from oracle import runner
+from versions import IS_OLD_RUNTIME
 
 from graphedit.graph.analysis.facts import Facts
 from graphedit.graph.analysis.sizes import UNKNOWN, Ratio, Size, assigned
@@ -176,6 +177,7 @@ def assert_claims_hold(claimed, real, origins, what):
             assert assigned(claim, origins) == pytest.approx(number, rel=1e-6), f"{what}: {claim}"
 
 
+@pytest.mark.skipif(IS_OLD_RUNTIME, reason="it crashes on random graphs that a newer one refuses")
 @seeds(10)
 def test_facts_and_tidy_agree_with_a_run_at_every_size(seed):
     grower = Grower(seed)

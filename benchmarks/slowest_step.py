@@ -1,0 +1,71 @@
+"""`slowest_step.py MODEL` prints the CPU milliseconds of steps, from the request until the preview's lines are made.
+
+One line each for the median rewrite, the slowest, and the slowest hand edit. Undoing counts as a step.
+"""
+
+import gc
+import statistics
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from rich.console import Console
+
+from graphedit.cli.main import GC_THRESHOLDS
+from graphedit.graph.errors import UserError
+from graphedit.graph.io.files import load
+from graphedit.graph.manual_edits.base import HandEdit, unique_name
+from graphedit.graph.manual_edits.kinds import HAND_EDITS
+from graphedit.session.index import no_progress
+from graphedit.session.session import Session
+from graphedit.tui.state.capture import capture
+from graphedit.tui.state.editor_state import EditorState
+
+T = TypeVar("T")
+PLACES = 3
+
+gc.set_threshold(*GC_THRESHOLDS)
+state, console = EditorState(Session(load(Path(sys.argv[1])), verify=False)), Console(width=62)
+
+
+def spread(items: Sequence[T]) -> Sequence[T]:
+    return items[:: max(len(items) // PLACES, 1)][:PLACES]
+
+
+def milliseconds(action: Callable[[], object]) -> float:
+    """Afterwards the search catches up, as it does between two keys."""
+    began = time.thread_time()
+    action()
+    console.render_lines(capture(state).tab.body)
+    took = time.thread_time() - began
+    while state.search_more(no_progress):
+        pass
+    return 1000 * took
+
+
+def there_and_back(name: str, action: Callable[[], object]) -> list[tuple[float, str]]:
+    return [(milliseconds(action), name), (milliseconds(partial(state.jump, 0)), name)]
+
+
+def edit(wish: HandEdit) -> None:
+    state.stepped(state.session.edit_by_hand(wish))
+
+
+milliseconds(list)
+rewrites, edits = list[tuple[float, str]](), list[tuple[float, str]]()
+for rule, found in state.selection.listing.items():
+    for match in spread([match for match in found.matches if not match.failed]):
+        milliseconds(partial(state.select, rule, match.root))
+        rewrites += there_and_back(rule.name, partial(state.apply, False))
+for node in spread([node for node in state.session.model.main.in_file_order() if node.op in ("Conv", "MatMul")]):
+    milliseconds(partial(state.navigation.go_to, node))
+    for kind, *fields in (("rename-node", unique_name(node), "renamed"), ("insert", node.outputs[0], "Neg")):
+        with suppress(UserError):
+            edits += there_and_back(kind, partial(edit, HAND_EDITS[kind](*fields)))
+print(f"{statistics.median(took for took, _ in rewrites):.0f} ms" if rewrites else "–")
+for times in (rewrites, edits):
+    print("{:.0f} ms, {}".format(*max(times)) if times else "–")
