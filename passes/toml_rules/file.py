@@ -16,8 +16,8 @@ from ...maths.law import Law
 from .syntax import Mistake, RuleText, parse_law
 
 VERSION = 1
-_NAME = re.compile(r"\w[\w.-]*")
-_NAME_ADVICE = "may have only letters, digits, dashes and dots"
+_NAME = re.compile(r"\w[\w.-]*( [\w.-]+)*")
+_NAME_ADVICE = "may have only letters, digits, dashes, dots and spaces"
 
 
 def read_laws(path: Path) -> list[Law]:

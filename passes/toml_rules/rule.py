@@ -81,4 +81,7 @@ def _show(site: Site, law: Law, axes: Mapping[str, Values]) -> None:
                 if (formula := term(amount)).operands and formula.value is None:
                     site.derive(axis, op_type(op), key, formula.at(values))
         for side, row in (("before", law.before), ("after", law.after)):
-            site.derive(axis, side, "size", row.size.definition.at(values))
+            size = row.size.definition
+            for step in dict.fromkeys(each for each in size.walk() if each.op == "named"):
+                site.derive(axis, side, step.name, step.definition.at(values), step.what)
+            site.derive(axis, side, "size", size.at(values))

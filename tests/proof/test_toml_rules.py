@@ -216,7 +216,7 @@ LINES = {"name": 3, "before": 4, "after": 5, "if": 6}
         ("if", '["p"]', "has p, which is no comparison"),
         ("if", '["q >= 0"]', "if has q, which before does not"),
         ("if", "[\"__import__('pathlib').Path('ran').touch() == 0\"]", "which is not a number"),
-        ("name", '"a,b"', "may have only letters, digits, dashes and dots"),
+        ("name", '"a,b"', "may have only letters, digits, dashes, dots and spaces"),
     ],
 )
 def test_a_mistake_gets_its_line_and_cause(key, value, cause, tmp_path, monkeypatch):
