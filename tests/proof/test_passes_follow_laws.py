@@ -107,7 +107,7 @@ def rewritten(name, rule, law):
     search, random = Search(Claim(law, biased=True)), np.random.default_rng(0)
     lanes = 1 if search._lanes == 1 or name == "depthwise-to-mul" else 2
     small = (values for values in search.large if max(map(abs, values.values())) <= 12)
-    for values in itertools.islice(small, 400):
+    for values in itertools.islice(small, 4000):
         values = chosen_by_the_pass(name, values)
         if name == "fold-scale" and values["β"]:
             values["α"] = 1
