@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from functools import cache, partial
 from pathlib import Path
 
+from clauses import clauses_needed, record_clauses
 from constants import Constants
 from forks import Died, baseline, fails, forked, hunt, lines_run, observed
 from mutations import functions_of
@@ -79,25 +80,32 @@ class Campaign:
         result = self.results.get(mutant.key)
         return result if result and result["stands"] == self._stands(mutant, result["by"]) else None
 
-    def prepare(self, files):
+    def prepare(self):
         """Gives the tests that fail with no mutation. They are left out."""
         modules = [_imported(Path(path)) for path in self.traced]
         self.constants = Constants(modules)
         self.on_import = forked(lines_run, self.constants.work_out, self.traced)
-        self.functions = {path: functions_of(path) for path in files}
+        self.functions = functions_of(self.traced)
         _warm_up(self.tests)
         self.constants.forget()
         gc.freeze()
-        for name, test in self.tests.items():
-            stands = digest(self.code, source_of(name))
-            if self.baselines.get(name, {}).get("stands") != stands:
-                # Each in a fork of its own, so that no cache hides a line from it.
-                found = forked(baseline, self.constants.work_out, test, self.traced)
-                self.baselines.keep(name, found | {"stands": stands})
+        stands = {name: digest(self.code, source_of(name)) for name in self.tests}
+        if missing := [name for name in self.tests if self.baselines.get(name, {}).get("stands") != stands[name]]:
+            forked(self._run_unmutated, missing, stands)
+            self.baselines = Log("baselines.jsonl")
+        for name in self.tests:
             for file, lines in () if self.baselines[name]["failed"] else self.baselines[name]["lines"].items():
                 for line in (None, *lines):
                     self.reaching[file, line].add(name)
         return [name for name in self.tests if self.baselines[name]["failed"]]
+
+    def _run_unmutated(self, names, stands):
+        self.constants.work_out()  # as for a mutant, so that only the mistake can be what kills
+        clauses = record_clauses(functions_of(self.traced), self.traced)
+        gc.freeze()
+        for name in names:  # each in a fork of its own, so that no cache hides a line from it
+            found = forked(baseline, self.tests[name], self.traced, clauses)
+            self.baselines.keep(name, found | {"stands": stands[name]})
 
     def run(self, mutant):
         tests = self._tests_for(mutant)
@@ -129,12 +137,15 @@ class Campaign:
         file, function = name_of(mutant.path), mutant.key.partition(":")[0]
         near = set().union(*(self.reaching[file, line] for line in mutant.lines or [None]))
         names = {name for name in self.tests if not self.baselines[name]["failed"]}
-        names = names if self._runs_on_import(mutant) else near
+        if not self._runs_on_import(mutant):
+            clauses = clauses_needed(mutant)
+            names = set().union(*(self.reaching[file, clause] for clause in clauses)) if clauses else near
         own = tuple(f"test_{part}" for part in Path(file).with_suffix("").parts[-2:])
 
         def chance(name):
             is_own = name.rpartition(".py::")[0].rpartition("/")[2].startswith(own)
-            return (1 + 4 * self.kills[function, name]) * (4 if is_own else 1) * (8 if name in near else 1)
+            is_likely = is_own or "/test_working" in name
+            return (1 + min(self.kills[function, name], 4)) * (4 if is_likely else 1) * (8 if name in near else 1)
 
         cost = {name: self.baselines[name]["seconds"] / chance(name) for name in names}
         spent, turn, last = Counter(), {}, self.results.get(mutant.key, {}).get("by")

@@ -66,14 +66,12 @@ def lines_run(work, files):
     return {name: sorted(numbers) for name, numbers in lines.items()}
 
 
-def baseline(prepare, test, files):
-    """With no mutation: whether it fails, its CPU seconds, the lines of `files` that it runs, and what it saw.
-
-    `prepare` is all that a mutant's installation does but the mistake, so that only the mistake can be what kills.
-    """
-    prepare()
+def baseline(test, files, clauses):
+    """With no mutation: whether it fails, its CPU seconds, the lines and clauses that it runs, and what it saw."""
     failed, seen, start = [], watch(), time.process_time()
     lines = lines_run(lambda: failed.append(fails(test, MOST_WAITING)), files)
+    for file, *clause in clauses:
+        lines.setdefault(file, []).append(str(clause))
     return {"failed": any(failed), "seconds": time.process_time() - start, "lines": lines, "seen": digests(seen)}
 
 

@@ -42,18 +42,25 @@ class Mutant:
 
     def install(self, functions):
         """For good, so call it in a forked process. `functions` are the file's. Gives the file's new tree."""
-        tree = self.ancestors[0]
-        before = _code_objects(tree, self.path)
-        _swap(self.ancestors[-1], self.old, self.new)
-        after = _code_objects(ast.fix_missing_locations(tree), self.path)
-        places = {code: place for place, code in before.items()}
-        for function in functions:
-            function.__code__ = after.get(places[function.__code__], function.__code__)
-        return tree
+        return recompile(self.ancestors[0], self.path, functions, lambda: _swap(self.ancestors[-1], self.old, self.new))
 
 
-def functions_of(path):
-    return [each for each in gc.get_objects() if type(each) is FunctionType and each.__code__.co_filename == str(path)]
+def recompile(tree, path, functions, change):
+    """Gives the functions of a file the code that they have once `change` has changed its tree."""
+    places = {code: place for place, code in _code_objects(tree, path).items()}
+    change()
+    after = _code_objects(ast.fix_missing_locations(tree), path)
+    for function in functions:
+        function.__code__ = after.get(places[function.__code__], function.__code__)
+    return tree
+
+
+def functions_of(paths):
+    found = {Path(path): [] for path in paths}
+    for each in gc.get_objects():
+        if type(each) is FunctionType and each.__code__.co_filename in paths:
+            found[Path(each.__code__.co_filename)].append(each)
+    return found
 
 
 def mutants_of(path, name):

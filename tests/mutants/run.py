@@ -40,7 +40,7 @@ class InPlaceOfTheTests:
         files = sorted({mutant.path for mutant in self.mutants})
         campaign = Campaign(session.items, python_files([*SOURCES, *files]), self.patience)
         waiting = [each for each in self.mutants if each.key not in self.harmless and not campaign.known(each)]
-        broken = campaign.prepare(files) if waiting else []
+        broken = campaign.prepare() if waiting else []
         for name in broken:
             print(f"left out, as it fails with no mutation: {name}")
         start, counts = cpu_seconds(), Counter()
