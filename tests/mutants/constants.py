@@ -52,8 +52,9 @@ class Constants:
             new = vars(module)[name]
             if isinstance(old, Rule | Law | Condition) and new is not old:
                 # In place, because the tests' parameters hold the old ones.
+                body = {"body": old.body} if isinstance(old, Rule) else {}  # which has its new code already
                 vars(old).clear()
-                vars(old).update(vars(new))
+                vars(old).update(vars(new) | body)
                 vars(module)[name] = old
             else:
                 for holder in self.holders[name]:
