@@ -25,10 +25,11 @@ class Linear:
     groups: int
 
     @staticmethod
-    def of(conv: Conv) -> Linear:
+    def of(conv: Conv, with_bias: bool = True) -> Linear:
+        """A bias that stays as it is need not be a constant, and is left out."""
         weight = conv.reader.constant(conv.operand("weight")).astype(np.float64)
         weight = as_conv(weight, conv.groups) if conv.transposed else weight
-        return Linear(weight, bias_of(conv, len(weight)), conv.groups)
+        return Linear(weight, bias_of(conv, len(weight)) if with_bias else np.zeros(len(weight)), conv.groups)
 
     @staticmethod
     def identity(channels: int, groups: int, rank: int) -> Linear:

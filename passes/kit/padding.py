@@ -41,7 +41,7 @@ def need_spatial_border(site: Site, pad: Padding) -> None:
     axes = pad.conv.axes
     elsewhere = sorted({axis for amounts in pad.amounts for axis in amounts.elsewhere})
     border = (f"{axis} {begin}+{end}" for axis, (begin, end) in zip(axes, pad.amounts[-1].spatial, strict=True))
-    found = f"it pads {elsewhere[0] if elsewhere else ', '.join(border)}"
+    found = f"it pads {elsewhere[0] if elsewhere else ', '.join(border) if pad.border else 'as the size asks'}"
     site.need(f"it pads only {' and '.join(axes)}", not elsewhere, found, ONLY_SPATIAL)
     claim, found = "the way to the conv works without the Pad", "a Reshape between them has too many run-time sizes"
     site.need(claim, pad.can_be_left_out(), found, RESHAPE_NAMES_SIZES, quiet=True)

@@ -48,7 +48,7 @@ def explicit_pads(site: Site) -> Build | None:
         return None
     site.involve(conv.node)
     windows = conv.windows  # refuses where the pads follow the size
-    site.because(f"output_shape is {wanted}" if wanted else f"auto_pad is {conv.auto_pad}", SAME_PADS)
+    site.because(f"its output_shape is {wanted}" if wanted else f"its auto_pad is {conv.auto_pad}", SAME_PADS)
     if wanted or conv.auto_pad.startswith("SAME"):
         kind = "output_shape" if wanted else "ConvTranspose" if conv.transposed else "Conv"
         law = LAWS[kind, "SAME_UPPER" if conv.auto_pad == "SAME_UPPER" else "SAME_LOWER"]

@@ -99,7 +99,7 @@ class Fold:
         changed = [conv.operand(role) for role, changes in self._changes.items() if changes]
         obstacle = next(filter(None, (float_obstacle(site, name) for name in changed)), "")
         site.need("what changes is a float constant", not obstacle, obstacle or "it is in the file", IN_THE_FILE)
-        fits = not (conv.is_narrow and self._changes["weight"]) or self._folded().fits(conv, Linear.of(conv))
+        fits = not (conv.is_narrow and self._changes["weight"]) or self._folded().fits(conv, self._linear())
         site.need(
             "the new weights fit their type", fits, "they overflow, or lose their digits near 0", OVERFLOW, quiet=True
         )
@@ -146,8 +146,11 @@ class Fold:
     def _private(self) -> bool:
         return self.site.only_reader(self.conv.output, sizes_too=True) is self.step.node
 
+    def _linear(self) -> Linear:
+        return Linear.of(self.conv, with_bias=self._changes["bias"])
+
     def _folded(self) -> Linear:
-        linear = Linear.of(self.conv)
+        linear = self._linear()
         return (linear.followed_by if self.follows else linear.preceded_by)(*self.step.terms(self.channels))
 
     def _require_plain_input(self) -> None:

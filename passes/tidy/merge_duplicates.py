@@ -26,7 +26,7 @@ def merge_duplicates(site: Site) -> Build | None:
     if node is not (named or twins)[0] or not repeats:
         return None
     site.involve(*repeats, node)
-    site.because(f"{len(repeats) + 1} such {node.op}s read it", SAME_RESULT)
+    site.because(f"{len(repeats) + 1} such {node.op} nodes read it", SAME_RESULT)
     site.require("the op is not random", node.op not in ops.RANDOM, f"{node.op} is", NOT_RANDOM, quiet=True)
 
     def build(draft: Draft) -> None:

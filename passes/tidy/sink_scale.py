@@ -51,7 +51,7 @@ def sink_scale(site: Site) -> Build | None:
         shifts = (betas / alphas).astype(weight.dtype)
         amount = np.array(shifts[0]) if np.all(shifts == shifts[0]) else shifts.reshape(-1, *[1] * conv.rank)
         shifted = draft.add("Add", shift.node.label, [scale.data, draft.constant(f"{shift.node.label}_shift", amount)])
-        scaled = Linear.of(conv).preceded_by(alphas, np.zeros(channels)).write_weight(draft, conv)
+        scaled = Linear.of(conv, with_bias=False).preceded_by(alphas, np.zeros(channels)).write_weight(draft, conv)
         draft.replace(conv.output, draft.copy(conv.node, {0: shifted, 1: scaled})[0])
 
     return build
