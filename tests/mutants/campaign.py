@@ -101,7 +101,7 @@ class Campaign:
 
     def _run_unmutated(self, names, stands):
         self.constants.work_out()  # as for a mutant, so that only the mistake can be what kills
-        clauses = record_clauses(functions_of(self.traced), self.traced)
+        clauses = record_clauses(self.functions, self.traced)
         gc.freeze()
         for name in names:  # each in a fork of its own, so that no cache hides a line from it
             found = forked(baseline, self.tests[name], self.traced, clauses)
@@ -140,12 +140,11 @@ class Campaign:
         if not self._runs_on_import(mutant):
             clauses = clauses_needed(mutant)
             names = set().union(*(self.reaching[file, clause] for clause in clauses)) if clauses else near
-        own = tuple(f"test_{part}" for part in Path(file).with_suffix("").parts[-2:])
+        words = [word for part in Path(file).with_suffix("").parts[-2:] for word in (part, part.replace("_", "-"))]
 
         def chance(name):
-            is_own = name.rpartition(".py::")[0].rpartition("/")[2].startswith(own)
-            is_likely = is_own or "/test_working" in name
-            return (1 + min(self.kills[function, name], 4)) * (4 if is_likely else 1) * (8 if name in near else 1)
+            is_own = any(f"test_{word}" in name or f"[{word}" in name for word in words)
+            return (1 + min(self.kills[function, name], 4)) * (16 if is_own else 1) * (4 if name in near else 1)
 
         cost = {name: self.baselines[name]["seconds"] / chance(name) for name in names}
         spent, turn, last = Counter(), {}, self.results.get(mutant.key, {}).get("by")
