@@ -21,7 +21,7 @@ MEASURES: dict[str, Callable[[NodeCost], float]] = {
 HEATS = ((0.5, Mark.COSTLIEST), (0.2, Mark.COSTLY), (0.05, Mark.CHEAP))
 """From which share of the costliest node's cost on."""
 BAR_WIDTH = 8
-NOISE = 0.03
+NOISE = 0.05
 """A change of less than this share is not called one."""
 
 
@@ -61,6 +61,10 @@ def node_table(profile: Profile, measure: str = "time", most: int | None = None,
     total, top = sum(map(amount, costs)) or 1, max(map(amount, costs), default=0) or 1
     shown = [measure] if most else list(MEASURES)
     table = _table(["", *shown], ["op", "node"])
+    if most:  # a narrow pane, where a folded name would break up the bars
+        table.columns[-2].max_width = name_width // 2 + 3
+        for column in table.columns[-2:]:
+            column.no_wrap, column.overflow = True, "ellipsis"
     for cost in costs[:most]:
         figures = {
             "time": duration(cost.seconds) if cost.runs else "not run",

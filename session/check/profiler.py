@@ -9,6 +9,7 @@ import bisect
 import itertools
 import json
 import statistics
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -33,6 +34,8 @@ MOST_EVENTS = 200_000
 """The profiler keeps a million, and each takes a kilobyte to read."""
 
 _CAST = "InsertedPrecisionFreeCast_"
+# The run is in this thread, so its CPU time leaves out other programs. Windows counts that in ticks of 16 ms.
+_clock = time.perf_counter if sys.platform == "win32" else time.thread_time
 _runtime = cast(Any, onnxruntime)
 
 
@@ -57,9 +60,9 @@ class _Subject:
 
     def run(self, inputs: dict[str, Array]) -> None:
         self._profiled.run(None, inputs)
-        start = time.perf_counter()
+        start = _clock()
         self._optimised.run(None, inputs)
-        self._latencies.append(time.perf_counter() - start)
+        self._latencies.append(_clock() - start)
 
     def timing(self, inputs: dict[str, Array]) -> Timing:
         """The first round fills the caches and does not count."""
