@@ -21,8 +21,8 @@ Progress = Callable[[int, int], None]
 
 Place = tuple[Any, ...]
 
-REPORT_EVERY = 64
-"""Sites with no match."""
+BATCH = 64
+"""Sites between two reports of progress, and how far a long sweep searches ahead."""
 
 
 def no_progress(_done: int, _total: int) -> None:
@@ -70,26 +70,34 @@ class MatchIndex:
 
         Those that this brings about further down are met too. So the order does not depend on what was searched before.
         """
-        search, misses = self._search(rule), itertools.count(1)
+        search, applied, passed = self._search(rule), 0, 0
         if not (due := search.begin_sweep()):
             return
 
         def report() -> None:
             progress(position, len(nodes))
 
+        def due_from(start: int) -> Iterator[Node]:
+            return filter(due.__contains__, map(nodes.__getitem__, range(start, len(nodes))))
+
         for scope in list(_searched_scopes(self._facts)):
             nodes, position = scope.in_file_order(), 0
-            ahead = filter(due.__contains__, nodes)
+            ahead = due_from(0)
             while root := next(ahead, None):
-                if match := search.take(root, report):
-                    yield match
-                    self._search(rule)  # the caller may have asked about another meanwhile
-                    position = scope.place(root) + (root in scope.nodes)
-                    ahead = filter(due.__contains__, map(nodes.__getitem__, range(position, len(nodes))))
-                    report()
-                elif next(misses) % REPORT_EVERY == 0:
-                    position = scope.place(root)
-                    report()
+                if (match := search.take(root, report)) is None:
+                    if (passed := passed + 1) % BATCH == 0:
+                        position = scope.place(root)
+                        report()
+                    continue
+                yield match
+                self._search(rule)  # the caller may have asked about another meanwhile
+                position = scope.place(root) + (root in scope.nodes)
+                if (applied := applied + 1) % BATCH == 0:
+                    # Searching and editing in turn push each other's code out of the CPU's caches.
+                    for later in itertools.islice(due_from(position), BATCH):
+                        search.at(later, report)
+                ahead = due_from(position)
+                report()
         search.end_sweep()
 
     def follow(self, edit: Edit, changed: set[Key]) -> None:

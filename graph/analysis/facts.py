@@ -8,6 +8,7 @@ from __future__ import annotations
 import heapq
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -56,7 +57,7 @@ class Facts:
         self._defining = DEFINING if model.proto.ir_version >= 4 else DEFINING[::-1]
         self.known: dict[Tensor, Fact] = {}
         """Those that have been worked out. Only to be read."""
-        self._dependents: dict[Tensor, set[Tensor]] = {}
+        self._dependents: defaultdict[Tensor, set[Tensor]] = defaultdict(set)
         # Repeated layers get the very same facts, so that each is worked out once.
         self._distinct: dict[Hashable, Fact] = {}
         self._inferred: dict[Hashable, list[Fact]] = {}
@@ -81,7 +82,7 @@ class Facts:
                 known[top] = fact
             else:
                 needs = self._needs(top, part := self.definition(top))
-                if missing := [need for need in needs if need not in known and need.name]:
+                if needs and (missing := [need for need in needs if need not in known and need.name]):
                     waiting += missing
                 else:
                     self._work_out(top, part, needs)
@@ -203,7 +204,7 @@ class Facts:
             if result.name and result not in self.known:
                 self.known[result] = self._completed(result, fact, part)
                 for need in needs:
-                    self._dependents.setdefault(need, set()).add(result)
+                    self._dependents[need].add(result)
 
     def _completed(self, tensor: Tensor, fact: Fact, part: Part | None) -> Fact:
         """A declared type counts, since a runtime refuses a tensor of another. It lets any shape through."""
@@ -298,7 +299,7 @@ class _Round(Facts):
     def _stated(self, tensor: Tensor) -> Fact | None:
         if self._body in tensor.scope.outwards():
             return super()._stated(tensor)
-        self._outside._dependents.setdefault(tensor, set()).update(self._given)
+        self._outside._dependents[tensor].update(self._given)
         return self._outside[tensor]
 
 

@@ -62,8 +62,8 @@ class TrackedGraph:
         return self.facts.constant(tensor, self.replaced)
 
     def producer(self, name: str) -> Node | None:
-        scope, _ = self._tensor(name)
-        node = scope.producers.get(name)
+        self.reads.add(tensor := self.scope.find(name))
+        node = (scope := tensor.scope).producers.get(name)
         if node and scope is not self.scope and any(scope.find(n) != self.scope.find(n) for n in node.inputs if n):
             return None  # a name in this body hides one of its inputs
         return node

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import graphlib
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -35,7 +36,7 @@ class Model:
     def names(self) -> Counter[str]:
         """Every name of a node or tensor, in any scope, so that new ones can avoid them. Counted when first needed."""
         if self._names is None:
-            self._names = Counter(_names(part for scope in self.scopes() for part in scope.parts()))
+            self._names = Counter(_names(itertools.chain.from_iterable(map(Scope.parts, self.scopes()))))
         return self._names
 
     def scopes(self) -> Iterator[Scope]:
@@ -209,13 +210,11 @@ def _entries(scope: Scope, field: Field, protos: Sequence[Any]) -> list[Part]:
     return [Entry(scope, field, (index,), name(proto), proto) for index, proto in enumerate(protos[:])]
 
 
-def _names(parts: Iterable[Part]) -> Iterator[str]:
+def _names(parts: Iterable[Part]) -> list[str]:
+    names: list[str] = []
     for part in parts:
-        if isinstance(part, Node):
-            yield part.proto.name
-            yield from part.outputs
-        else:
-            yield part.name
+        names += (part.proto.name, *part.outputs) if isinstance(part, Node) else (part.name,)
+    return names
 
 
 def _called(node: Node) -> str:

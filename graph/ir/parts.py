@@ -204,9 +204,8 @@ class Scope:
         return sorted(itertools.chain.from_iterable(self._entries[field].values()), key=attrgetter("order"))
 
     def parts(self) -> Iterator[Part]:
-        yield from self._in_order
-        for by_name in self._entries.values():
-            yield from itertools.chain.from_iterable(by_name.values())
+        entries = (itertools.chain.from_iterable(by_name.values()) for by_name in self._entries.values())
+        return itertools.chain(self._in_order, *entries)
 
     def opset(self, domain: str = "") -> int:
         found = self.top._entries["opset_import"].get(domain)

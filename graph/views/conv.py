@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from ..analysis.geometry import Window, resolved_window, written_windows
@@ -15,10 +16,10 @@ from ..ir.parts import Node
 from .fill import Fill, fill_in
 
 _WINDOW_ATTRIBUTES = {
-    "kernel_shape": "kernel",
-    "strides": "stride",
-    "dilations": "dilation",
-    "output_padding": "output_padding",
+    "kernel_shape": attrgetter("kernel"),
+    "strides": attrgetter("stride"),
+    "dilations": attrgetter("dilation"),
+    "output_padding": attrgetter("output_padding"),
 }
 
 
@@ -153,6 +154,6 @@ class Conv:
         assert not (self.border and any(pads)), "a conv has one kind of padding"
         settings: dict[str, Any] = {} if self.border else {"auto_pad": None, "output_shape": None, "pads": pads}
         for name, field in _WINDOW_ATTRIBUTES.items():
-            if (values := [getattr(window, field) for window in windows]) != [getattr(w, field) for w in self.written]:
+            if (values := [*map(field, windows)]) != [*map(field, self.written)]:
                 settings[name] = values
         return settings

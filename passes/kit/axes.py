@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, cast
 
 from ...graph.analysis.geometry import ANY_SIZE
@@ -26,6 +27,8 @@ Columns = Mapping[Any, Any]
 
 Axis = tuple[tuple[str, Value], ...]
 """The value behind each symbol. A model has few different ones, so what follows from them is remembered."""
+
+_NAME = attrgetter("name")
 
 
 @dataclass(frozen=True)
@@ -100,7 +103,7 @@ def axis_values(conv: Conv, sizes: Sequence[Dim], columns: Columns) -> tuple[Axi
             if isinstance(symbols, Term):
                 values[symbols.name] = cell
             else:
-                values.update(zip((symbol.name for symbol in symbols), cell, strict=True))
+                values.update(zip(map(_NAME, symbols), cell, strict=True))
         axes.append(tuple(values.items()))
     return tuple(axes)
 
