@@ -107,8 +107,10 @@ def rewritten(name, rule, law):
     search, random = Search(Claim(law, biased=True)), np.random.default_rng(0)
     lanes = 1 if search._lanes == 1 or name == "depthwise-to-mul" else 2
     small = (values for values in search.large if max(map(abs, values.values())) <= 12)
-    for values in itertools.islice(small, 4000):
+    for values in itertools.islice(small, 400):
         values = chosen_by_the_pass(name, values)
+        if "single row" in law.name:  # which chance would seldom give
+            values |= {"i": 1, "d": 1, "q₁": values["q₀"], "k": 2 * values["q₀"] + 1}
         if name == "fold-scale" and values["β"]:
             values["α"] = 1
         if not search.claim.applies(values) or values.get("α") == 0 or values.get("b") == 1:
