@@ -53,7 +53,7 @@ def _report(found: Sequence[Swept], totals: dict[str, int], compiler: str) -> No
     output = Output()
     for each in found:
         if remark := _remark(each):
-            output.print(Text.assemble(plain(f"{each.index:>4}  {each.conv}\n      "), remark), soft_wrap=True)
+            output.print(Text.assemble(plain(f"{each.index:>4}  {each.conv}"), "\n      ", remark), soft_wrap=True)
     count, agree = totals["count"], totals["agree"]
     lines = (
         f"lint agrees with {compiler} on {agree} of {counted(count, 'conv')} ({agree / count:.1%}).",

@@ -74,7 +74,7 @@ class Compiler:
             [answer] = asked.result()
         except TooSlow:
             limit = f"{self._time_limit:g} s"
-            raise OutOfTime(f"Stopped {self.backend.name} after {limit}; --time-limit gives it longer.") from None
+            raise OutOfTime(f"Stopped {self.backend.name} after {limit}; lint and fix take a --time-limit.") from None
         if isinstance(answer, ImportError):
             raise answer
         return answer

@@ -166,7 +166,8 @@ def test_the_sweep_counts_what_the_limits_miss(fake_target, cli, tmp_path):
     assert (code, right["agree"], right["clean_and_right"]) == (0, 12, 12) and right["repaired"] == right["faulty"] > 0
     (lax := tmp_path / "lax.toml").write_text('version = 1\n[compiler]\nname = "fake"')
     code, said, _ = cli("sweep", "--target", lax, "--count", 12)
-    assert code == 1 and said.count("✗ missed") == right["faulty"] and f"on {12 - right['faulty']} of 12" in said
+    assert (code, said.count("\n      ✗ missed")) == (1, right["faulty"])
+    assert f"on {12 - right['faulty']} of 12" in said
 
 
 @pytest.mark.parametrize(
