@@ -2,21 +2,28 @@ from pathlib import Path
 
 import fake_compiler
 import pytest
-from versions import IS_OLD_RUNTIME
+from versions import IS_OLD_RUNTIME, known_fault
 
 from graphedit.cli.main import run
 from graphedit.session.check.worker import Worker
 from graphedit.targets.compilers.backend import BACKENDS, Backend
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if reason := known_fault(item.name):
+            item.add_marker(pytest.mark.xfail(reason=reason))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call():
-    """The oracle cannot judge a model for which an older onnxruntime has no kernel. With the pinned one, that fails."""
+    """The oracle cannot judge a model that an older onnxruntime cannot load. With the pinned one, that fails."""
     try:
         return (yield)
     except Exception as error:
-        if IS_OLD_RUNTIME and type(error).__name__ == "NotImplemented":
-            pytest.skip("this onnxruntime has no kernel for the model")
+        cannot_load = type(error).__name__ == "NotImplemented" or "parse data from external tensors" in str(error)
+        if IS_OLD_RUNTIME and cannot_load:
+            pytest.skip("this onnxruntime cannot load the model")
         raise
 
 

@@ -137,6 +137,8 @@ def test_the_pass_writes_the_laws_after(key):
             [node] = nodes(model, "Conv", "ConvTranspose")
             assert_same_conv(model, node, conv, values, arrays)
             expected |= {node.input[0]: conv.x, node.output[0]: conv}
+        if row := expected.pop("x", None):  # onnxruntime 1.23 does not hand an input through
+            assert agree(arrays["x"], cells_of(row, values, arrays)), values
         del model.graph.output[:]
         model.graph.output.extend(map(helper.make_empty_tensor_value_info, expected))
         for got, row in zip(runner(model)({"x": arrays["x"].astype("f")}), expected.values(), strict=True):
