@@ -96,4 +96,4 @@ def _code(lines: Iterable[str]) -> Html:
 
 def _graph(session: Session, shapes: bool = True) -> Html:
     styles = Subgraphs.of(session.model.main.sorted_nodes(), session.shown, None).beside
-    return tag("figure", tag("div", graph_html(styles[0 if shapes else -1][0]), class_="parts"))
+    return tag("figure", tag("div", graph_html(styles[0 if shapes else -1].pictures[0]), class_="parts"))
