@@ -14,7 +14,7 @@ import numpy as np
 import onnx
 
 from ...graph.analysis.facts import Facts
-from ...graph.analysis.sizes import Array, Fact, shape_text
+from ...graph.analysis.sizes import Array, Fact, Source, shape_text
 from ...graph.ir.ops import RANDOM
 from ...graph.ir.parts import Node
 from .backend import Compiled
@@ -128,7 +128,7 @@ class _Inquiry:
             parts = culprits(span, lambda part: bool(self._try(part).compiled.on_cpu))
         for part in parts:
             facts = self._units.facts.operands(self._units[part.start]).facts
-            sizes = ", ".join(shape_text(fact.shape) or "?" for fact in facts[:1])
+            sizes = next((shape_text(fact.shape) for fact in facts if fact.source == Source.DATA), "") or "?"
             is_static = all(fact.static is not None for fact in facts if fact.dtype)
             self._blame(Problem.ON_CPU, part, f"on {sizes}" if is_static else f"on {sizes}, with run-time sizes")
 
