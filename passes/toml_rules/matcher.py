@@ -97,10 +97,10 @@ class Chain:
                 equations = tuple(amount.equals(n) for _, amount, n in stated if isinstance(n, int | float))
                 values |= _solved(self.law, missing, equations, tuple(values.items()))
             for what, amount, value in stated:
-                if (wanted := amount.at(values)).value != value:
-                    formula = " = ".join(dict.fromkeys(filter(None, [wanted.symbolic, wanted.result])))
-                    found = f"{what} is {value} on {axis}, not {formula}"
-                    self.site.need("its amounts are as before says", False, found, AS_WRITTEN)
+                wanted = amount.at(values)
+                formula = " = ".join(dict.fromkeys(filter(None, [wanted.symbolic, wanted.result])))
+                found = f"{what} is {value} on {axis}, not {formula}"
+                self.site.need("its amounts are as before says", wanted.value == value, found, AS_WRITTEN, quiet=True)
             bound.append(values)
         return bound
 
@@ -109,9 +109,9 @@ class Chain:
         for op, node in self.nodes.items():
             if isinstance(op, rows.Conv):
                 own, other = Conv(self.site, node), convs[w := rows.stored(op.w)]
-                if (own.node.inputs[1:], own.groups) != (other.node.inputs[1:], other.groups):
-                    found = f"{node.label} and {other.node.label} have different ones"
-                    self.site.need(f"{w.name} stands for the same weights and bias", False, found, AS_WRITTEN)
+                same = (own.node.inputs[1:], own.groups) == (other.node.inputs[1:], other.groups)
+                found = f"{node.label} and {other.node.label} have different ones"
+                self.site.need(f"{w.name} stands for the same weights and bias", same, found, AS_WRITTEN, quiet=True)
 
     def _sizes(self, name: str) -> Shape:
         shape = self.site.fact(name).shape
@@ -168,14 +168,11 @@ class Chain:
             yield window
 
     def _need_spatial(self, node: Node, holds: bool) -> None:
-        if not holds:
-            self.site.need(
-                "only spatial axes change", False, f"{node.label} changes the batch or the channels", ONE_AXIS
-            )
+        found = f"{node.label} changes the batch or the channels"
+        self.site.need("only spatial axes change", holds, found, ONE_AXIS, quiet=True)
 
     def _need_plain(self, holds: bool, claim: str, found: str) -> None:
-        if not holds:
-            self.site.need(claim, False, found, PLAIN)
+        self.site.need(claim, holds, found, PLAIN, quiet=True)
 
 
 def _is_known(size: Dim) -> bool:

@@ -61,10 +61,11 @@ def need_spelling(chain: Chain, steps: Sequence[Step]) -> None:
     for step in steps:
         name = op_type(step.op)
         for key, column in step.amounts.items():
-            if key in ("fill", "count_include_pad") and len({*column}) > 1:
-                site.need(f"the new {name} has one {key}", False, "it differs from axis to axis", ONE_FOR_ALL)
-            if site.opset < (least := _FROM_OPSET.get((name, key), 0)) and step.uses(key):
-                site.need(f"a {name} can have a {key}", False, f"the opset is {site.opset}, not {least}", TOO_OLD)
+            is_one = key not in ("fill", "count_include_pad") or len({*column}) == 1
+            site.need(f"the new {name} has one {key}", is_one, "it differs from axis to axis", ONE_FOR_ALL, quiet=True)
+            exists = site.opset >= (least := _FROM_OPSET.get((name, key), 0)) or not step.uses(key)
+            found = f"the opset is {site.opset}, not {least}"
+            site.need(f"a {name} can have a {key}", exists, found, TOO_OLD, quiet=True)
         if isinstance(step.op, rows.Conv) and (old := chain.convs[rows.stored(step.op.w)]).node.op != name:
             why = "A ConvTranspose stores its weights with inputs and outputs swapped, group by group."
             site.need(f"the weights suit a {name}", old.groups == 1, f"they have {old.groups} groups", why)
