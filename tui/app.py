@@ -62,6 +62,11 @@ class GraphEdit(App[str]):
         if self.screen_stack or not isinstance(event, events.InputEvent):  # Textual fails on a key as the app ends
             await super().on_event(event)
 
+    def on_descendant_blur(self, event: events.DescendantBlur) -> None:
+        """Textual leaves nothing in focus when a pane is hidden or a click misses, and then keys would do nothing."""
+        if self.screen_stack and self.screen in event.widget.ancestors and self.app_focus and self.focused is None:
+            self.screen.focus_next()
+
     def on_click(self, event: events.Click) -> None:
         if key := event.style.meta.get("key"):
             self.simulate_key(key)

@@ -163,6 +163,13 @@ async def test_keys_that_come_before_the_palette_has_opened(using):
         await until(user, lambda: "(modified)" in user.text, "tidy did not run")
 
 
+async def test_a_click_that_misses_leaves_the_keys_with_a_field(using):
+    async with using(RuleEditor, (80, 24)) as user:
+        point(user.app, events.MouseDown, 100, 30, 1)
+        await user.wait()
+        await until(user, lambda: user.app.focused, "no field has the keys")
+
+
 async def test_zooming_with_nothing_in_focus_hides_nothing(using):
     async with using(lambda: Editor(TOUR, Options())) as user:
         await user.press("z", "z")

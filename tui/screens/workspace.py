@@ -129,11 +129,6 @@ class Workspace(Screen[str | None]):
     def on_mount(self) -> None:
         self._settle_in()
 
-    def on_descendant_blur(self) -> None:
-        """Textual leaves nothing in focus when a pane is hidden, and then the arrows would do nothing."""
-        if self.focused is None and self.app.app_focus:
-            self.focus_next()
-
     def on_unmount(self) -> None:
         self.driver.close()
 
