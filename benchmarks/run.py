@@ -24,7 +24,7 @@ CHAINS = (10_000, 100_000)
 STARTS = 5
 TIDYINGS = 5
 ENOUGH = 15
-"""CPU seconds, after which no further pair of runs is begun."""
+"""CPU seconds, after which no further pair of runs is begun. What takes us as long unchecked is not run checked."""
 
 PATIENCE = 3
 """onnxsim is stopped at this many times our own CPU time, but not before `ENOUGH`."""
@@ -97,13 +97,16 @@ def tidy_row(path: Path, out: Path) -> list[str]:
     own, peer = pairs[-1]
     more, less = ("> ", "< ") if peer.was_stopped else ("", "")
     nodes = f"{_nodes(out)} / {'–' if peer.was_stopped else _nodes(simplified)}"
-    checked = ours(*tidy, "--json")
+    checking = ["–", "–"]
+    if own_cpu < ENOUGH:
+        checked = ours(*tidy, "--json")
+        steps = len(json.loads(checked.output)["steps"])
+        checking = [f"{checked.cpu:.1f} s, {less}{checked.cpu / peer_cpu:.2f}", f"{steps:,}"]
     return [
         f"{more}{peer_cpu:.1f} s",
         f"{own_cpu:.1f} s",
         f"**{less}{statistics.median(own.cpu / peer.cpu for own, peer in pairs):.2f}**",
-        f"{checked.cpu:.1f} s, {less}{checked.cpu / peer_cpu:.2f}",
-        f"{len(json.loads(checked.output)['steps']):,}",
+        *checking,
         nodes,
         f"{own.megabytes:,.0f} / {peer.megabytes:,.0f} MB",
     ]
