@@ -70,9 +70,13 @@ def show(
     shape: Shape = (),
 ) -> int:
     """Print the summary and the graph. With --overview, a whole model at a glance."""
-    from .look import show
+    if overview or target:
+        from .look import show_findings
 
-    return show(model, shape, overview, target)
+        return show_findings(model, shape, overview, target)
+    from .show import show
+
+    return show(model, shape)
 
 
 @app.command(sort_key=1)

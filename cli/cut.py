@@ -36,8 +36,8 @@ def cut(
             print_json({"output": str(out), "inputs": reads, "outputs": writes})
         else:
             print_whole_model(whole)
-            report = f"{', '.join(reads)} → {', '.join(writes)} · {summary(session)}\nWrote {out}"
-            Output().print(*map(plain, report.rsplit("\n", 1)), sep="\n", soft_wrap=True)
+            report = f"{', '.join(reads)} → {', '.join(writes)} · {summary(session.model, session.weights)}"
+            Output().print(plain(report), plain(f"Wrote {out}"), sep="\n", soft_wrap=True)
     return 0
 
 

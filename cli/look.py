@@ -9,14 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 from ..draw import palette
-from ..draw.graph.outline import View, outline_scope
+from ..draw.graph.outline import View
 from ..draw.graph.overview import Located, costs_line, findings_in, picture_of_block
-from ..draw.graph.picture import Mark, Picture
-from ..draw.summary import summary
 from ..draw.text import counted, plain
-from ..graph.analysis.size_conditions import input_conditions
 from ..graph.blocks.overview import Overview
-from ..graph.io.external import missing_data
 from ..graph.ir.parts import Node
 from ..passes.catalogue import TIDY
 from ..passes.kit.rule import Match, Rule
@@ -27,19 +23,19 @@ from ..session.session import Session
 from ..session.set_target import set_target
 from ..targets import load_target
 from .opening import open_session
+from .show import print_graphs, print_heading
 from .terminal import Output, print_json, progress_bar
 
 
-def show(path: Path, shapes: Iterable[str], as_overview: bool, target: str) -> int:
+def show_findings(path: Path, shapes: Iterable[str], as_overview: bool, target: str) -> int:
     output = Output()
     with open_session(path, shapes) as session:
         rejected = _rejected(session, target) if target else []
-        output.print(plain(f"{path.name} · {summary(session)}", palette.STRONG), soft_wrap=True)
-        if missing := missing_data(session.model):
-            output.print(plain(missing, palette.CAUTION), soft_wrap=True)
-        for condition in input_conditions(session.shown):
-            output.print(plain(f"Its branches meet when {condition}.", palette.CAUTION), soft_wrap=True)
-        (_print_overview if as_overview else _print_graphs)(output, session, rejected)
+        print_heading(output, path, session.shown, session.weights)
+        if as_overview:
+            _print_overview(output, session, rejected)
+        else:
+            print_graphs(output, session.shown, rejected)
         if target:
             tally = plain(f" {counted(len(rejected), 'violation')} of {session.target}")
             output.print(Text.assemble((palette.VIOLATION, palette.BAD), tally), soft_wrap=True)
@@ -50,14 +46,6 @@ def _rejected(session: Session, target: str) -> list[Node]:
     set_target(session, target)
     with progress_bar("looking for violations") as progress:
         return [each.node for each in violations(session, load_target(target), progress)]
-
-
-def _print_graphs(output: Output, session: Session, rejected: list[Node]) -> None:
-    for scope in session.model.scopes():
-        output.print()
-        if scope is not session.model.main:
-            output.print(plain(" › ".join(scope.path), palette.STRONG), soft_wrap=True)
-        output.picture(Picture(outline_scope(scope, session.shown)), dict.fromkeys(rejected, Mark.VIOLATION))
 
 
 def _print_overview(output: Output, session: Session, rejected: list[Node]) -> None:

@@ -87,7 +87,7 @@ def fix(
 ) -> int:
     chosen, conversions = load_target(target), Conversions(shapes, static, opset)
     with _compiler(chosen, compile, time_limit) as compiler, open_session(model, shapes, verify) as session:
-        before, compiled = summary(session), None
+        before, compiled = summary(session.model, session.weights), None
         try:
             conversions.apply(session)
             with progress_bar("repairing") as progress:
@@ -101,7 +101,7 @@ def fix(
             if as_json:
                 print_json({"target": chosen.name, "output": None, "error": rejected.finding})
             return 1
-        after = summary(session)
+        after = summary(session.model, session.weights)
         if shapes and not static:
             fixed.remaining.extend(_only_when_dynamic(session, chosen))
         advice = _advice(session, fixed.remaining, bool(shapes))

@@ -13,10 +13,10 @@ from rich.segment import Segment, Segments
 
 from ..draw.text import plain
 from ..graph.errors import UserError
-from ..session import index
 
 if TYPE_CHECKING:
     from ..draw.graph.picture import Marks, Picture
+    from ..session import index
 
 BAR_STEPS = 200
 """Moving the bar costs about as much as searching a site."""
@@ -51,7 +51,7 @@ def progress_bar(doing: str) -> Generator[index.Progress]:
     """Only on a terminal, and gone when the work is done."""
     console = Output(stderr=True)
     if not console.is_terminal:
-        yield index.no_progress
+        yield lambda _done, _total: None
         return
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn  # a script need not wait for it
 

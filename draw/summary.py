@@ -1,9 +1,9 @@
 """A model in one line."""
 
-from ..session.session import Session
+from ..graph.ir.model import Model
 from .text import counted, scaled
 
 
-def summary(session: Session) -> str:
-    nodes = sum(len(scope.nodes) for scope in session.model.scopes())
-    return f"opset {session.model.main.opset()} · {counted(nodes, 'node')} · {scaled(session.weights)} weights"
+def summary(model: Model, weights: int) -> str:
+    nodes = sum(len(scope.nodes) for scope in model.scopes())
+    return f"opset {model.main.opset()} · {counted(nodes, 'node')} · {scaled(weights)} weights"

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Self
 
-from ..graph.analysis.cost import count_weights
+from ..graph.analysis.cost import count_weights, weights_of
 from ..graph.analysis.facts import Facts
 from ..graph.errors import InvalidGraph, Undecided, UserError
 from ..graph.io.watch import FileWatch
@@ -88,8 +88,7 @@ class Session:
     def weights(self) -> int:
         """Counted once, and then by what each edit takes and brings."""
         if self._weights is None:
-            parts = (p for scope in self.model.scopes() for p in (*scope.nodes, *scope.entries("initializer")))
-            self._weights = count_weights(parts, self.facts)
+            self._weights = weights_of(self.facts)
         return self._weights
 
     @property

@@ -36,6 +36,12 @@ class Cost:
         return Cost(len(live), len(nodes) - len(live), count_weights(parts, facts), macs, written)
 
 
+def weights_of(facts: Facts) -> int:
+    """Of the whole model."""
+    parts = (part for scope in facts.model.scopes() for part in (*scope.nodes, *scope.entries("initializer")))
+    return count_weights(parts, facts)
+
+
 def count_weights(parts: Iterable[Part], facts: Facts) -> int:
     """The cells of stored constants. Those in int64 are settings, such as shapes and axes, and do not count."""
     return sum(cells for dtype, cells in (_stored(part, facts) for part in parts) if dtype != onnx.TensorProto.INT64)

@@ -21,7 +21,7 @@ def capture(state: EditorState) -> Snapshot:
     match = selection.current()
     return Snapshot(
         serial=next(_serials),
-        summary=summary(session),
+        summary=summary(session.model, session.weights),
         modified=session.modified,
         journalled=state.document.journalled,
         graph=state.drawer.content(_marked(state, match), shapes=not state.concealed),

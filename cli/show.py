@@ -1,0 +1,44 @@
+"""Printing a model. That needs no session, whose passes take a fifth of the time to import."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ..draw import palette
+from ..draw.graph.outline import outline_scope
+from ..draw.graph.picture import Mark, Picture
+from ..draw.summary import summary
+from ..draw.text import plain
+from ..graph.analysis.cost import weights_of
+from ..graph.analysis.facts import Facts
+from ..graph.analysis.size_conditions import input_conditions
+from ..graph.io.external import missing_data
+from ..graph.io.files import load
+from ..graph.ir.parts import Node
+from ..session.shapes import with_shapes
+from .arguments import parse_shapes
+from .terminal import Output, progress_bar
+
+
+def show(path: Path, shapes: Iterable[str]) -> int:
+    given, output = parse_shapes(shapes), Output()
+    with progress_bar("reading"):
+        shown = with_shapes(facts := Facts(load(path)), given)
+    print_heading(output, path, shown, weights_of(facts))
+    print_graphs(output, shown)
+    return 0
+
+
+def print_heading(output: Output, path: Path, shown: Facts, weights: int) -> None:
+    output.print(plain(f"{path.name} · {summary(shown.model, weights)}", palette.STRONG), soft_wrap=True)
+    if missing := missing_data(shown.model):
+        output.print(plain(missing, palette.CAUTION), soft_wrap=True)
+    for condition in input_conditions(shown):
+        output.print(plain(f"Its branches meet when {condition}.", palette.CAUTION), soft_wrap=True)
+
+
+def print_graphs(output: Output, shown: Facts, rejected: Sequence[Node] = ()) -> None:
+    for scope in shown.model.scopes():
+        output.print()
+        if scope is not shown.model.main:
+            output.print(plain(" › ".join(scope.path), palette.STRONG), soft_wrap=True)
+        output.picture(Picture(outline_scope(scope, shown)), dict.fromkeys(rejected, Mark.VIOLATION))
