@@ -116,6 +116,11 @@ def _node_trials(facts: Facts, spellings: dict[Node, Protos], version: int) -> d
         before, after = alone(facts, node), alone(facts, node)
         del after.graph.node[:], after.opset_import[:]
         after.graph.node.extend(spellings[node])
+        written = {name for proto in spellings[node] for name in proto.output}
+        for graph in (before.graph, after.graph):  # an output that nothing reads may have been dropped
+            kept = [output for output in graph.output if output.name in written]
+            del graph.output[:]
+            graph.output.extend(kept)
         after.opset_import.append(onnx.helper.make_opsetid("", version))
         with suppress(Undecided, InvalidGraph):
             trials[node.label] = trial_between(Facts(Model(before)), Model(after))

@@ -8,7 +8,7 @@ from ..errors import Undecided
 from ..ir import ops
 from ..ir.parts import Field, Node, Scope
 from ..views.conv import Conv
-from .control_flow import scanned_lengths
+from .control_flow import scanned_lengths, taken_branch
 from .facts import CallFacts, Facts
 from .operands import Operands
 from .shapes import infer
@@ -16,17 +16,28 @@ from .sizes import Fact, Source, numpy_type, shape_text
 from .tracked_graph import TrackedGraph
 
 
-def fault(facts: Facts, node: Node) -> str | None:
-    """None also where it cannot be told, as for an op that we do not know."""
+def fault(facts: Facts, node: Node, live_only: bool = False) -> str | None:
+    """None also where it cannot be told, as for an op that we do not know.
+
+    `live_only` overlooks a branch that is never taken. onnx's checker and onnxruntime do not.
+    """
     if any(attribute.ref_attr_name for attribute in node.proto.attribute):
+        return None
+    if live_only and (_is_dead(facts, node.scope) or (node.bodies and taken_branch(facts.operands(node)))):
         return None
     if node.bodies:
         return _body_fault(facts, node)
     if function := facts.model.callee(node):
         inside = CallFacts(facts, node)
         bound = (Node(n.scope, n.order, inside.bound(n.proto), n.bodies) for n in function.sorted_nodes())
-        return next((f"for {n.label} in {function.title}, {found}" for n in bound if (found := fault(inside, n))), None)
+        faults = ((each, fault(inside, each, live_only)) for each in bound)
+        return next((f"for {each.label} in {function.title}, {found}" for each, found in faults if found), None)
     return _conv_fault(facts, node) or _schema_fault(facts, node) or _shape_fault(facts, node)
+
+
+def _is_dead(facts: Facts, scope: Scope) -> bool:
+    bodies = ((body, body.holder) for body in scope.outwards() if body.holder)
+    return any(taken_branch(facts.operands(holder)) not in (None, body) for body, holder in bodies)
 
 
 def misfit(reader: TrackedGraph, node: Node) -> str:

@@ -181,11 +181,51 @@ class Respelling:
         return True
 
     def resize(self) -> bool:
+        if self._node.scope.opset() < 11 <= self._version and self._node.attribute("mode", "nearest") == "nearest":
+            return self._old_nearest()
         if not self._falls_below(13) or self._version < 11:
             return False
         for position in (1, 2):  # roi and scales cannot be left out yet, but may be empty
             if not self._node.input(position):
                 self._set_input(position, np.zeros(0, np.float32))
+        return True
+
+    def _old_nearest(self) -> bool:
+        """Opset 10 rounds up on an axis that shrinks and down on one that grows. A later Resize does only one."""
+        if any(attribute.ref_attr_name for attribute in self._proto.attribute):
+            return False
+        data, scales = self._node.inputs
+        known = self._operands[1].value if self._operands[1].source == Source.CONSTANT else None
+        rounding = "floor" if known is not None and known.min() >= 1 else "ceil"
+        roi, corners = self._constant(np.zeros(0, np.float32)), {"coordinate_transformation_mode": "asymmetric"}
+        if known is None or known.min() < 1 < known.max():
+            shrinking, growing = (self._against_one(op, scales, known) for op in ("Min", "Max"))
+            self._followed_by("Resize", roi, growing, nearest_mode="floor", **corners)
+            scales = shrinking
+        self._proto.input[:] = [data, roi, scales]
+        for name, value in {**corners, "nearest_mode": rounding}.items():
+            self._set(name, value)
+        return True
+
+    def _against_one(self, op: str, scales: str, known: Array | None) -> str:
+        if known is not None:
+            return self._constant(np.minimum(known, 1) if op == "Min" else np.maximum(known, 1))
+        one, result = self._constant(np.ones(1, np.float32)), self._fresh(f"{self._node.label}/{op}")
+        self._before.append(helper.make_node(op, [scales, one], [result]))
+        return result
+
+    def dropout(self) -> bool:
+        """Its mask became a bool in opset 10, and has no agreed value outside training before opset 12."""
+        node = self._node
+        if (self._crosses(10) or self._crosses(12)) and (masks := [*filter(None, node.outputs[1:])]):
+            if not node.scope.readers.get(masks[0]) and not node.scope.is_output(masks[0]):
+                del self._proto.output[1:]
+            elif self._crosses(10):
+                raise Undecided("its mask is read, and has another type in that opset")
+        training = self._operands[2] if node.input(2) else None
+        if self._falls_below(12) and (training is None or (training.value is not None and not training.value.any())):
+            del self._proto.input[1:]  # outside training, the ratio and the seed mean nothing
+            self._drop("seed")
         return True
 
     def split(self) -> bool:
@@ -226,6 +266,7 @@ class Respelling:
 _SPECIAL: dict[str, Callable[[Respelling], bool]] = {
     **dict.fromkeys(("Softmax", "LogSoftmax", "Hardmax"), Respelling.softmax),
     "Constant": Respelling.constant,
+    "Dropout": Respelling.dropout,
     "Resize": Respelling.resize,
     "Split": Respelling.split,
     "Reshape": Respelling.reshape,

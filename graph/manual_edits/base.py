@@ -42,6 +42,8 @@ class HandEdit(ABC):
     effect: ClassVar[Effect] = Effect.BEHAVIOUR
     sweeps_data: ClassVar[bool] = False
     """Whether nodes that compute on data go when it leaves them unused. Constants always do."""
+    drops_dead_branches: ClassVar[bool] = False
+    """Whether each If whose condition it settles then becomes its branch, so that the other need not be valid."""
 
     inside: str = field(default="", kw_only=True)
     """The body or function, as the breadcrumb names it. Empty for the main graph."""

@@ -46,6 +46,7 @@ class MakeStatic(Conversion):
 
     kind: ClassVar[str] = "static"
     effect: ClassVar[Effect] = Effect.INTERFACE
+    drops_dead_branches: ClassVar[bool] = True
     shapes: str = asking("inputs, such as x=1,3,224,224; mask=1,64", "")
 
     @classmethod

@@ -47,7 +47,8 @@ def _completed(facts: Facts, wish: HandEdit, edit: Edit) -> Edit:
     with made(facts, edit) as changed:
         suspects = [*edit.new_nodes, *sorted({reader for tensor in changed for reader in readers_of(tensor)})]
         suspects += [outer for node in suspects for outer in _around(facts, node)]
-        faults = {node: found for node in dict.fromkeys(suspects) if (found := fault(facts, node))}
+        found = {node: fault(facts, node, wish.drops_dead_branches) for node in dict.fromkeys(suspects)}
+        faults = {node: cause for node, cause in found.items() if cause}
         recomputed = edit.new_nodes if wish.effect == Effect.BEHAVIOUR else []
         stale = restated(facts, before, changed, recomputed)
     # A node that was odd already is not this edit's doing.

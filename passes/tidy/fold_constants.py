@@ -64,7 +64,8 @@ def _store(site: Site, results: list[str]) -> Build | None:
     def build(draft: Draft) -> None:
         for name in results:
             value = site.constant(name).astype(numpy_type(site.fact(name).dtype))
-            if site.is_output(name):  # a graph's output is written by a node
+            # Most tools want a node to write a graph's output, but before opset 9 a Constant holds only floats.
+            if site.is_output(name) and (draft.opset >= 9 or value.dtype.kind == "f"):
                 draft.replace(name, draft.add("Constant", name, [], value=onnx.numpy_helper.from_array(value)))
             else:
                 draft.replace(name, draft.constant(name, value))

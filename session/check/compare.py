@@ -51,6 +51,8 @@ class Comparison:
         self._random = np.random.default_rng(0)
         self._survey = Survey.of([self._trial.before, self._trial.after])
         self._output_cells = 0
+        self._is_always_empty = False
+        """Whether some output has no cells at any size. The others are then judged as usual."""
         self._edge_sizes: set[tuple[tuple[int, ...], ...]] = set()
         self.feeds: list[Feed] = []
         """Those that the original runs on."""
@@ -152,6 +154,7 @@ class Comparison:
             if not too_small:
                 raise failures[0]
             self.feeds.append(too_small[-1])
+            self._is_always_empty = True
             inputs = self._drawn(RANDOM[0], too_small[-1])
             yield RANDOM[0], self._compared(RANDOM[0], inputs, self.pair.before(inputs))
 
@@ -174,7 +177,9 @@ class Comparison:
             outputs = self.pair.before(inputs)
         except Exception:
             return None
-        return None if _is_empty(outputs) else self._compared(stimulus, inputs, outputs)
+        if _is_empty(outputs) and not self._is_always_empty:
+            return None
+        return self._compared(stimulus, inputs, outputs)
 
     def _drawn(self, stimulus: Stimulus, feed: Feed) -> dict[str, Array]:
         return drawn(feed, stimulus, self._random, self._survey)

@@ -115,7 +115,9 @@ class Setting:
 
     def _feeds_at(self, candidates: Iterable[Assignment], most_cells: int) -> list[Feed]:
         shapes = ({name: fact.at(sizes).static or () for name, fact in self.inputs.items()} for sizes in candidates)
-        distinct = {tuple(each.values()): each for each in shapes if all(min(s, default=1) > 0 for s in each.values())}
+        least = {name: 0 if 0 in (fact.shape or ()) else 1 for name, fact in self.inputs.items()}
+        possible = (each for each in shapes if all(min(each[name], default=1) >= least[name] for name in each))
+        distinct = {tuple(each.values()): each for each in possible}
         return [self._feed(each) for each in distinct.values() if sum(map(math.prod, each.values())) <= most_cells]
 
     def _edge_sizes(self) -> Iterator[Assignment]:

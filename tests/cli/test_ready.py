@@ -80,6 +80,15 @@ SPELLINGS = {
         text(10, 'y = Resize <mode = "linear"> (x, s)', weights="float[4] s = {1,1,2,2}"),
         17,
     ),
+    "nearest, shrinking": (text(10, "y = Resize (x, s)", weights="float[4] s = {1,1,0.6,0.7}"), 13),
+    "nearest, growing": (text(10, "y = Resize (x, s)", weights="float[4] s = {1,1,1.5,1.7}"), 11),
+    "nearest, both ways": (text(10, "y = Resize (x, s)", weights="float[4] s = {1,1,0.6,1.5}"), 19),
+    "nearest, by computed scales": (
+        text(10, "n = Neg (s)  y = Resize (x, n)", X + ", float[4] s", weights="float[4] s = {-1,-1,-0.6,-1.5}"),
+        13,
+    ),
+    "a mask that nothing reads": (text(9, "y, mask = Dropout <ratio = 0.5> (x)"), 13),
+    "dropout outside training": (text(13, "y, mask = Dropout (x, r, t)", weights="float r = {0.5}, bool t = {0}"), 9),
     "resize without a roi": (text(13, 'y = Resize (x, "", s)', weights="float[4] s = {1,1,2,2}"), 11),
     "upsample": (text(9, "y = Upsample (x, s)", weights="float[4] s = {1,1,2,2}"), 13),
     "clip's bounds": (text(9, "y = Clip <min = 0.0> (x)"), 13),
@@ -140,6 +149,7 @@ def test_a_newer_opset_brings_its_ir_version(saved, worker):
     [
         (text(13, "y = ReduceSum (x, a)", X + ", int64[1] a"), 11, "only known at run time"),
         (text(19, 'y = Pad <mode = "wrap"> (x, p)', weights="int64[8] p = {0,0,1,1,0,0,1,1}"), 17, "no mode wrap"),
+        (text(9, "d, mask = Dropout (x)  y = Mul (d, mask)"), 13, "its mask is read"),
         (text(14, "y = Trilu (x)"), 13, "no such op"),
         (text(14, "y = Add (x, x)", "int8[1,1,1,2] x", "int8[1,1,1,2] y"), 13, "int8"),
         (text(13, "y = Relu (x)"), 99, "give one from 7"),
@@ -164,7 +174,15 @@ t = If (c) <
     then_branch = a () => (float[] p) { p = Neg (x) },
     else_branch = b () => (float[] q) { m = Shape (x)  k = ReduceProd (m)  q = Reshape (x, k) }>
 u = Shape (t)  y = Expand (t, u)"""
+TORCH_SQUEEZE = """s = Shape (x)  n = Gather (s, zero)  c = Equal (n, one)
+t = If (c) <
+    then_branch = a () => (float[] p) { axes = Constant <value_ints = [0]> ()  p = Squeeze (x, axes) },
+    else_branch = b () => (float[] q) { q = Identity (x) }>
+y = Relu (t)"""
 DYNAMIC = {
+    "a branch that does not fit the sizes": text(
+        13, TORCH_SQUEEZE, "float[n,4] x", "float[m,4] y", "int64 zero = {0}, int64 one = {1}"
+    ),
     "a function at two sizes": text(
         13,
         "a = my.Flat (x)  z = Concat <axis = 0> (x, x)  b = my.Flat (z)  y = Concat <axis = 0> (a, b)",
@@ -182,6 +200,11 @@ def test_static_leaves_no_shape(name, saved, worker):
     assert not oracle.nodes(result, "Shape", "If")
     assert dims(result.graph.input[0]) == [3, 4]
     assert all(dims(result.graph.output[0]))
+
+
+def test_an_old_opset_has_no_constant_node_for_integers(saved, worker):
+    model = text(8, "s = Shape (x)  y = Relu (x)", "float[n,4] x", "float[n,4] y, int64[2] s")
+    assert not oracle.nodes(converted(saved(model), worker, MakeStatic("x=3,4")), "Shape", "Constant")
 
 
 def test_one_command_and_verify_in_either_order(cli, tmp_path):

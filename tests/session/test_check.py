@@ -190,3 +190,20 @@ def test_no_huge_size_is_tried_because_the_small_ones_failed(worker):
         return worker.submit([Trial(model, model, ["y"], feeds, Tolerance(1))]).result().outcome
 
     assert (outcome(5, 4096), outcome(5, 1 << 22)) == (Outcome.IDENTICAL, Outcome.UNCHECKED)
+
+
+def test_an_output_that_is_always_empty_does_not_cut_the_check_short(worker):
+    def model(op):
+        text = f"""<ir_version: 8, opset_import: ["": 17]> g (float[4] x) => (float[4] y, float[0] none)
+            <int64[1] zero = {{0}}, float top = {{100}}> {{ y = {op}  none = Slice(x, zero, zero) }}"""
+        return onnx.parser.parse_model(text).SerializeToString()
+
+    feeds = [{"x": Noise(1, (4,))}]
+    trial = Trial(model("Identity(x)"), model('Clip(x, "", top)'), ["y", "none"], feeds, Tolerance(1))
+    assert worker.submit([trial]).result().outcome == Outcome.DIFFERS
+
+
+def test_a_step_on_an_empty_tensor_is_checked(worker):
+    text = """<ir_version: 8, opset_import: ["": 17]> g (float[4] x) => (int64[1] y)
+        <int64[1] zero = {0}> { none = Slice(x, zero, zero)  y = Shape(none) }"""
+    assert verdict(onnx.parser.parse_model(text), fold_constants, worker).outcome == Outcome.IDENTICAL

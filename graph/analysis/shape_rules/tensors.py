@@ -193,7 +193,7 @@ def _depth_to_space(operands: Operands) -> list[Dim]:
 
 
 _SIZES = {
-    **dict.fromkeys(ops.UNARY | {"Cast", "CastLike"}, Operands.shape),
+    **dict.fromkeys(ops.UNARY | {"Cast", "CastLike", "GroupNormalization"}, Operands.shape),
     **dict.fromkeys(ops.BROADCASTING, _broadcasting),
     **dict.fromkeys(ops.REDUCTIONS - {"ArgMax", "ArgMin"}, reduced),
     "DepthToSpace": _depth_to_space,
