@@ -193,9 +193,10 @@ def _flowed(blocks: list[tuple[_Block, bool]], width: float) -> _Block:
     too_wide = sum(block.width + GAP for block, _ in blocks) - GAP > width
     for block, is_sign in blocks:
         is_full = sum(each.width + GAP for each, _ in bands[-1]) + block.width > width
-        # The first break comes behind the first sign, so that what goes in and what comes out each stay together.
-        if bands[-1] and (is_full or (too_wide and len(bands) == 1 and bands[0][-1][1])):
-            bands.append([])
+        # The first break comes at the first sign, so that what goes in and what comes out each stay together.
+        if bands[-1] and (is_full or (too_wide and is_sign and len(bands) == 1)):
+            leads_on = len(bands[-1]) > 1 and bands[-1][-1][1]  # a sign stays with what it points at
+            bands.append([bands[-1].pop()] if leads_on else [])
         bands[-1].append((block, is_sign))
     pieces: list[_Piece] = []
     widths, top = [sum(block.width + GAP for block, _ in band) - GAP for band in bands], 0

@@ -105,6 +105,12 @@ class Tracer:
             return onward(data, _broadcast(index, self.shape(data)))
         raise Undecided(f"its {node.proto.op_type} is not a sum of cells")
 
+    def under_a_tap(self, conv: Conv, index: Index, channels: int | None, taps: int | None) -> list[Term]:
+        """A cell of a conv's input, or of its own padding around that."""
+        if _is_inside(index[2:], self.shape(conv.data)[2:]):
+            return self.terms(conv.data, index, channels, taps)
+        return [self._outside(conv.data, index, Kind.OWN_PAD)]
+
     def spacing(self, name: str, axis: int) -> Index:
         """How far apart in the source two neighbours along one axis of a tensor are."""
         shape = self.shape(name)
@@ -160,11 +166,7 @@ class Tracer:
                 source = (batch, group * inputs + channel, *place)
                 row = (source[1], output % outputs) if conv.transposed else (output, channel)
                 weight = self._value(conv.operand("weight"), (*row, *tap)) - zero
-                if _is_inside(place, sizes):
-                    terms = self.terms(conv.data, source, channels, taps)
-                else:
-                    terms = [self._outside(conv.data, source, Kind.OWN_PAD)]
-                for term in terms:
+                for term in self.under_a_tap(conv, source, channels, taps):
                     yield replace(term, weight=term.weight * weight, taps=(*term.taps, number))
         if bias := conv.operand("bias"):
             yield Term(Kind.BIAS, bias, (), self._value(bias, [output]))

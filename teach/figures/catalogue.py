@@ -78,10 +78,11 @@ def _first_taps(conv: Conv) -> list[float]:
 
 def _stamps(subject: Subject, by_count: bool = False) -> Figure:
     [conv] = subject.convs
-    if subject.nodes("Pad"):
-        raise Undecided("it has no place for a Pad")
+    pad = subject.number("pad_begin"), subject.number("pad_end")
+    if any(pad) and (conv.rank > 1 or min(pad) < 0 or subject.knobs["fill"]):
+        raise Undecided("a Pad is drawn along one axis, and if it adds zeros")
     if conv.rank == 1:
-        return transposed.stamps(subject.row(), _first_taps(conv), conv.windows[0])
+        return transposed.stamps(subject.row(), _first_taps(conv), conv.windows[0], pad)
     if subject.number("size") > MOST_ROWS:
         raise Undecided(f"it is for at most {MOST_ROWS} rows")
     plane, kernel = [subject.row(number) for number in range(subject.number("size"))], _weights(conv)[0, 0]

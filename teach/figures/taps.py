@@ -87,7 +87,9 @@ class _Side:
         role = Role.RESULT if side is not taps.sides[0] else Role.GIVEN
         blocks, one_conv = taps.blocks(side), len(side.convs) == 1 and not side.pools
         every = [term for terms in traced.terms.values() for term in traced._drawn(terms)]
-        reads = {taps.input.position(term.place): term for term in every}
+        is_whole = one_conv and blocks == (1, 1) and len(outputs) == math.prod(taps.output.grid)
+        unread = traced._drawn(_padding(side)) if is_whole else []
+        reads = {taps.input.position(term.place): term for term in (*unread, *every)}
         (height, width), layer = taps.input.grid, every[0].place[taps.input.channel] if every else 0
         rows, columns = _in_view({row for row, _ in reads}, height), _in_view({column for _, column in reads}, width)
         for row, column in itertools.product(rows, columns):
@@ -167,6 +169,17 @@ class _Side:
         if term.weight == 1 and not term.taps:
             return operand
         return f"{operand}·{'w' if math.isnan(term.weight) else written(term.weight, True)}"
+
+
+def _padding(side: TapSide) -> list[Term]:
+    """All of it, around a small input of one conv: the size formula also counts the cells that no window reads."""
+    [conv] = side.convs
+    sizes = side.tracer.shape(conv.data)[2:]
+    axes = [range(-window.begin, size + window.end) for window, size in zip(conv.windows, sizes, strict=True)]
+    if conv.transposed or len(axes) > 2 or math.prod(map(len, axes)) > MOST_TRACED // 2:
+        return []
+    terms = (term for at in itertools.product(*axes) for term in side.tracer.under_a_tap(conv, (0, 0, *at), 1, None))
+    return [term for term in terms if term.kind in _TONES]
 
 
 def _name(taps: Taps, channel: int, at: Position) -> str:

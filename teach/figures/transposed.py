@@ -6,20 +6,21 @@ from dataclasses import replace
 
 from ...graph.analysis.geometry import Window
 from .figure import RULE, Cell, Figure, Grid, Role, Row, Tone, numbered, shifted, summed
+from .window import pad_cells
 
 Plane = Sequence[Sequence[float]]
 
-_KEY = {Tone.CROPPED: "cropped by the padding", Tone.OWN_PAD: "added by output_padding"}
+_KEY = {Tone.CROPPED: "cropped by the padding", Tone.OWN_PAD: "added by output_padding", Tone.FILL: "Pad"}
 
 
-def stamps(inputs: Sequence[float], weights: Sequence[float], window: Window) -> Figure:
+def stamps(inputs: Sequence[float], weights: Sequence[float], window: Window, pad: tuple[int, int] = (0, 0)) -> Figure:
     """Along one axis, as a sum on paper: a row for each input cell's stamp, and their total below."""
-    x, w = [Cell(value) for value in inputs], [Cell(value, Tone.WEIGHT) for value in weights]
+    x = pad_cells([Cell(value, Tone.of_class(place)) for place, value in enumerate(inputs)], pad, Tone.FILL)
+    w = [Cell(value, Tone.WEIGHT) for value in weights]
     full = _uncropped(window, len(x))
     columns: list[list[tuple[Cell, Cell, Cell]]] = [[] for _ in range(full)]
     rows: list[tuple[str, Row]] = []
     for j, cell in enumerate(x):
-        cell.tone = Tone.of_class(j)
         stamp = [summed(f"x[{j}]·w[{t}]", [(cell, tap)], cell.tone, Role.WORKING) for t, tap in enumerate(w)]
         for t, part in enumerate(stamp):
             columns[j * window.stride + t * window.dilation].append((cell, w[t], part))
@@ -33,9 +34,13 @@ def stamps(inputs: Sequence[float], weights: Sequence[float], window: Window) ->
         total.sources = [cell for three in column for cell in three]
         if not kept:
             total.tone, total.name = Tone.CROPPED, ""
-        elif place >= full - window.output_padding:
+        elif place >= full - window.end - window.output_padding:
             total.tone = Tone.OWN_PAD
-        y.append(total)
+        if kept or place < full - window.output_padding:  # output_padding only takes back some of the crop
+            y.append(total)
+    if any(pad):  # a question about the new crop hides y, and needs the old one
+        crop = [Cell(" ", Tone.CROPPED) if cell.tone is Tone.CROPPED else None for cell in y]
+        rows.append(("crop", crop))
     heads = numbered(full - window.begin - window.end, window.begin)
     table = Grid.table("stamps", [*rows, RULE, ("y", y)], heads)
     start = max((cell for cell in y if cell.name), key=lambda cell: len(cell.sources))

@@ -134,6 +134,10 @@ def test_padding_is_marked_by_kind_and_the_sum_is_written_out():
     assert "y[0,0] = max(2, 1, 1, 4) = 4" in drawn("pool")
 
 
+def test_padding_that_no_window_reads_is_drawn_too():
+    assert "◇0  2  1  3  1 ◇0" in drawn("conv", size=4, stride=2, conv_pad=1, axes=1)
+
+
 def test_a_sum_over_one_channel_of_several_is_called_a_part():
     shown = drawn("split-grouped")
     assert "part of y[0,0,0]" in shown
