@@ -66,8 +66,11 @@ def _run(folder: Path, graph: onnx.GraphProto, feed: Feed) -> Compiled:
     for kind, names in (("ifm", inputs), ("ofm", outputs)):
         arguments += [f"--{kind}_name={','.join(names)}", f"--{kind}_file={','.join(f'{n}.npy' for n in names)}"]
     if failure := _call(folder, "tosa_reference_model", *arguments):
-        # ERROR_IF is how the specification says that a graph is illegal. Anything else is the reference model's lack.
-        return Compiled(refusal=failure) if "ERROR_IF" in failure else Compiled(not_run=failure)
+        # The specification calls a graph illegal with ERROR_IF, and its result unpredictable with REQUIRE. Anything
+        # else is the reference model's lack.
+        if broken := re.match(r"REQUIRE\(\) fails.*?\) (Op\w+: .*)", failure):
+            return Compiled(refusal=f"its result is unpredictable on this input ({broken[1]})")
+        return Compiled(refusal=failure) if re.search("ERROR_IF|REQUIRE", failure) else Compiled(not_run=failure)
     return Compiled(outputs=[np.load(folder / f"{name}.npy") for name in outputs])
 
 
@@ -82,4 +85,5 @@ def _cause(message: str) -> str:
     """The first error, without its place in a file that is gone, and without the op printed in full."""
     if found := re.search(r'error: (?:"[^"]*": )?(.*)', message):
         return re.sub(r" that was explicitly marked illegal.*|: %\d.*", "", found[1])
-    return " ".join(re.sub(r"\S+\.(cc|cpp|h):\d+", "", message).split())
+    lines = re.sub(r"\S+\.(cc|cpp|h):\d+|\x1b\[[\d;]*m", "", message).strip().splitlines()
+    return " ".join(" ".join(lines[:2]).split())  # the reference model complains of every cell

@@ -148,6 +148,7 @@ def test_what_is_no_target_file(tmp_path):
         ("tosa", "Pad", [4, 4], {"pads": [0, -1, 0, 0]}, ["not crops"]),
         ("tosa", "DepthToSpace", [1, 4, 2, 2], {"blocksize": 2}, []),
         ("tosa", "DepthToSpace", [1, 4, 2, 2], {"blocksize": 2, "mode": "CRD"}, ["mode DCR"]),
+        ("tosa", "Resize", [1, 1, 2, 2], {"sizes": [1, 1, 4, 4]}, ["mode linear"]),
         ("qnn-htp", "Relu", [1, 1, 2, 2, 2, 2], {}, ["tensor rank at most 5"]),
     ],
 )

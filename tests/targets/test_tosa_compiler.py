@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from shelf import saved
 
@@ -24,6 +25,16 @@ def test_a_refusal_and_a_wrong_result_are_found_and_repaired(cli, tmp_path):
         assert cli("fix", path, "--target", "tosa", "-o", out, *options)[0] == 0
         code, said, _ = cli("lint", out, "--target", "tosa", "--compile")
         assert code == 0 and "off the CPU's by 0.00%" in said
+
+
+def test_a_result_that_the_specification_leaves_open_is_a_fault(cli, tmp_path):
+    net = Net(opset=17)
+    x = net.op("Pow", "square", net.op("Tanh", "tanh", net.input("x", [8, 64])), net.constant("two", np.float32(2)))
+    [found] = json.loads(cli("lint", saved(net.model(x), tmp_path), "--target", "tosa", "--compile", "--json")[1])
+    assert (found["at"], found["found"]) == (
+        "square",
+        "its result is unpredictable on this input (OpPow: x is less than 0)",
+    )
 
 
 def test_the_limits_agree_with_it_on_random_convs(cli):
