@@ -1,7 +1,7 @@
 """Nodes that no runtime would accept. A model that has one still opens, but nothing is built on it."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import lru_cache
 
 import onnx
 
@@ -33,14 +33,13 @@ def any_flaw(reader: TrackedGraph, nodes: Sequence[Node]) -> str:
 def _missing_input(node: Node) -> str:
     if (schema := node.schema) is None:
         return "it has no weights" if node.op in ops.CONVS and not node.input(1) else ""
-    for place, name in _required_inputs(schema):
-        if not node.input(place):
-            return f"its input {name} is missing"
-    return "it has too many inputs" if len(node.inputs) > schema.max_input else ""
+    return _missing_from(schema, *map(bool, node.inputs))
 
 
-@cache
-def _required_inputs(schema: onnx.defs.OpSchema) -> list[tuple[int, str]]:
+@lru_cache(maxsize=1024)
+def _missing_from(schema: onnx.defs.OpSchema, *given: bool) -> str:
     optional = onnx.defs.OpSchema.FormalParameterOption.Optional
-    formals = enumerate(schema.inputs[: schema.min_input])
-    return [(place, formal.name) for place, formal in formals if formal.option != optional]
+    for place, formal in enumerate(schema.inputs[: schema.min_input]):
+        if formal.option != optional and not any(given[place : place + 1]):
+            return f"its input {formal.name} is missing"
+    return "it has too many inputs" if len(given) > schema.max_input else ""

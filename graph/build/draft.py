@@ -136,9 +136,8 @@ class Draft:
                     value = self.constant(f"{proto.name}_{key}", array)
                 _set_input(proto, positions[key], value or "")
             elif isinstance(value, list) and {*map(type, cast("list[Any]", value))} == {int}:
-                proto.attribute.add(
-                    name=key, ints=value, type=onnx.AttributeProto.INTS
-                )  # as below, in a fifth of the time
+                # The same as below, in a fifth of the time.
+                proto.attribute.add(name=key, ints=value, type=onnx.AttributeProto.INTS)
             elif value is not None:
                 proto.attribute.append(onnx.helper.make_attribute(key, value))
         names = [self.fresh(f"{proto.name}_out{index if outputs > 1 else ''}") for index in range(outputs)]

@@ -25,6 +25,7 @@ CHUNK = 1 << 24
 _NEWER_TYPE = f"an element type that onnx {onnx.__version__} does not know; upgrade onnx"
 
 _Kind = onnx.AttributeProto
+_NUMBERS = frozenset({_Kind.INT, _Kind.INTS, _Kind.FLOAT, _Kind.FLOATS})
 _PLAIN: dict[int, np.dtype[Any]] = {
     onnx.helper.np_dtype_to_tensor_dtype(dtype): dtype
     for dtype in (np.dtype(f"<{code}") for code in ("f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"))
@@ -154,7 +155,7 @@ def byte_count(tensor: onnx.TensorProto) -> int:
     if tensor.data_type not in ELEMENT_TYPES:
         return _stated_length(tensor) if is_external(tensor) else len(tensor.raw_data)
     bits = _PACKED_BITS.get(tensor.data_type) or 8 * numpy_type(tensor.data_type).itemsize
-    return -(-math.prod(tensor.dims) * bits // 8)
+    return -(-math.prod(tensor.dims[:]) * bits // 8)
 
 
 def _stated_length(tensor: onnx.TensorProto) -> int:
@@ -222,7 +223,9 @@ def _node_tensors(nodes: Iterable[onnx.NodeProto], constants: bool) -> Iterator[
 
 def _attribute_tensors(attributes: Iterable[onnx.AttributeProto], constants: bool) -> Iterator[onnx.TensorProto]:
     for attribute in attributes:
-        if (kind := attribute.type) in (_Kind.TENSOR, _Kind.TENSORS):
+        if (kind := attribute.type) in _NUMBERS:
+            continue
+        if kind in (_Kind.TENSOR, _Kind.TENSORS):
             held = [attribute.t] if attribute.HasField("t") else attribute.tensors
             yield from (tensor for tensor in held if constants or is_external(tensor))
         elif kind in (_Kind.SPARSE_TENSOR, _Kind.SPARSE_TENSORS):

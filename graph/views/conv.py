@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
@@ -13,6 +12,7 @@ from ..errors import Undecided
 from ..ir import ops
 from ..ir.convs import CHANNEL_AXIS, PADDED_CONVS, conv_input, conv_roles, padding_of, spelling_of
 from ..ir.parts import Node
+from ..lazy import cached_property
 from .fill import Fill, fill_in
 
 _WINDOW_ATTRIBUTES = {

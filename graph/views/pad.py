@@ -6,7 +6,6 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from ...maths.solving import every_case
@@ -18,6 +17,7 @@ from ..build.draft import Draft
 from ..errors import Undecided
 from ..ir import ops
 from ..ir.parts import Node
+from ..lazy import cached_property
 from . import sampling
 from .conv import Conv
 from .fill import Fill, fill_after, pad_fill

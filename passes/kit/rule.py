@@ -6,7 +6,6 @@ import inspect
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
 from typing import Literal
 
 from ...graph.analysis.verify_node import any_flaw, first_flaw
@@ -14,6 +13,7 @@ from ...graph.build.draft import Draft
 from ...graph.errors import Undecided, UnreadableWeight
 from ...graph.ir.edit import Edit
 from ...graph.ir.parts import Node, Tensor
+from ...graph.lazy import cached_property
 from ...maths.law import Law
 from .notes import Condition
 from .site import Site, Unmet
