@@ -389,3 +389,14 @@ async def test_a_slow_hand_edit_is_made_once_however_often_enter_is_pressed(usin
         release.set()
         await user.wait()
         assert user.workspace.snapshot.position == 1
+
+
+async def test_the_first_screenful_has_the_given_sizes(using, tmp_path, monkeypatch):
+    glimpses = []
+    monkeypatch.setattr("graphedit.tui.state.driver.Driver.glimpse", lambda _, content: glimpses.append(content))
+    net = Net()
+    x = net.input("x", [1, 1, "H", "W"])
+    for index in range(500):
+        x = net.op("Relu", f"relu{index}", x)
+    async with using(editor(saved(net.model(x), tmp_path), shapes={"x": (1, 1, 7, 9)})):
+        assert "1×1×7×9" in glimpses[0].picture.box("x").label
