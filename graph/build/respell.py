@@ -39,6 +39,9 @@ _NEW_VALUES = {("Pad", "wrap"): 19, ("Resize", "half_pixel_symmetric"): 19} | {
 }
 """The first opset that allows a value of an attribute, which no schema says."""
 
+_ALWAYS_FROM_THE_BACK = ("OneHot", "TopK", "LpNormalization")
+"""The other ops take a negative axis only from opset 11."""
+
 _OTHER_NAME = {"value": "constant_value", "constant_value": "value", "k": "K", "K": "k"}
 """Of Pad's and TopK's settings, as an attribute and as an input."""
 
@@ -67,6 +70,8 @@ class Respelling:
             if version < node.scope.opset():
                 raise
             return self._by_onnx()  # it knows what took the place of an op that was dropped
+        if self._falls_below(11) and node.op not in _ALWAYS_FROM_THE_BACK:
+            self._count_axes_from_the_front()
         return [*self._before, self._proto, *self._after]
 
     def _crosses(self, opset: int) -> bool:
@@ -98,6 +103,27 @@ class Respelling:
             raise Undecided("it has fewer outputs in that opset")
         if missing := {name for name, each in new.attributes.items() if each.required} - set(self._attributes):
             raise Undecided(f"that opset wants its {min(missing)}")
+
+    def _count_axes_from_the_front(self) -> None:
+        def from_the_front(axes: list[int]) -> list[int]:
+            if min(axes, default=0) >= 0:
+                return axes
+            if (rank := self._operands[0].rank) is None:
+                raise Undecided("that opset has no negative axes, and the rank of its input is not known")
+            rank += len(axes) if self._node.op == "Unsqueeze" else 0
+            return [axis + rank if axis < 0 else axis for axis in axes]
+
+        for attribute in self._proto.attribute:
+            if attribute.name == "axis" and attribute.i < 0:
+                (attribute.i,) = from_the_front([attribute.i])
+            elif attribute.name == "axes":
+                axes = from_the_front(attribute.ints[:])
+                # The first Squeeze and Unsqueeze are only inferred rightly with their axes in order.
+                attribute.ints[:] = axes if self._node.op == "Slice" else sorted(axes)
+        if self._node.op == "Slice" and self._proto.input[3:4] not in ([], [""]):
+            given = self._operands[3]
+            if given.source == Source.CONSTANT and given.value is not None and (given.value < 0).any():
+                self._set_input(3, np.array(from_the_front(given.value.tolist()), numpy_type(given.dtype)))
 
     def _as_attribute(self, name: str, position: int, schema: onnx.defs.OpSchema) -> None:
         if (wanted := schema.attributes.get(name) or schema.attributes.get(_OTHER_NAME.get(name, ""))) is None:
@@ -228,12 +254,18 @@ class Respelling:
             self._drop("seed")
         return True
 
+    def mod(self) -> bool:
+        is_float = bool(dtype := self._operands[0].dtype) and numpy_type(dtype).kind not in "iu"
+        if self._falls_below(28) and is_float and not self._node.attribute("fmod"):
+            raise Undecided("that opset has no remainder of floats with the divisor's sign")
+        return True
+
     def split(self) -> bool:
         node, parts = self._node, len(self._node.outputs)
         if self._falls_below(18) and not node.input(1):
             self._drop("num_outputs")
             shape = self._operands[0].shape
-            if not shape or not isinstance(size := shape[node.attribute("axis", 0)], int):
+            if not shape or not isinstance(size := shape[int(node.attribute("axis", 0))], int):
                 raise Undecided("its last part may be shorter, and the size is only known at run time")
             if size % parts:
                 each = -(-size // parts)
@@ -267,6 +299,7 @@ _SPECIAL: dict[str, Callable[[Respelling], bool]] = {
     **dict.fromkeys(("Softmax", "LogSoftmax", "Hardmax"), Respelling.softmax),
     "Constant": Respelling.constant,
     "Dropout": Respelling.dropout,
+    "Mod": Respelling.mod,
     "Resize": Respelling.resize,
     "Split": Respelling.split,
     "Reshape": Respelling.reshape,
@@ -279,5 +312,6 @@ def _is_default(attribute: onnx.AttributeProto, schema: onnx.defs.OpSchema) -> b
     value = helper.get_attribute_value(attribute)
     if attribute.name == "dilations":  # a schema cannot state a default for each axis
         return set(value) <= {1}
-    known = schema.attributes.get(attribute.name)
-    return bool(known and known.default_value.type) and value == helper.get_attribute_value(known.default_value)
+    if (known := schema.attributes.get(attribute.name)) is None:
+        return False
+    return bool(known.default_value.type) and value == helper.get_attribute_value(known.default_value)

@@ -16,6 +16,7 @@ from ..ir.edit import Edit
 from ..ir.model import with_bodies
 from ..ir.parts import Entry, Field, Tensor
 from .base import Effect, HandEdit, after_all, asking, declaration, listed, stored_shapes
+from .dead_branches import without_invalid_branches
 from .partners import Sizes, partner_sizes, written_sizes
 
 
@@ -114,13 +115,21 @@ class SetInputShape(InterfaceEdit):
     def widened(self, facts: Facts, is_valid: Callable[[Edit], bool]) -> Edit | None:
         wished = {(entry := self._entry(facts)): self._sizes()}
         others = {other: written_sizes(other) for other in facts.model.inputs() if other is not entry}
-        found = partner_sizes(written_sizes(entry), wished[entry], others, lambda p: is_valid(resized(wished | p)))
-        return resized(wished | found) if found else None
+
+        def along_with(partners: Mapping[Entry, Sizes]) -> Edit:
+            return without_invalid_branches(facts, resized({**wished, **partners}))
+
+        if (alone := along_with({})).old_nodes and is_valid(alone):
+            return alone
+        found = partner_sizes(written_sizes(entry), wished[entry], others, lambda each: is_valid(along_with(each)))
+        return along_with(found) if found else None
 
     def also(self, edit: Edit) -> str:
         inputs = (part for part in edit.added if isinstance(part, Entry) and part.field == "input")
         partners = [entry for entry in inputs if entry.scope.parent is None and entry.name != self.input]
-        return ", ".join(f"{e.name} follows as {shape_text(declared(e.proto.type).shape)}" for e in partners)
+        clauses = [f"{e.name} follows as {shape_text(declared(e.proto.type).shape)}" for e in partners]
+        clauses += [f"the If {node.label} becomes the branch that it takes" for node in edit.old_nodes if node.bodies]
+        return ", ".join(clauses)
 
     def _entry(self, facts: Facts) -> Entry:
         entry = facts.model.main.entry("input", self.input)

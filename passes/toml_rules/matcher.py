@@ -157,7 +157,8 @@ class Chain:
 
     def _pool(self, node: Node) -> Iterator[Window]:
         site = self.site
-        self._need_plain(not any(map(site.is_read, node.outputs[1:])), "no indices are read", f"{node.label}'s are")
+        has_indices = any(map(site.is_read, node.outputs[1:]))
+        self._need_plain(not has_indices, "no indices are read", f"the indices of {node.label} are read")
         written = written_windows(site.operands(node))
         for axis, (window, size) in enumerate(zip(written, self._sizes(node.inputs[0]), strict=True), -self.rank):
             if window.dilation > 1 and node.attribute("auto_pad", "").startswith("SAME"):

@@ -36,12 +36,10 @@ from ...passes.kit.site import Site
 from .tolerance import tolerance
 from .trial import Feed, Noise, Trial, Upstream
 from .weights import random_weights
-from .whole import network_feeds
+from .whole import LONG_INPUT, network_feeds
 
 LARGEST_INPUT = 1 << 26
 """Cells."""
-LONG_INPUT = 1 << 21
-"""Cells of one that is made long enough for a Slice to cut it."""
 
 SMALL_UPSTREAM = 4 << 20
 """Bytes of weights. More are run for each step only where there is no other way to feed it."""

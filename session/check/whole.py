@@ -1,5 +1,6 @@
 """The trial that compares two whole models."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ import onnx
 from google.protobuf.message import EncodeError
 
 from ...graph.analysis.facts import Facts
-from ...graph.analysis.sizes import numpy_type
+from ...graph.analysis.sizes import Fact, numpy_type
 from ...graph.build.cut import erase_declared_shapes
 from ...graph.errors import Undecided
 from ...graph.io import external
@@ -16,7 +17,7 @@ from ...graph.ir.model import Model, all_nodes
 from ...graph.ir.ops import RANDOM
 from ...graph.ir.parts import Node, Tensor
 from ...graph.limits import LARGEST_FILE
-from ...graph.views.trial_sizes import NETWORK_SIZE, assignments, conv_needs
+from ...graph.views.trial_sizes import NETWORK_SIZE, as_shown, assignments, conv_needs, past_slices
 from .noise import FixedNoise
 from .tolerance import tolerance
 from .trial import Feed, Noise, Trial
@@ -28,6 +29,11 @@ LARGE_MODEL, HEAVY_MODEL = 256 << 10, 32 << 20
 """Bytes."""
 
 MOST_SETTINGS = 8
+
+LONG_INPUT = 1 << 21
+"""Cells of one that is made long enough for a Slice to cut it."""
+LONGEST_AXIS = 1 << 12
+"""Of such an input to a whole model, in which attention may square it."""
 
 
 def interface(model: Model) -> tuple[list[str], list[str]]:
@@ -52,7 +58,27 @@ def trial_between(first: Facts, second: Model) -> Trial:
     allowed = replace(
         tolerance(first, nodes), slack=SLACK ** sum(len(before) > size for size in (LARGE_MODEL, HEAVY_MODEL))
     )
-    return Trial(before, runnable(second, prepare), outputs, feeds, allowed, is_costly=len(before) > LARGE_MODEL)
+    is_costly = len(before) > LARGE_MODEL
+    edges = [] if is_costly else _long_feeds(first, Facts(second), feeds[0])
+    return Trial(before, runnable(second, prepare), outputs, feeds, allowed, edge_feeds=edges, is_costly=is_costly)
+
+
+def _long_feeds(first: Facts, second: Facts, usual: Feed) -> list[Feed]:
+    """Inputs so long that the Slices of either model cut them."""
+    noise = {name: given for name, given in usual.items() if isinstance(given, Noise)}
+    feeds: list[Feed] = []
+    for facts in (first, second):
+        main = facts.model.main
+        inputs = {name: facts[Tensor(main, name)] for name in noise}
+        sizes = as_shown(inputs, {name: Fact(shape=given.shape) for name, given in noise.items()})
+        longer = past_slices(sizes, facts, main.in_file_order())
+        shapes = {name: fact.at(longer).static or noise[name].shape for name, fact in inputs.items()}
+        feed: Feed = {name: replace(given, shape=shapes[name]) for name, given in noise.items()}
+        is_affordable = all(max(s, default=0) <= LONGEST_AXIS and math.prod(s) <= LONG_INPUT for s in shapes.values())
+        is_taken = all(first[Tensor(first.model.main, name)].admits(shape) for name, shape in shapes.items())
+        if longer != sizes and is_affordable and is_taken and feed not in feeds:
+            feeds.append(feed)
+    return feeds
 
 
 def _from_sigmoid(model: Model) -> set[str]:

@@ -13,6 +13,7 @@ from graphedit.graph.build import respell
 from graphedit.graph.io.files import load
 from graphedit.graph.ir.assemble import assemble
 from graphedit.graph.manual_edits.conversions import MakeStatic, SetOpset
+from graphedit.graph.manual_edits.interface import SetInputShape
 from graphedit.session.recipe import read_recipe, recipe_text, replay
 from graphedit.session.session import Session
 
@@ -89,6 +90,14 @@ SPELLINGS = {
     ),
     "a mask that nothing reads": (text(9, "y, mask = Dropout <ratio = 0.5> (x)"), 13),
     "dropout outside training": (text(13, "y, mask = Dropout (x, r, t)", weights="float r = {0.5}, bool t = {0}"), 9),
+    "negative axes": (
+        text(11, "u = Unsqueeze <axes = [-1, 0]> (x)  s = Squeeze <axes = [-1, 0]> (u)  y = Concat <axis = -3> (s, x)"),
+        9,
+    ),
+    "negative axes as an input": (
+        text(13, "y = Slice (x, b, e, a)", weights="int64[1] b = {1}, int64[1] e = {3}, int64[1] a = {-2}"),
+        10,
+    ),
     "resize without a roi": (text(13, 'y = Resize (x, "", s)', weights="float[4] s = {1,1,2,2}"), 11),
     "upsample": (text(9, "y = Upsample (x, s)", weights="float[4] s = {1,1,2,2}"), 13),
     "clip's bounds": (text(9, "y = Clip <min = 0.0> (x)"), 13),
@@ -150,6 +159,8 @@ def test_a_newer_opset_brings_its_ir_version(saved, worker):
         (text(13, "y = ReduceSum (x, a)", X + ", int64[1] a"), 11, "only known at run time"),
         (text(19, 'y = Pad <mode = "wrap"> (x, p)', weights="int64[8] p = {0,0,1,1,0,0,1,1}"), 17, "no mode wrap"),
         (text(9, "d, mask = Dropout (x)  y = Mul (d, mask)"), 13, "its mask is read"),
+        (text(11, "u = my.Unknown (x)  y = ReduceSum <axes = [-1]> (u)"), 10, "no negative axes"),
+        (text(28, "y = Mod (x, x)"), 13, "no remainder of floats"),
         (text(14, "y = Trilu (x)"), 13, "no such op"),
         (text(14, "y = Add (x, x)", "int8[1,1,1,2] x", "int8[1,1,1,2] y"), 13, "int8"),
         (text(13, "y = Relu (x)"), 99, "give one from 7"),
@@ -200,6 +211,20 @@ def test_static_leaves_no_shape(name, saved, worker):
     assert not oracle.nodes(result, "Shape", "If")
     assert dims(result.graph.input[0]) == [3, 4]
     assert all(dims(result.graph.output[0]))
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_set_input_drops_only_a_branch_that_no_longer_fits(rows, saved, worker, tmp_path):
+    model = text(13, TORCH_SQUEEZE, "float[n,4] x", "float[] y", "int64 zero = {0}, int64 one = {1}")
+    session = Session(load(saved(model)), worker=worker)
+    original = assemble(session.model)
+    session.edit_by_hand(SetInputShape("x", f"{rows}, 4"))
+    onnx.checker.check_model(result := assemble(session.model), full_check=True)
+    feed = oracle.random_feed(result, {})
+    np.testing.assert_array_equal(oracle.runner(result)(feed)[0], oracle.runner(model)(feed)[0])
+    assert len(oracle.nodes(result, "If")) == (rows == 1)
+    session.history.jump(0)
+    assert assemble(session.model) == original
 
 
 def test_an_old_opset_has_no_constant_node_for_integers(saved, worker):

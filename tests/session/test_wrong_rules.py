@@ -355,6 +355,12 @@ def test_a_rule_that_is_wrong_on_integers_masks_or_edge_sizes_differs(name, work
     assert (found.outcome, "but not the result" in found.detail) == (Outcome.DIFFERS, False), found
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_whole_model_gets_an_input_that_its_slice_cuts(order, worker):
+    signature, *sides = WRONG_BEYOND_IMAGES["a Slice taken to keep everything"]
+    assert whole_verdict(*(parsed(signature, side) for side in sides[::order]), worker).outcome == Outcome.DIFFERS
+
+
 @pytest.mark.parametrize("name", ["a Clip at 255 taken for a Relu", "a zero Pad folded into a MaxPool"])
 def test_a_large_whole_model_is_held_to_the_same(name, worker):
     CONSTANTS["wide"] = RANDOM.normal(size=(2048, C, 3, 3)).astype(F)
