@@ -144,6 +144,8 @@ class _Search:
     blocks: Blocks
     states: dict[str, _State | None] = field(default_factory=dict[str, _State | None])
     channel_axis: dict[Node, int | None] = field(default_factory=dict[Node, int | None])
+    going: set[str] = field(default_factory=set[str])
+    """The tensors whose blocked form will no longer exist."""
 
     def around(self, conv: Node) -> Pair | None:
         reader, source = self.reader, self.blocks.source
@@ -194,9 +196,11 @@ class _Search:
                 found += self._include(producer, inside)
         inside[node] = None
         state = self.states[node.outputs[0]]
-        # A DynamicQuantizeLinear also gives its scale to others, so it cannot be left behind for them.
-        binding = (state and state.convolved) or node.op == "DynamicQuantizeLinear"
-        return found + list(data_outputs(node)) if binding else found
+        # A DynamicQuantizeLinear also gives its scale to others, so neither it nor what reads it can be left behind.
+        if (state and state.convolved) or node.op == "DynamicQuantizeLinear" or self.going & {*node.inputs}:
+            self.going.update(data_outputs(node))
+            found += data_outputs(node)
+        return found
 
     def _state(self, name: str, depth: int = 0) -> _State | None:
         if name not in self.states:
