@@ -6,6 +6,7 @@ import hashlib
 import importlib
 import json
 import os
+import re
 from collections import Counter, defaultdict
 from functools import cache, partial
 from pathlib import Path
@@ -133,7 +134,7 @@ class Campaign:
         return digest(mutant.source, source_of(killer) or killer or self.everything)
 
     def _tests_for(self, mutant):
-        """Its last killer first. Then by the chance of a kill for the time, and test functions take turns."""
+        """Its last killer first. Then by the chance of a kill for the time, and the seeds of a test wait their turn."""
         file, function = name_of(mutant.path), mutant.key.partition(":")[0]
         near = set().union(*(self.reaching[file, line] for line in mutant.lines or [None]))
         names = {name for name in self.tests if not self.baselines[name]["failed"]}
@@ -149,7 +150,7 @@ class Campaign:
         cost = {name: self.baselines[name]["seconds"] / chance(name) for name in names}
         spent, turn, last = Counter(), {}, self.results.get(mutant.key, {}).get("by")
         for name in sorted(names, key=lambda name: (cost[name], name)):
-            spent[family := name.partition("[")[0]] += cost[name]
+            spent[family := re.sub(r"\[\d+]$", "", name)] += cost[name]
             turn[name] = spent[family]
         return [self.tests[name] for name in sorted(turn, key=lambda name: (name != last, turn[name]))]
 

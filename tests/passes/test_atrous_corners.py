@@ -202,6 +202,18 @@ INSIDE = {
     "a shortcut that is off on one side": lambda n: in_2d(
         n, lambda x: n.Add(x, image_conv(n, x)), [(0, 2), (0, 0)], [(0, 0), (0, 0)]
     ),
+    "a reshape to a run-time shape": Corner(lambda n: n.Reshape(conv(n, blocked(n)), n.x(3, dtype=7)), runs=False),
+    "a conv of something else is added": after(lambda n, y: n.Add(y, conv(n, n.x(4, 2, 4)))),
+    "the cells of a range are read outside": lambda n: (
+        undone(n, conv(n, ranged(n, blocked(n)))),
+        n.Identity("dynamicquantizelinear3:0"),
+    ),
+    "the scale of a range is read outside": lambda n: (
+        undone(n, ranged(n, conv(n, blocked(n)))),
+        n.Neg("dynamicquantizelinear4:1"),
+    ),
+    "the second conv has a stride": lambda n: undone(n, conv(n, conv(n, blocked(n)), strides=[2]), 2),
+    "both convs have strides": lambda n: undone(n, conv(n, conv(n, blocked(n), strides=[2]), strides=[3]), 1),
     "two convs": lambda n: undone(n, conv(n, conv(n, blocked(n)))),
 }
 
@@ -223,6 +235,8 @@ EXITS = {
     "a reshape that joins axes": behind(lambda n, y: n.Reshape(y, [2, 16])),
     "a Transpose whose input's shape is read": behind(lambda n, y: (n.Transpose(y), n.Shape(y))),
     "a crop behind an axis of 1": behind(lambda n, y: n.Transpose(cropped(n, n.Reshape(y, [2, 1, 2, 8]), axes=[3]))),
+    "a run-time start": behind(lambda n, y: n.Slice(y, n.x(1, dtype=7), [END], [2])),
+    "a run-time end": behind(lambda n, y: n.Slice(y, [0], n.x(1, dtype=7), [2])),
     "one image is cropped": lambda n: n.Transpose(cropped(n, undone(n, conv(n, blocked(n, n.x(1, 2, 8)))))),
 }
 
@@ -239,6 +253,16 @@ SIZES = {
     ),
     "the filling is no zero": lambda n: open_sized(
         n, lambda extra: (0, extra), lambda extra: (0, extra), inside=lambda x: conv(n, n.Exp(x))
+    ),
+    "a Pad that crops at odd sizes": lambda n: open_sized(
+        n, lambda extra: (0, n.compute("Sub", 0, extra)), lambda extra: (0, n.compute("Sub", 1, extra)), [2, 1]
+    ),
+    "a run-time batch behind a Pad and a scale": lambda n: undone(
+        n, conv(n, blocked(n, n.Mul(n.w(2, 1), padded(n, shape=["n", 2, 6]))))
+    ),
+    "a run-time batch behind a MatMul": lambda n: undone(n, conv(n, blocked(n, n.MatMul(n.w(2, 2), n.x("n", 2, 8))))),
+    "a block that the first sizes tried do not hold": Corner(
+        lambda n: conv(n, regrouped(n, n.Transpose(n.x("t", 2)), [2, -1, 13], [2, 0, 1], [13, 2, -1])), runs=False
     ),
     "a run-time batch": lambda n: undone(n, conv(n, blocked(n, n.x("n", 2, 8)))),
     "a run-time batch that is not undone": lambda n: conv(n, blocked(n, n.x("n", 2, 8))),

@@ -74,6 +74,16 @@ FOCUS = {
     "phases for two groups": lambda n: n.Conv(
         n.Concat(phase(n, x := n.x(1, 3, 8), 0), phase(n, x, 1), axis=1), n.w(2, 3, 1), group=2
     ),
+    "phases of every other channel": each_phase(
+        lambda n, x, start: n.Slice(x, [0, start], [END, END], [1, 2], [2, 2]), channels=2
+    ),
+    "phases and a crop of the rows": lambda n: n.Conv(
+        n.Concat(*(n.Slice(x, [1, r], [END, END], [2, 3], [1, 2]) for x in [n.x(1, 1, 4, 4)] for r in (0, 1)), axis=1),
+        n.w(2, 2, 1, 1),
+    ),
+    "an op behind the blocks": lambda n: n.Conv(n.Relu(n.SpaceToDepth(n.x(1, 1, 4, 4), blocksize=2)), n.w(2, 4, 1, 1)),
+    "a reshape of data of any rank": Corner(lambda n: conv(n, n.Reshape(n.x(None), [1, 4, 4])), runs=False),
+    "a reshape to a run-time shape": Corner(lambda n: conv(n, n.Reshape(n.x(1, 2, 8), n.x(3, dtype=7))), runs=False),
     "one scale": requantized(np.float32(0.1)),
     "a scale for each channel": requantized(np.float32([0.1, 0.2, 0.3, 0.4])),
     "one block": regrouped([2, 2, 2], [2, 2, 1, 2], [0, 3, 1, 2], [2, 4, 1]),
@@ -127,6 +137,26 @@ def keras_atrous(n, stride=1):
 
 LAYOUT = {
     "four ops switch": lambda n: turn(n, many(n, last(n), 4)),
+    "five ops switch": lambda n: turn(n, many(n, last(n), 5)),
+    "a BatchNormalization keeps its channels": lambda n: turn(n, n.BatchNormalization(last(n), *n.w(4, 3) ** 2)),
+    "one op switches and another cannot": lambda n: (
+        turn(n, n.Neg(y := last(n))),
+        n.MatMul(n.Abs(y), n.w(2, 2)),
+    ),
+    "an op lies before what keeps the layout": lambda n: n.MatMul(n.Neg(last(n)), n.w(2, 2)),
+    "a body keeps the layout": Corner(lambda n: n.MatMul(last(n), n.w(2, 2)), packaging=with_last_node_in_if),
+    "both operands are transposed": lambda n: turn(n, n.Add(last(n), last(n))),
+    "an operand of lower rank is transposed": lambda n: n.Add(last(n), n.Transpose(n.x(2, 1))),
+    "one part of a Split is unread": lambda n: turn(n, n.several_of("Split", 2, last(n), num_outputs=2)[0]),
+    "a Reshape stays": lambda n: (n.Reshape(x := n.x(1, 2, 3), [2, 1, 3]), n.Neg(turn(n, turn(n, x)))),
+    "only Reshapes go": lambda n: turn(n, n.Reshape(n.Reshape(n.x(1, 2, 3), [2, 1, 3]), [1, 2, 3])),
+    "a Transpose moves to where an axis is 1": lambda n: turn(
+        n, n.Neg(n.ReduceMax(n.Transpose(n.x(2, 3, 4), perm=[1, 0, 2]), axes=[1]))
+    ),
+    "no perm and no rank": Corner(lambda n: n.Transpose(n.Transpose(n.x(None))), runs=False),
+    "sizes are transposed": lambda n: n.Transpose(n.Transpose(n.Reshape(n.Shape(n.x("n", 2)), [2, 1]))),
+    "a ConvTranspose in a body": Corner(lambda n: weight(n, op="ConvTranspose"), packaging=with_last_node_in_if),
+    "an Identity in a body": Corner(lambda n: n.Identity(n.Transpose(n.w(2, 3))), packaging=with_last_node_in_if),
     "six ops switch": lambda n: turn(n, many(n, last(n), 6)),
     "five layouts are wanted": lambda n: (
         n.Transpose(n.Transpose(n.Transpose(x := n.x(2, 3, 4)))),

@@ -44,6 +44,9 @@ NO_OPS = {
     "zero minus it": lambda n: n.Neg(n.Sub(f32(0), n.x(2))),
     "divided by one": inner("Div", f32(1)),
     "to the power of one": inner("Pow", f32(1)),
+    "integers plus zero": lambda n: n.Neg(n.Add(n.x(2, dtype=INT64), np.int64(0))),
+    "minus zero": inner("Sub", f32(0)),
+    "flattened and back": lambda n: n.Neg(n.Reshape(n.Flatten(n.x(2, 3, 4)), [2, 3, 4])),
     "one and two": inner("Mul", f32([1, 1, 2])),
     "one, at any rank": Corner(inner("Mul", f32(1), shape=[None]), runs=False),
     "ones, at any rank": Corner(inner("Mul", f32([1, 1]), shape=[None]), runs=False),
@@ -97,6 +100,14 @@ CONSTANTS = {
     "one of two results is unread": lambda n: n.Add(n.x(2), n.Neg(n.several_of("Split", 2, n.w(4), num_outputs=2)[1])),
     "a result that nothing reads": Corner(lambda n: [n.Neg(n.x(2)), n.Neg(n.w(2))][:1], runs=False),
     "the same size": lambda n: n.Add(n.x(1), n.Expand(n.w(1), [35])),
+    "scales that runtimes round differently": Corner(
+        lambda n: n.Resize(n.x(10), "", n.Abs(f32([0.7]))), runs=False
+    ),
+    "axes that runtimes read differently": Corner(lambda n: n.Squeeze(n.x(1, 2), n.Abs(np.int64([]))), runs=False),
+    "one byte more": lambda n: n.Expand(np.uint8([1]), [138]),
+    "a size that cannot be worked out": Corner(lambda n: n.NonZero(n.Gather(n.w(3), [7])), runs=False),
+    "the shape of data that nothing else reads": lambda n: n.Shape(n.x(99)),
+    "a static size in its place": reshaped(lambda size: [size(0), 2, -1]),
     "four bytes more": lambda n: n.Add(n.x(1), n.Expand(n.w(1), [36])),
     "a result whose size only its values tell": lambda n: n.Add(n.x(1, dtype=INT64), n.NonZero(f32([1, 0, 2]))),
     "a weight whose shape is read too": lambda n: (n.Add(n.x(3), n.Neg(w := n.value(n.w(3)))), n.Shape(w)),
@@ -140,6 +151,10 @@ FOLDS = {
     "a shift before a ConvTranspose whose pads follow the size": Corner(
         lambda n: conv(n, n.Add(n.x(1, 2, "t"), f32(1)), "ConvTranspose", output_shape=[9]), runs=False
     ),
+    "a shift before SAME": lambda n: conv(n, n.Add(data(n), f32(1)), auto_pad="SAME_UPPER"),
+    "a Neg of data of any rank": Corner(lambda n: conv(n, n.Neg(n.x(None))), runs=False),
+    "a scale behind a ConvTranspose": lambda n: n.Mul(conv(n, data(n), "ConvTranspose"), f32(2)),
+    "float32 weights that vanish": lambda n: n.Mul(n.Conv(data(n), np.full((2, 2, 1), 1e-30, f32)), f32(1e-30)),
     "between two convs": lambda n: conv(n, n.Mul(conv(n, data(n)), f32(2))),
     "between an activation and a conv": lambda n: conv(n, n.Mul(fused(n, data(n)), f32(2))),
     "between two convs that cannot": lambda n: (y := conv(n, data(n)), n.Neg(n.Mul(y, f32(2)))),
@@ -278,9 +293,9 @@ UNUSED = {
 }
 
 
-def swish(n, dtype):
+def swish(n, dtype, x=None):
     real = helper.tensor_dtype_to_np_dtype(dtype).type
-    return n.Div(n.Mul(x := n.x(4, dtype=dtype), n.Clip(n.Add(x, real(3)), real(0), real(6))), real(6))
+    return n.Div(n.Mul(x := x or n.x(4, dtype=dtype), n.Clip(n.Add(x, real(3)), real(0), real(6))), real(6))
 
 
 CORNERS = {
@@ -294,6 +309,7 @@ CORNERS = {
     passes.merge_duplicates: DUPLICATES,
     passes.remove_unused: UNUSED,
     passes.fuse_hardswish: {
+        "an unknown type": Corner(lambda n: swish(n, TensorProto.FLOAT, n.add("custom:A", n.x(4))), runs=False),
         "halves": lambda n: swish(n, HALF),
         "another idiom": lambda n: n.Div(n.Clip(n.Add(n.x(4), f32(3)), f32(0), f32(6)), f32(6)),
     },

@@ -1,5 +1,8 @@
 """The edges of the rules that apply a law to a conv."""
 
+import numpy as np
+from onnx import TensorProto
+
 from graphedit.passes import catalogue as passes
 from tests.passes.corners import Corner, corners, judged_working
 
@@ -24,7 +27,56 @@ def padded_to_even(n, begin=0, end=0, first=False):
     return n.Pad(x, n.vector([0, 0, begin, 0, 0, end]))
 
 
+def integer_conv(n, x=None, zero=None, **settings):
+    x, zero = x or n.x(1, 2, 6, dtype=TensorProto.INT8), np.int8(3) if zero is None else zero
+    return n.ConvInteger(x, np.ones((2, 2, 3), np.int8), zero, **settings)
+
+
+def filled(n, fill):
+    return n.Pad(n.x(1, 2, 6, dtype=TensorProto.INT8), [0, 0, 1, 0, 0, 1], fill)
+
+
+def padded_by_one_either_way(n):
+    size = n.size(x := n.x(1, 2, "t"), 2)
+    one = n.compute("Add", n.compute("Mod", size, 2), n.compute("Mod", n.compute("Add", size, 1), 2))
+    return n.Pad(x, n.vector([0, 0, one, 0, 0, 0]))
+
+
+def by_channel(n):
+    scale, zero = np.float32(0.1), np.uint8(9)
+    weights = n.random.integers(0, 20, (4, 2, 1), np.uint8), np.float32([1, 2, 3, 4]) / 99, np.uint8([7] * 4)
+    return n.QLinearConv(n.x(1, 4, 3, dtype=TensorProto.UINT8), scale, zero, *weights, np.float32(1), zero, group=2)
+
+
+def sharing_a_zero_point(n):
+    parts = n.several_of("Split", 2, n.x(1, 4, 3, dtype=TensorProto.UINT8), axis=1, num_outputs=2)
+    zero = n.x(dtype=TensorProto.UINT8)
+    return n.Concat(*(n.ConvInteger(part, np.ones((2, 2, 1), np.uint8), zero) for part in parts), axis=1)
+
+
 CORNERS = {
+    passes.dilation_to_batch: {
+        "whole blocks": lambda n: conv(n, n.x(1, 2, 8), dilations=[2]),
+        "run-time sizes at opset 11": Corner(lambda n: conv(n, n.x(1, 2, "t"), dilations=[2]), opset=11),
+        "a fused summand": lambda n: n.add(
+            "com.microsoft:FusedConv",
+            n.x(1, 2, 8),
+            n.w(2, 2, 3),
+            n.w(2),
+            n.x(1, 2, 4),
+            dilations=[2],
+            activation="Relu",
+        ),
+        "unknown input channels": Corner(lambda n: n.Conv(n.x(1, "c", 8), n.x(2, "c", 3), dilations=[2]), runs=False),
+        "unknown output channels": Corner(lambda n: n.Conv(n.x(1, 2, 8), n.x("m", 2, 3), dilations=[2]), runs=False),
+    },
+    passes.split_grouped: {"a scale and a zero point for each channel": by_channel},
+    passes.merge_grouped: {"a run-time zero point that all share": sharing_a_zero_point},
+    passes.merge_branches: {
+        "other pads on sizes that are not known": Corner(
+            lambda n: n.Add(conv(n, x := n.x(None)), conv(n, x, pads=[1, 1])), runs=False
+        ),
+    },
     passes.crop_to_slice: {
         "a run-time beginning": lambda n: n.Pad(x := n.x(1, "t"), n.vector([0, n.size(x, 1), 0, -1])),
         "a run-time end": lambda n: n.Pad(x := n.x(1, "t"), n.vector([0, -1, 0, n.size(x, 1)])),
@@ -56,6 +108,14 @@ CORNERS = {
         "a mirror before a Conv": lambda n: conv(n, padded(n, 1, 1, mode="reflect")),
         "a mirror before a ConvTranspose": lambda n: conv(n, padded(n, 1, 1, mode="reflect"), 3, "ConvTranspose"),
         "more than a ConvTranspose crops": lambda n: conv(n, padded(n, 1, 0), 3, "ConvTranspose", pads=[0, 1]),
+        "a crop on one axis": lambda n: n.Conv(n.pad("pad", n.x(1, 2, 4, 4), [(0, 0), (-1, 1)]), n.w(2, 2, 1, 1)),
+        "data of any rank": Corner(lambda n: conv(n, n.Pad(n.x(None), [0, 0, 1, 0, 0, 1])), runs=False),
+        "a fill of minus the zero point": Corner(lambda n: integer_conv(n, filled(n, np.int8(-3))), runs=False),
+        "a run-time fill": Corner(lambda n: integer_conv(n, filled(n, n.x(dtype=TensorProto.INT8))), runs=False),
+        "a run-time zero point": Corner(
+            lambda n: integer_conv(n, filled(n, np.int8(0)), n.x(dtype=TensorProto.INT8)), runs=False
+        ),
+        "computed amounts that never change": lambda n: conv(n, padded_by_one_either_way(n)),
         "sizes that the user gave": Corner(lambda n: conv(n, padded(n, 1, 2, "t")), shapes={"x": (1, 2, 5)}),
     },
     passes.fuse_pad_mode: {
@@ -63,9 +123,13 @@ CORNERS = {
         "an uneven border": lambda n: conv(n, padded(n, 0, 2, mode="edge")),
     },
     passes.hoist_pad: {
-        "transposed, with output_padding": lambda n: deconv(n, strides=[3], output_padding=[2], pads=[0, 1])
+        "output_shape": lambda n: deconv(n, strides=[2], output_shape=[8]),
+        "one side of one axis": lambda n: n.Conv(n.x(1, 2, 3, 3), n.w(2, 2, 1, 1), pads=[0, 1, 0, 0]),
+        "integers at opset 11": Corner(lambda n: integer_conv(n, pads=[0, 1]), opset=11, runs=False),
+        "transposed, with output_padding": lambda n: deconv(n, strides=[3], output_padding=[2], pads=[0, 1]),
     },
     passes.explicit_pads: {
+        "an empty auto_pad": Corner(lambda n: conv(n, n.x(1, 2, 6), auto_pad=""), runs=False),
         "VALID": lambda n: conv(n, n.x(1, 2, 6), auto_pad="VALID"),
         "transposed": lambda n: deconv(n, strides=[2], auto_pad="SAME_LOWER"),
         "output_shape": lambda n: deconv(n, strides=[2], output_shape=[9]),
