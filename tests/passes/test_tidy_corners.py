@@ -100,9 +100,7 @@ CONSTANTS = {
     "one of two results is unread": lambda n: n.Add(n.x(2), n.Neg(n.several_of("Split", 2, n.w(4), num_outputs=2)[1])),
     "a result that nothing reads": Corner(lambda n: [n.Neg(n.x(2)), n.Neg(n.w(2))][:1], runs=False),
     "the same size": lambda n: n.Add(n.x(1), n.Expand(n.w(1), [35])),
-    "scales that runtimes round differently": Corner(
-        lambda n: n.Resize(n.x(10), "", n.Abs(f32([0.7]))), runs=False
-    ),
+    "scales that runtimes round differently": Corner(lambda n: n.Resize(n.x(10), "", n.Abs(f32([0.7]))), runs=False),
     "axes that runtimes read differently": Corner(lambda n: n.Squeeze(n.x(1, 2), n.Abs(np.int64([]))), runs=False),
     "one byte more": lambda n: n.Expand(np.uint8([1]), [138]),
     "a size that cannot be worked out": Corner(lambda n: n.NonZero(n.Gather(n.w(3), [7])), runs=False),
