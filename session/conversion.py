@@ -16,7 +16,7 @@ from ..graph.build.splice import alone
 from ..graph.errors import InvalidGraph, Undecided, UserError
 from ..graph.ir.edit import Edit
 from ..graph.ir.model import Model, with_bodies
-from ..graph.ir.ops import SIZE_READERS
+from ..graph.ir.ops import RANDOM, SIZE_READERS
 from ..graph.ir.parts import Node, Scope, Tensor
 from ..graph.manual_edits.base import declaration
 from ..graph.manual_edits.conversions import Conversion, MakeStatic, SetOpset
@@ -26,7 +26,7 @@ from ..passes.tidy.fold_constants import fold_constants
 from ..passes.tidy.remove_unused import remove_unused
 from .check.trial import Trial
 from .check.verdict import Outcome, Verdict
-from .check.whole import trial_between
+from .check.whole import runnable, trial_between
 from .check.worker import Worker
 
 ALREADY = {MakeStatic.kind: "The model is static already.", SetOpset.kind: "The model has that opset already."}
@@ -109,7 +109,8 @@ def _static_outputs(facts: Facts) -> Edit:
 def _node_trials(facts: Facts, spellings: dict[Node, Protos], version: int) -> dict[str, Trial]:
     distinct: dict[Hashable, Node] = {}
     for node, protos in spellings.items():
-        if not node.domain and not node.bodies and node.inputs and (node.op in NEW_MEANING or protos != [node.proto]):
+        is_respelled = node.inputs and (node.op in NEW_MEANING or protos != [node.proto])
+        if not node.domain and not node.bodies and (is_respelled or _draws(node)):
             distinct.setdefault((node.form, *((fact.dtype, fact.rank) for fact in facts.operands(node).facts)), node)
     trials: dict[str, Trial] = {}
     for node in distinct.values():
@@ -123,5 +124,19 @@ def _node_trials(facts: Facts, spellings: dict[Node, Protos], version: int) -> d
             graph.output.extend(kept)
         after.opset_import.append(onnx.helper.make_opsetid("", version))
         with suppress(Undecided, InvalidGraph):
-            trials[node.label] = trial_between(Facts(Model(before)), Model(after))
+            trial = trial_between(Facts(Model(before)), Model(after))
+            if _draws(node):  # a trial puts fixed noise in its place, which would hide that it no longer runs
+                trial = replace(trial, before=_giving_its_shape(before), after=_giving_its_shape(after))
+            trials[node.label] = trial
     return trials
+
+
+def _draws(node: Node) -> bool:
+    return node.op in RANDOM and node.op != "Dropout"
+
+
+def _giving_its_shape(proto: onnx.ModelProto) -> bytes:
+    (result,) = proto.graph.output
+    proto.graph.node.add(op_type="Shape", input=[result.name], output=[name := f"the shape of {result.name}"])
+    result.name = name
+    return runnable(Model(proto))

@@ -1,6 +1,7 @@
 """A whole model, written for another opset: node by node, so that names, weights and bodies stay as they are."""
 
 from dataclasses import replace
+from typing import Any, cast
 
 import onnx
 from onnx import helper
@@ -14,9 +15,10 @@ from ..ir.model import Model, function_entry, function_parts, with_bodies
 from ..ir.padded_conv import call_at_opset, function_at_opset
 from ..ir.parts import Entry, Node, Part, Scope
 from ..ir.schemas import find_schema
+from .definitions import definition
 from .names import Names
 from .respell import Protos, Respelling
-from .splice import expanded, in_place_of, parts_after
+from .splice import in_place_of, parts_after
 
 OLDEST = 7
 """onnxruntime runs no older opset, so nothing could check the result."""
@@ -57,9 +59,10 @@ class OpsetChange:
             removed.append(entry)
             added.append(replace(entry, proto=helper.make_opsetid(entry.proto.domain, self._version)))
         for node, protos in spellings.items():
-            added += (
-                [Node(node.scope, (*node.order, 0), *protos, node.bodies)] if node.bodies else parts_after(node, protos)
-            )
+            if node.bodies:
+                added.append(Node(node.scope, (*node.order, 0), protos[0], node.bodies))
+            else:
+                added += parts_after(node, protos)
         return Edit((*removed, *reversed(spellings)), (*added, *self._imports_of_inlined(removed)))
 
     def _imports_of_inlined(self, removed: list[Part]) -> list[Entry]:
@@ -91,7 +94,8 @@ class OpsetChange:
             try:
                 return Respelling(self._facts, node, self._version, self._fresh).nodes()
             except Undecided:
-                if not (node.schema and (node.schema.has_function or node.schema.has_context_dependent_function)):
+                schema = cast(Any, node.schema)  # onnx's stubs lack these two
+                if not (schema and (schema.has_function or schema.has_context_dependent_function)):
                     raise
             return self._by_definition(node)
         except Undecided as unknown:
@@ -100,7 +104,7 @@ class OpsetChange:
     def _by_definition(self, node: Node) -> Protos:
         if any(attribute.ref_attr_name for attribute in node.proto.attribute):
             raise Undecided("each caller of the function sets its attributes")
-        body = Model(expanded(self._facts, node), self._facts.model.folder)
+        body = Model(definition(self._facts, node, Names(self._facts.model).fresh), self._facts.model.folder)
         try:
             body.apply(OpsetChange(Facts(body), self._version).edit())
         except Unconvertible as inner:

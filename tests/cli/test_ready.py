@@ -109,6 +109,14 @@ SPELLINGS = {
     "allowzero": (text(17, "y = Reshape <allowzero = 1> (x, s)", weights="int64[4] s = {1,2,3,-1}"), 13),
     "an op that is new": (text(14, "y = HardSwish (x)"), 11),
     "layer norm": (text(17, "y = LayerNormalization (x, s)", weights="float[6] s = {1,2,3,4,5,6}"), 13),
+    "layer norm over two axes": (
+        text(17, "y, mean, scale = LayerNormalization <axis = 2> (x, s, s)", weights="float[6] s = {1,2,3,4,5,6}"),
+        9,
+    ),
+    "layer norm over many cells": (
+        text(17, "y = LayerNormalization <axis = 1> (x, s)", weights="float[6] s = {1,2,3,4,5,6}"),
+        13,
+    ),
     "a contrib op": (text(11, "g = com.microsoft.Gelu (x)  y = ReduceSum <axes = [1]> (g)"), 17),
     "bodies": (text(11, BRANCHES, X + ", bool c"), 18),
     "a function": (
@@ -177,6 +185,18 @@ def test_a_wrong_conversion_is_caught_even_where_the_model_cannot_run(ending, cl
     model = saved(text(13, f"s = Softmax <axis = 1> (x)  {ending}"))
     code, _, error = cli("apply", model, "--opset", 11, "-o", tmp_path / "out.onnx")
     assert (code, "differs: at s," in error, (tmp_path / "out.onnx").exists()) == (1, True, False)
+
+
+@pytest.mark.parametrize("draw", ["RandomNormalLike (x)", "RandomUniform <shape = [6]> ()"])
+@pytest.mark.parametrize("version", [17, 22])
+def test_a_random_op_is_converted_only_where_onnxruntime_still_runs_it(draw, version, cli, saved, tmp_path):
+    body = f"r = {draw}  y = Add (x, r)"
+    try:
+        runs = bool(oracle.runner(text(version, body)))
+    except Exception:
+        runs = False
+    code, *_ = cli("apply", saved(text(13, body)), "--opset", version, "-o", tmp_path / "out.onnx")
+    assert (code == 0) == runs
 
 
 FLAT = "Flat (a) => (b) { s = Shape (a)  n = ReduceProd (s)  b = Reshape (a, n) }"
