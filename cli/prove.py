@@ -28,6 +28,7 @@ _BRANCHES = "a law is one chain of ops, and this rewrite splits or joins branche
 _CHANNELS = "a law speaks of a spatial axis, and this rewrite regroups channels"
 BEYOND_LAWS = {
     **dict.fromkeys(("split-grouped", "merge-grouped"), _CHANNELS),
+    **dict.fromkeys(("merge-pointwise", "fuse-gemm"), "a law speaks of a spatial axis, and this is matrix algebra"),
     **dict.fromkeys(("merge-branches", "merge-duplicates", "nest-concat", "factor-gate", "fuse-hardswish"), _BRANCHES),
     **dict.fromkeys(
         ("infer-layout", "conv1d-to-conv2d", "expand-pixel-shuffle"), "a law has one axis, and this moves several"

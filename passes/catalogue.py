@@ -31,15 +31,17 @@ from .tidy.factor_gate import factor_gate
 from .tidy.fold_batchnorm import fold_batchnorm
 from .tidy.fold_constants import fold_constants
 from .tidy.fold_scale import fold_scale
+from .tidy.fuse_gemm import fuse_gemm
 from .tidy.fuse_hardswish import fuse_hardswish
 from .tidy.merge_duplicates import merge_duplicates
+from .tidy.merge_pointwise import merge_pointwise
 from .tidy.remove_unused import remove_unused
 from .tidy.sink_scale import sink_scale
 
 RULES = (
     *(fuse_pad, fuse_pad_mode, flatten_atrous, split_grouped, depthwise_to_mul, infer_layout),
     *(fold_batchnorm, fold_scale, fold_constants, remove_unused, explicit_pads),
-    *(fuse_hardswish, sink_scale, factor_gate, merge_duplicates),
+    *(fuse_hardswish, sink_scale, factor_gate, merge_pointwise, fuse_gemm, merge_duplicates),
     *(hoist_pad, merge_grouped, dilation_to_batch),
     *(conv1d_to_conv2d, dilation_to_kernel, split_stride, trim_pads, deconv_to_conv, deconv_to_subpixel),
     *(extend_kernel, nest_concat, crop_to_slice, expand_pixel_shuffle),
@@ -49,7 +51,8 @@ RULES = (
 
 TIDY = (
     *(fuse_pad, remove_unused, flatten_atrous, fold_constants, infer_layout),
-    *(fuse_hardswish, fold_batchnorm, fold_scale, sink_scale, factor_gate, explicit_pads, merge_duplicates),
+    *(fuse_hardswish, fold_batchnorm, fold_scale, sink_scale, factor_gate, merge_pointwise, fuse_gemm),
+    *(explicit_pads, merge_duplicates),
 )
 """The passes that only simplify. `-p tidy` runs them until none matches.
 

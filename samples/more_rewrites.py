@@ -95,6 +95,23 @@ def sink_scale() -> onnx.ModelProto:
     return net.model(x)
 
 
+def merge_pointwise() -> onnx.ModelProto:
+    """A conv whose channels are narrowed at once, and a bottleneck, which is less work as it is."""
+    net, x = _image("merge-pointwise")
+    x = net.op("Relu", "relu", net.conv("narrow", net.conv("wide", x, 4, 8, pads=SAME), 8, 6, (1, 1)))
+    return net.model(net.conv("expand", net.conv("reduce", x, 6, 2, (1, 1)), 2, 6, (1, 1)))
+
+
+def fuse_gemm() -> onnx.ModelProto:
+    """A classifier's last layer, as PaddlePaddle exports it, and a shift that is no bias."""
+    net, x = _image("fuse-gemm")
+    x = net.op("Flatten", "flatten", net.op("GlobalAveragePool", "pool", net.conv("stem", x, 4, 6)))
+    for name, columns, bias in (("hidden", 6, (6,)), ("scores", 3, (2, 1, 3))):
+        product = net.op("MatMul", name, x, net.weight(f"{name}.weight", 6, columns))
+        x = net.op("Add", f"{name}/add", product, net.weight(f"{name}.bias", *bias))
+    return net.model(x)
+
+
 def factor_gate() -> onnx.ModelProto:
     """Two residual squeeze-and-excitation blocks. The product of the second is an output too."""
     net, x = _image("factor-gate")
@@ -238,7 +255,7 @@ BUILDERS: dict[str, Callable[[], onnx.ModelProto]] = {
     builder.__name__.replace("_", "-"): builder
     for builder in (
         *(fold_batchnorm, fold_scale, fold_constants, remove_unused, explicit_pads),
-        *(fuse_hardswish, sink_scale, factor_gate, merge_duplicates),
+        *(fuse_hardswish, sink_scale, factor_gate, merge_pointwise, fuse_gemm, merge_duplicates),
         *(hoist_pad, merge_grouped, dilation_to_batch),
         *(conv1d_to_conv2d, dilation_to_kernel, split_stride, trim_pads, deconv_to_conv, deconv_to_subpixel),
         *(extend_kernel, nest_concat, crop_to_slice, expand_pixel_shuffle),

@@ -32,11 +32,12 @@ def sink_scale(site: Site) -> Build | None:
     """α·x + β → Conv with pads  ⇒  x + β/α → Conv with scaled weights"""
     if (found := _chain(site)) is None:
         return None
-    scale, shift, conv = found
+    scale, shift, convs = found
+    conv = convs[0]
     channels = channel_counts(conv)[0]
     if any(step.obstacle(conv.rank + 2, channels) for step in (scale, shift)):
         return None
-    site.involve(scale.node, shift.node, conv.node)
+    site.involve(scale.node, shift.node, *(each.node for each in convs))
     site.laws.append(SUNK)
     alphas, betas = scale.terms(channels)[0], shift.terms(channels)[1]
     fits = bool(np.all(np.abs(betas) < LARGEST_SHIFT * np.abs(alphas)))
@@ -51,21 +52,30 @@ def sink_scale(site: Site) -> Build | None:
         shifts = (betas / alphas).astype(weight.dtype)
         amount = np.array(shifts[0]) if np.all(shifts == shifts[0]) else shifts.reshape(-1, *[1] * conv.rank)
         shifted = draft.add("Add", shift.node.label, [scale.data, draft.constant(f"{shift.node.label}_shift", amount)])
-        scaled = Linear.of(conv, with_bias=False).preceded_by(alphas, np.zeros(channels)).write_weight(draft, conv)
-        draft.replace(conv.output, draft.copy(conv.node, {0: shifted, 1: scaled})[0])
+        for each in convs:
+            scaled = Linear.of(each, with_bias=False).preceded_by(alphas, np.zeros(channels)).write_weight(draft, each)
+            draft.replace(each.output, draft.copy(each.node, {0: shifted, 1: scaled})[0])
 
     return build
 
 
-def _chain(site: Site) -> tuple[Affine, Affine, Conv] | None:
+def _chain(site: Site) -> tuple[Affine, Affine, list[Conv]] | None:
     """Only where fold-scale cannot take the shift, after which it would take the scale too."""
     added = site.only_reader(site.root.outputs[0], sizes_too=True)
-    last = site.only_reader(added.outputs[0], sizes_too=True) if added and added.op in ("Add", "Sub") else None
-    if added is None or last is None or last.op != "Conv" or added.outputs[0] in last.inputs[1:]:
+    if added is None or added.op not in ("Add", "Sub") or not (convs := _convs_reading(site, added.outputs[0])):
         return None
-    scale, shift, conv = Affine.of(site, site.root), Affine.of(site, added), Conv(site, last)
-    if scale is None or shift is None or shift.scales or conv.is_narrow or float_obstacle(site, conv.operand("weight")):
+    scale, shift = Affine.of(site, site.root), Affine.of(site, added)
+    if scale is None or shift is None or shift.scales:
         return None
-    is_padded = conv.auto_pad.startswith("SAME") or any(last.attribute("pads", ()))
-    broadcasts = site.fact(scale.data).shape is None or site.fact(scale.data).shape != site.fact(conv.data).shape
-    return (scale, shift, conv) if is_padded and not broadcasts and not Idiom.around(site, site.root) else None
+    if any(conv.is_narrow or float_obstacle(site, conv.operand("weight")) for conv in convs):
+        return None
+    is_padded = any(conv.auto_pad.startswith("SAME") or any(conv.node.attribute("pads", ())) for conv in convs)
+    broadcasts = site.fact(scale.data).shape is None or site.fact(scale.data).shape != site.fact(shift.output).shape
+    return (scale, shift, convs) if is_padded and not broadcasts and not Idiom.around(site, site.root) else None
+
+
+def _convs_reading(site: Site, name: str) -> list[Conv]:
+    """Empty if anything else needs the tensor. A stage of a backbone often feeds both the next stage and a head."""
+    readers = site.readers(name)
+    only_convs = all(node.op == "Conv" and node.scope is site.scope and name not in node.inputs[1:] for node in readers)
+    return [Conv(site, node) for node in readers] if only_convs and not site.is_output(name) else []

@@ -76,6 +76,15 @@ def test_a_scale_passes_a_shift_that_pads_hold_back(body, steps, rewrite):
     assert rewrite(sink_scale, between_convs(body, last="Conv <pads = [1,0,1,2]> (r, w)")).steps == steps
 
 
+@pytest.mark.parametrize(("side", "scales"), [("Conv (r, w)", 0), ("Conv (r, w, bias)", 0), ("Relu (r)", 1)])
+def test_a_scale_goes_into_every_conv_that_reads_it(side, scales, rewrite):
+    body = "m = Mul (five, x)  r = Add (m, three)  p = Conv <pads = [0,0,0,1], strides = [1,5]> (r, w)"
+    model = between_convs(
+        f"{body}  bias = ReduceMean <axes = [0,2,3], keepdims = 0> (p)  s = {side}", last="Add (p, s)"
+    )
+    assert census(rewrite(sink_scale, model).model).get("Mul", 0) == scales
+
+
 @pytest.mark.parametrize(
     ("body", "steps"),
     [
