@@ -16,6 +16,7 @@ from onnx import helper, numpy_helper
 from ..analysis.facts import Facts, stored
 from ..analysis.sizes import Array, Source, numpy_type
 from ..errors import Undecided
+from ..ir import ops
 from ..ir.parts import Node
 from ..ir.schemas import find_schema
 from .emit import TO_THE_END
@@ -260,6 +261,21 @@ class Respelling:
             raise Undecided("that opset has no remainder of floats with the divisor's sign")
         return True
 
+    def reduction(self) -> bool:
+        """`noop_with_empty_axes` matters only without axes."""
+        if self._version < self._node.scope.opset() and self._node.input(1) and self._operands[1].count:
+            self._drop("noop_with_empty_axes")
+        return True
+
+    def quantizer(self) -> bool:
+        """Before opset 13 there is one scale, and with one the axis means nothing."""
+        if self._falls_below(13):
+            if self._operands[1].count not in (1, None):
+                raise Undecided("that opset has no scale for each channel")
+            if self._operands[1].count:
+                self._drop("axis")
+        return True
+
     def split(self) -> bool:
         node, parts = self._node, len(self._node.outputs)
         if self._falls_below(18) and not node.input(1):
@@ -297,6 +313,8 @@ class Respelling:
 
 _SPECIAL: dict[str, Callable[[Respelling], bool]] = {
     **dict.fromkeys(("Softmax", "LogSoftmax", "Hardmax"), Respelling.softmax),
+    **dict.fromkeys(ops.REDUCTIONS, Respelling.reduction),
+    **dict.fromkeys(("QuantizeLinear", "DequantizeLinear"), Respelling.quantizer),
     "Constant": Respelling.constant,
     "Dropout": Respelling.dropout,
     "Mod": Respelling.mod,

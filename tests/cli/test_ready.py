@@ -117,6 +117,16 @@ SPELLINGS = {
         text(17, "y = LayerNormalization <axis = 1> (x, s)", weights="float[6] s = {1,2,3,4,5,6}"),
         13,
     ),
+    "a reduction that has axes": (
+        text(18, "y = ReduceMean <noop_with_empty_axes = 1> (x, a)", weights="int64[1] a = {1}"),
+        13,
+    ),
+    "an axis with one scale": (
+        text(
+            13, "q = QuantizeLinear <axis = 0> (x, s)  y = DequantizeLinear <axis = 0> (q, s)", weights="float s = {2}"
+        ),
+        11,
+    ),
     "a contrib op": (text(11, "g = com.microsoft.Gelu (x)  y = ReduceSum <axes = [1]> (g)"), 17),
     "bodies": (text(11, BRANCHES, X + ", bool c"), 18),
     "a function": (
@@ -169,6 +179,7 @@ def test_a_newer_opset_brings_its_ir_version(saved, worker):
         (text(9, "d, mask = Dropout (x)  y = Mul (d, mask)"), 13, "its mask is read"),
         (text(11, "u = my.Unknown (x)  y = ReduceSum <axes = [-1]> (u)"), 10, "no negative axes"),
         (text(28, "y = Mod (x, x)"), 13, "no remainder of floats"),
+        (text(13, "q = QuantizeLinear (x, s)  y = Cast <to = 1> (q)", X + ", float[4] s"), 11, "for each channel"),
         (text(14, "y = Trilu (x)"), 13, "no such op"),
         (text(14, "y = Add (x, x)", "int8[1,1,1,2] x", "int8[1,1,1,2] y"), 13, "int8"),
         (text(13, "y = Relu (x)"), 99, "give one from 7"),
