@@ -17,7 +17,7 @@ class ExampleFacts(Facts):
     """Each run-time size gets its number where it arises, so that those computed from it stay in proportion."""
 
     @staticmethod
-    def fitting(shown: Facts, progress: Callable[[int, int], None]) -> "ExampleFacts":
+    def that_fit(shown: Facts, progress: Callable[[int, int], None]) -> "ExampleFacts":
         first = ExampleFacts(shown, IMAGE_SIZES[0], progress)
         if not (first._misfits and first._has_an_image):
             return first

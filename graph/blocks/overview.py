@@ -59,7 +59,7 @@ class Overview:
         """Count the MACs at example sizes. False if there was no need."""
         if not self.needs_sizes:
             return False
-        self.example = ExampleFacts.fitting(self.facts, progress) if self._has_open_sizes() else None
+        self.example = ExampleFacts.that_fit(self.facts, progress) if self._has_open_sizes() else None
         self.needs_sizes, self._tallies = False, {}
         return True
 
