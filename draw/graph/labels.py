@@ -1,7 +1,7 @@
 """What the box of a node says. Constants are folded into it as lines of text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -34,6 +34,7 @@ _FAMILIES = {
     | ops.REDUCTIONS
     | {f"{kind}Normalization" for kind in ("Batch", "Layer", "Instance", "Group")},
 }
+_LOOK_FURTHER = ops.CONVS | {"Pad", "Constant"}
 
 
 def look_of(operands: Operands, full: bool, letters: str) -> Look:
@@ -54,6 +55,14 @@ def look_of(operands: Operands, full: bool, letters: str) -> Look:
         lines[MOST_LINES - 1 :] = [f"and {len(lines) - MOST_LINES + 1} more"]
     name = tail(node.label, widest - 5) if full or is_conv or node.bodies else ""
     return Look(clipped(title, WIDEST), "conv" if is_conv else _family(node), tuple(lines), name)
+
+
+def likeness(operands: Operands) -> Hashable:
+    """It is equal for nodes that have one look, short of the full one. Layers repeat, so a graph has few."""
+    node = operands.node
+    if node.op in _LOOK_FURTHER or node.domain or node.bodies:
+        return node
+    return node.form, *[None if fact.source == Source.DATA else fact for fact in operands.facts]
 
 
 def type_text(dtype: int) -> str:

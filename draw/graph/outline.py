@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from ...graph.analysis.data_nodes import captured_by, is_folded
@@ -17,8 +18,10 @@ from ...graph.views.layout_names import is_channels_first, layout_letters
 from ..text import clipped, tail
 from .box import Box, Frame, Look
 from .folds import fold_fans, fold_quantizer_pairs
-from .labels import WIDEST, look_of, wire_label
+from .labels import WIDEST, likeness, look_of, wire_label
 from .node_window import NodeWindow
+
+DATA = Source.DATA
 
 WIDE_FAN = 8
 """More parallel branches than this, all alike, are drawn as one."""
@@ -121,26 +124,31 @@ def folded_into(node: Node, facts: Facts) -> set[Node]:
 
 def boxes_for(nodes: Sequence[Node], facts: Facts, letters: Mapping[str, str], full: bool = False) -> list[Box]:
     written = {name for node in nodes for name in node.outputs}
+    looks: dict[Hashable, Look] = {}
     boxes: list[Box] = []
     for node in nodes:
-        known = tuple(_as_drawn(facts, node, name, name in written) for name in node.inputs)
-        wired = [name for name, fact in zip(node.inputs, known, strict=True) if name and fact.source == Source.DATA]
-        captured = [
-            name for name in captured_by(node) if _as_drawn(facts, node, name, name in written).source == Source.DATA
-        ]
-        inputs, outputs = tuple(dict.fromkeys(wired + captured)), tuple(filter(None, node.outputs))
-        numbers = [node.inputs.index(name) for name in inputs if name in wired]
-        ordered = len(inputs) == len(numbers) > 1 and max(numbers) < 10 and node.op not in _ANY_ORDER
+        operands = Operands(node, [_as_drawn(facts, node, name, name in written) for name in node.inputs])
+        wired = [name for name, fact in zip(node.inputs, operands.facts, strict=True) if name and fact.source == DATA]
+        inputs, outputs, sockets = tuple(dict.fromkeys(wired)), tuple(filter(None, node.outputs)), ""
+        if len(inputs) > 1 and node.op not in _ANY_ORDER and max(numbers := [*map(node.inputs.index, inputs)]) < 10:
+            sockets = "".join(map(str, numbers))
+        for name in captured_by(node) if node.bodies else ():
+            if name not in inputs and _as_drawn(facts, node, name, name in written).source == DATA:
+                inputs, sockets = (*inputs, name), ""
+        if (look := looks.get(alike := node if full else likeness(operands))) is None:
+            look = looks[alike] = look_of(operands, full, letters.get(node.input(0), ""))
         label = _label(outputs, node.scope, facts, letters)
-        sockets = "".join(map(str, numbers)) if ordered else ""
-        look = look_of(Operands(node, known), full, letters.get(node.input(0), ""))
         boxes.append(Box((node,), look, inputs, outputs, label, sockets=sockets))
     return boxes
 
 
 def _label(names: Sequence[str], scope: Scope, facts: Facts, letters: Mapping[str, str]) -> str:
-    labels = dict.fromkeys(f"{wire_label(facts[scope.find(name)])} {letters.get(name, '')}".strip() for name in names)
-    return clipped(", ".join(filter(None, labels)), 2 * WIDEST)
+    return _joined(*[f"{wire_label(facts[scope.find(name)])} {letters.get(name, '')}" for name in names])
+
+
+@lru_cache(maxsize=1024)
+def _joined(*labels: str) -> str:
+    return clipped(", ".join(filter(None, dict.fromkeys(map(str.strip, labels)))), 2 * WIDEST)
 
 
 def _as_drawn(facts: Facts, node: Node, name: str, has_box: bool) -> Fact:
@@ -149,8 +157,8 @@ def _as_drawn(facts: Facts, node: Node, name: str, has_box: bool) -> Fact:
         return NOTHING
     fact = facts[tensor := node.scope.find(name)]
     if has_box:
-        return fact if fact.source == Source.DATA else replace(fact, source=Source.DATA)
-    overridable = fact.source == Source.DATA and tensor.scope.entry("initializer", name)
+        return fact if fact.source == DATA else replace(fact, source=DATA)
+    overridable = fact.source == DATA and tensor.scope.entry("initializer", name)
     return replace(fact, source=Source.CONSTANT) if overridable else fact
 
 

@@ -3,6 +3,7 @@
 At most one wire crosses a cut. A use that is too far from its producer for the eye to follow is a named stub instead.
 """
 
+import bisect
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
@@ -92,8 +93,9 @@ def _cuttings(boxes: list[Box], named_later: Container[str]) -> Iterator[Cutting
                 uses[name].append(place)
     reach: defaultdict[str, int] = defaultdict(lambda: -1)
     for name, places in uses.items():
-        limit = made[name] + (NEAR if sum(place > made[name] + FAR for place in places) > 1 else FAR)
-        reach[name] = max((place for place in places if place <= limit), default=made[name])
+        limit = made[name] + (NEAR if len(places) > 1 and places[-2] > made[name] + FAR else FAR)
+        wired_uses = bisect.bisect(places, limit)
+        reach[name] = places[wired_uses - 1] if wired_uses else made[name]
     cuts = list(_cuts(boxes, uses, made, reach))
     start, entry = 0, None
     for end, leaving in cuts:
@@ -101,8 +103,8 @@ def _cuttings(boxes: list[Box], named_later: Container[str]) -> Iterator[Cutting
         pieces: list[Piece] = []
         for place in range(start, end):
             box = boxes[place]
-            if named := tuple(name for name in box.inputs if place > reach[name]):
-                boxes[place] = box._replace(stubs=named)
+            if named := [name for name in box.inputs if place > reach[name]]:
+                boxes[place] = box._replace(stubs=tuple(named))
             wired = [name for name in box.outputs if reach[name] > place]
             afar = [name for name in box.outputs if name in named_later or max(uses[name], default=0) > reach[name]]
             pieces.append(_piece(boxes[place], wired, afar, numbers))
@@ -113,21 +115,26 @@ def _cuttings(boxes: list[Box], named_later: Container[str]) -> Iterator[Cutting
 
 def _piece(box: Box, wired: list[str], afar: list[str], numbers: dict[str, int]) -> Piece:
     """Of its outputs, `wired` leave by wire and `afar` have a stub somewhere. The former are given numbers."""
-    look, notes = box.look, [f"→ {tail(name, STUB_WIDTH)}" for name in afar[:1]]
-    stubs = [f"← {tail(name, STUB_WIDTH)}" for name in box.stubs]
-    if box.frame is Frame.LINE:
-        notes = stubs + notes
-    else:
-        look = look._replace(lines=(*look.lines, *stubs)) if stubs else look
-        if len(afar) > 1:
-            notes.append(f"and {len(afar) - 1} more")
+    look, label, inputs, sockets = box.look, box.label, box.inputs, box.sockets
+    if afar or box.stubs:
+        notes = [f"→ {tail(name, STUB_WIDTH)}" for name in afar[:1]]
+        stubs = [f"← {tail(name, STUB_WIDTH)}" for name in box.stubs]
+        if box.frame is Frame.LINE:
+            notes = stubs + notes
+        else:
+            look = look._replace(lines=(*look.lines, *stubs))
+            if len(afar) > 1:
+                notes.append(f"and {len(afar) - 1} more")
+        label = " ".join(filter(None, [label, *notes]))
+        sockets = "".join(mark for name, mark in zip(inputs, sockets, strict=False) if name not in box.stubs)
+        inputs = [name for name in inputs if name not in box.stubs]
     return Piece(
         look,
-        tuple(numbers[name] for name in box.inputs if name not in box.stubs),
-        tuple(numbers.setdefault(name, len(numbers)) for name in wired),
-        " ".join(filter(None, [box.label, *notes])),
+        tuple(map(numbers.__getitem__, inputs)),
+        tuple([numbers.setdefault(name, len(numbers)) for name in wired]),
+        label,
         box.frame,
-        "".join(mark for name, mark in zip(box.inputs, box.sockets, strict=False) if name not in box.stubs),
+        sockets,
         "".join(str(box.outputs.index(name)) for name in wired) if 1 < len(box.outputs) <= 10 else "",
     )
 
@@ -142,8 +149,9 @@ def _depth_first(boxes: Sequence[Box], pinned: bool = False) -> list[Box]:
     depth: list[int] = []
     for inputs in feeds:
         is_end = pinned and len(depth) in (0, len(boxes) - 1)
-        depth.append((len(boxes) if is_end else 1) + max((depth[index] for index in inputs), default=0))
-    ends = sorted(set(range(len(boxes))).difference(*feeds), key=lambda index: (depth[index], -index))
+        depth.append((len(boxes) if is_end else 1) + max([0, *map(depth.__getitem__, inputs)]))
+    shallow_first = [(each, -index) for index, each in enumerate(depth)].__getitem__
+    ends = sorted(set(range(len(boxes))).difference(*feeds), key=shallow_first)
     order: list[int] = []
     seen: set[int] = set()
     waiting = [(index, False) for index in ends]
@@ -153,7 +161,7 @@ def _depth_first(boxes: Sequence[Box], pinned: bool = False) -> list[Box]:
             order.append(index)
         elif index not in seen:
             seen.add(index)
-            waiting += [(index, True), *((each, False) for each in sorted(feeds[index], key=lambda i: (depth[i], -i)))]
+            waiting += [(index, True), *[(each, False) for each in sorted(feeds[index], key=shallow_first)]]
     # What leads to another end than the deepest goes right behind the box that it branches from.
     main = order.index(ends[-1]) + 1 if ends else 0
     behind = {index: place for place, index in enumerate(order[:main])}

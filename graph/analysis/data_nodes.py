@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 
-from ..ir.parts import Node, Tensor
+from ..ir.parts import Node
 from .facts import Facts
 from .sizes import Source
 
 
 def is_folded(node: Node, facts: Facts) -> bool:
     """Whether it computes only constants and sizes."""
-    return bool(node.outputs) and all(facts[Tensor(node.scope, n)].source != Source.DATA for n in node.outputs if n)
+    for name in node.outputs:
+        if name and facts[node.scope.own(name)].source == Source.DATA:
+            return False
+    return bool(node.outputs)
 
 
 def captured_by(node: Node) -> Iterator[str]:

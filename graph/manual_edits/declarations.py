@@ -1,6 +1,7 @@
 """Keeping the shapes that a file declares true, when an edit changes the real ones."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import onnx
@@ -8,8 +9,8 @@ import onnx
 from ..analysis.facts import Facts
 from ..analysis.sizes import UNKNOWN, Fact, declared
 from ..ir import ops
-from ..ir.parts import Entry, Node, Tensor
-from .base import declaration, readers_of
+from ..ir.parts import Entry, Node, Scope, Tensor
+from .base import declaration
 
 
 def restated(
@@ -26,11 +27,13 @@ def restated(
     results = (Tensor(n.scope, name) for n in recomputed if n.op not in ops.UNARY for name in n.outputs if name)
     ranks_hold = all(pairs[tensor][0].rank == pairs[tensor][1].rank for tensor in moved)
     found: dict[Entry, Entry | None] = {}
-    for tensor in _downstream({*moved, *settings, *(t for t in results if facts[t].static is None)}):
-        fact = facts[tensor]
-        for entry in _declarations(tensor):
-            if tensor in moved or not _follows(declared(entry.proto.type), fact):
-                found[entry] = _in_place_of(entry, fact, ranks_hold)
+    doubted = _downstream({*moved, *settings, *(t for t in results if facts[t].static is None)})
+    for scope, names in doubted.items():
+        stated = {entry.name for field in ("value_info", "output", "input") for entry in scope.entries(field)}
+        for tensor in map(scope.own, sorted(names & stated)):
+            for entry in _declarations(tensor):
+                if tensor in moved or not _follows(declared(entry.proto.type), facts[tensor]):
+                    found[entry] = _in_place_of(entry, facts[tensor], ranks_hold)
     return found
 
 
@@ -38,25 +41,27 @@ def _may_set_sizes(fact: Fact) -> bool:
     return fact.dtype in (onnx.TensorProto.INT32, onnx.TensorProto.INT64)
 
 
-def _downstream(starts: set[Tensor]) -> list[Tensor]:
-    found = sorted(starts, key=lambda tensor: (tensor.scope.path, tensor.name))
-    seen, visited = set(found), set[Node]()
-    for scope, name in found:
-        users = {scope.beside(reader) for reader in readers_of(Tensor(scope, name))}
-        users |= {scope.holder} if scope.holder and scope.is_output(name) else set()
-        for node in sorted(users - visited):
-            found += (fresh := [each for each in _written_by(node) if each not in seen])
-            seen.update(fresh)
-        visited |= users
+def _downstream(starts: set[Tensor]) -> dict[Scope, set[str]]:
+    """By scope. Behind a node with bodies, that is also all that is computed in those."""
+    found: defaultdict[Scope, set[str]] = defaultdict(set)
+    waiting = sorted(starts, key=lambda tensor: tensor.scope.path)
+    visited: set[Node] = set()
+    for scope, name in waiting:
+        found[scope].add(name)
+        holders = [scope.holder] if scope.holder and scope.is_output(name) else []
+        for node in (*map(scope.beside, scope.readers.get(name, ())), *holders):
+            if node not in visited:
+                visited.add(node)
+                waiting += _written_by(node)
     return found
 
 
-def _written_by(node: Node) -> Iterator[Tensor]:
-    """Its outputs, and all that is computed in its bodies."""
-    yield from (Tensor(node.scope, name) for name in node.outputs if name)
+def _written_by(node: Node) -> list[Tensor]:
+    written = [*map(node.scope.own, filter(None, node.outputs))]
     for body in node.bodies:
-        yield from (Tensor(body, entry.name) for entry in body.entries("input"))
-        yield from (tensor for inner in body.in_file_order() for tensor in _written_by(inner))
+        written += [body.own(entry.name) for entry in body.entries("input")]
+        written += [tensor for inner in body.in_file_order() for tensor in _written_by(inner)]
+    return written
 
 
 def _declarations(tensor: Tensor) -> list[Entry]:

@@ -35,13 +35,13 @@ def _is_valid(facts: Facts, wish: HandEdit, edit: Edit) -> bool:
 def _completed(facts: Facts, wish: HandEdit, edit: Edit) -> Edit:
     model = facts.model
     # Knowing every fact beforehand is what tells which ones the edit changes.
-    tensors = [Tensor(scope, name) for scope in model.scopes() for name in scope.names()]
-    before = {tensor: facts[tensor] for tensor in tensors}
+    known = facts.known
+    before = {t: known.get(t) or facts[t] for scope in model.scopes() for t in map(scope.own, scope.names())}
 
     def may_go(node: Node) -> bool:
         """Other data nodes stay, since a rewiring often takes two edits."""
-        known = (before.get(Tensor(node.scope, name)) for name in node.outputs if name)
-        return wish.sweeps_data or all(fact and fact.source == Source.CONSTANT for fact in known)
+        results = (before.get(Tensor(node.scope, name)) for name in node.outputs if name)
+        return wish.sweeps_data or all(fact and fact.source == Source.CONSTANT for fact in results)
 
     unused = left_unused(model, edit.removed, edit.added, may_go)
     with made(facts, edit) as changed:

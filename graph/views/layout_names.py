@@ -1,7 +1,9 @@
 """Naming layouts (NCHW, NHWC). Convs and pools are channels first, and the rest follows from their neighbours."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 
 from ..analysis.operands import Operands, permutation
 from ..analysis.sizes import Fact, Source
@@ -12,6 +14,7 @@ from .conv import axis_names
 from .layout_ops import CARRIERS, data_outputs
 
 CHANNELS_FIRST = ops.CONVS | ops.POOLS
+_TELLING = CHANNELS_FIRST | CARRIERS | {"Squeeze", "Unsqueeze", "Transpose"}
 
 
 def is_channels_first(node: Node) -> bool:
@@ -23,8 +26,10 @@ def layout_letters(
 ) -> dict[str, str]:
     """A letter for each axis of the tensors that these nodes connect to a conv, a pool or a `known` tensor."""
     letters = dict(known or {})
-    links: dict[str, list[tuple[str, tuple[int, ...]]]] = {}
+    links: defaultdict[str, list[tuple[str, tuple[int, ...]]]] = defaultdict(list)
     for node in nodes:
+        if node.op not in _TELLING and node.domain != ops.OUR_DOMAIN:
+            continue
         if not node.outputs or not node.inputs or not 3 <= (rank := fact(node, node.outputs[0]).rank or 0) <= 5:
             continue
         if is_channels_first(node):
@@ -35,21 +40,32 @@ def layout_letters(
             with suppress(Undecided, ZeroDivisionError):
                 gone = Operands(node, [fact(node, name) if name else Fact() for name in node.inputs]).axes(width)
                 if gone:
-                    links.setdefault(wide, []).append((narrow, tuple(a for a in range(width) if a not in gone)))
-        elif node.op == "Transpose" or node.op in CARRIERS:
+                    links[wide].append((narrow, tuple(a for a in range(width) if a not in gone)))
+        else:
             try:
                 perm = permutation(node, rank) if node.op == "Transpose" else tuple(range(rank))
             except Undecided:
                 continue
-            for name in filter(None, node.inputs):
-                if (operand := fact(node, name)).rank == rank and operand.source == Source.DATA:
+            back = _inverse(perm)
+            for name in node.inputs:
+                if name and (operand := fact(node, name)).source == Source.DATA and operand.rank == rank:
                     for output in data_outputs(node):
-                        links.setdefault(name, []).append((output, perm))
-                        links.setdefault(output, []).append((name, tuple(sorted(range(rank), key=perm.__getitem__))))
+                        links[name].append((output, perm))
+                        links[output].append((name, back))
     waiting = list(letters)
     for name in waiting:
         for other, perm in links.get(name, ()):
-            if other not in letters and max(perm, default=0) < len(letters[name]):
-                letters[other] = "".join(letters[name][axis] for axis in perm)
+            if other not in letters and (picked := _picked(letters[name], perm)) is not None:
+                letters[other] = picked
                 waiting.append(other)
     return letters
+
+
+@cache
+def _inverse(perm: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(sorted(range(len(perm)), key=perm.__getitem__))
+
+
+@cache
+def _picked(letters: str, axes: tuple[int, ...]) -> str | None:
+    return "".join(letters[axis] for axis in axes) if max(axes, default=0) < len(letters) else None
