@@ -11,11 +11,13 @@ from shelf import TOUR
 from textual import events
 from textual.geometry import Size
 from textual.keys import key_to_character
+from textual.widgets import Input
 
 from graphedit.samples.catalogue import samples
 from graphedit.teach.exercises.topics import TOPICS
 from graphedit.teach.lesson_file import lesson_titles, open_lesson
 from graphedit.teach.scenes import SCENES
+from graphedit.tui.dialogs.commands import Commands
 from graphedit.tui.dialogs.questions import Ask, Dialog
 from graphedit.tui.screens.editor import Editor, Options
 from graphedit.tui.screens.lesson import LessonScreen
@@ -113,7 +115,9 @@ async def assert_it_answers(user):
         return not app.screen.is_modal and user.is_idle and not any(not task.is_finished for task in app.workers)
 
     def shows_the_menu():
-        press(app, "ctrl+p")  # again and again, since an escape may still be on its way
+        """Again and again: an escape may still be on its way, and so may a dialog that an earlier key has asked for."""
+        is_fresh_menu = isinstance(app.screen, Commands) and not any(field.value for field in app.screen.query(Input))
+        press(app, "escape" if app.screen.is_modal and not is_fresh_menu else "ctrl+p")
         return "Light or dark" in user.text
 
     resize(app, 130, 40)
