@@ -143,6 +143,9 @@ class Session:
             self.start_check()
         return self._preview
 
+    def has_preview(self, match: Match) -> bool:
+        return self._preview is not None and self._preview.match is match
+
     @property
     def check_waits(self) -> bool:
         """Whether the preview's check has not started, and takes too much memory to start just for a look."""

@@ -400,3 +400,11 @@ async def test_the_first_screenful_has_the_given_sizes(using, tmp_path, monkeypa
         x = net.op("Relu", f"relu{index}", x)
     async with using(editor(saved(net.model(x), tmp_path), shapes={"x": (1, 1, 7, 9)})):
         assert "1×1×7×9" in glimpses[0].picture.box("x").label
+
+
+async def test_a_preview_that_lags_behind_the_picture_still_comes(using, monkeypatch):
+    monkeypatch.setattr("graphedit.tui.state.capture.MOMENT", 0)
+    monkeypatch.setattr("graphedit.tui.state.capture.LARGE", 0)
+    async with using(lambda: Editor(TOUR, Options())) as user:
+        await user.press("A", "u")
+        assert "fuse-pad at stem/conv" in user.text

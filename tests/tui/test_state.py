@@ -126,3 +126,29 @@ def test_violations_have_no_count_until_they_have_been_looked_for():
         while state.search_more(no_progress):
             pass
         assert capture(state).violations == violations(session, load_target(target))
+
+
+def test_a_picture_goes_ahead_of_a_long_search(worker, monkeypatch):
+    monkeypatch.setattr("graphedit.tui.state.capture.MOMENT", 0)
+    state = EditorState(Session(load(TOUR), worker=worker))
+    match = state.selection.current(search=True)
+    state.apply(whole_pass=True)
+    state.jump(0)
+    ahead = capture(state, in_a_hurry=True)
+    assert (ahead.is_partial, ahead.selected, ahead.position) == (True, None, 0)
+    assert ahead.graph.picture.find(match.root)
+    state.selection.catch_up(no_progress)
+    after = capture(state, in_a_hurry=True)
+    assert not after.is_partial
+    assert after.selected.root is match.root
+
+
+def test_a_picture_goes_ahead_of_a_large_preview_only_once(worker, monkeypatch):
+    monkeypatch.setattr("graphedit.tui.state.capture.LARGE", 0)
+    state = EditorState(Session(load(TOUR), worker=worker))
+    match = state.selection.current(search=True)
+    ahead = capture(state, in_a_hurry=True)
+    assert (ahead.is_partial, ahead.selected, ahead.tab.title) == (True, match, "Preview")
+    title = capture(state).tab.title
+    assert match.at in title
+    assert capture(state, in_a_hurry=True).tab.title == title

@@ -7,18 +7,31 @@ from ...draw.graph.picture import Mark
 from ...draw.summary import summary
 from ...passes.kit.rule import Match
 from ...session.history import Step
+from ...session.session import Session
 from .editor_state import EditorState
 from .graph_content import Marked
-from .snapshot import Snapshot, StepSummary
+from .snapshot import Snapshot, StepSummary, notice
 from .tab_content import tab_content
 
+MOMENT = 0.01
+"""CPU seconds of searching that a picture waits for."""
+LARGE = 50
+"""Nodes of a match or a step."""
+
+_COMING = notice("Preview", "Working it out…")
 _serials = itertools.count()
 
 
-def capture(state: EditorState) -> Snapshot:
-    state.show_first_match()
+def capture(state: EditorState, in_a_hurry: bool = False) -> Snapshot:
+    """`in_a_hurry` leaves out the selected match if it takes long to find, and its preview if that is large."""
     session, selection = state.session, state.selection
-    match = selection.current()
+    in_a_hurry &= state.tab in ("preview", "node")  # the pane of the taps would lose the keys
+    patience = 0 if len(state.changed) > LARGE else MOMENT  # a large step's picture is long enough in the making
+    match, is_partial = None, in_a_hurry and not selection.catches_up_within(patience)
+    if not is_partial:
+        state.show_first_match()
+        match = selection.current()
+        is_partial = in_a_hurry and state.tab == "preview" and _is_long_to_preview(session, match)
     return Snapshot(
         serial=next(_serials),
         summary=summary(session.model, session.weights),
@@ -34,8 +47,13 @@ def capture(state: EditorState) -> Snapshot:
         target=session.target,
         steps=tuple(map(_summarised, session.history.steps)),
         position=session.history.position,
-        tab=tab_content(state, match),
+        tab=_COMING if is_partial and state.tab == "preview" else tab_content(state, match),
+        is_partial=is_partial,
     )
+
+
+def _is_long_to_preview(session: Session, match: Match | None) -> bool:
+    return match is not None and len(match.site.nodes) > LARGE and not session.has_preview(match)
 
 
 def _marked(state: EditorState, selected: Match | None) -> Iterator[Marked]:

@@ -191,7 +191,12 @@ class Driver:
         """Draw at once, then search on for as long as nothing else is asked."""
         if (state := self._state) is None:
             return
-        snapshot, drawn, unseen = self._draw(state), time.monotonic(), False
+        if (snapshot := self._draw(state, in_a_hurry=True)).is_partial:
+            state.selection.catch_up(self._yield_to_requests)
+            if not self._jobs.empty():
+                return
+            snapshot = self._draw(state)
+        drawn, unseen = time.monotonic(), False
         while self._jobs.empty() and state.search_more(self._yield_to_requests):
             unseen = True
             if time.monotonic() > drawn + REDRAW_AFTER or (snapshot.selected is None and state.selection.current()):
@@ -199,10 +204,10 @@ class Driver:
         if unseen:
             self._draw(state)
 
-    def _draw(self, state: EditorState) -> Snapshot:
+    def _draw(self, state: EditorState, in_a_hurry: bool = False) -> Snapshot:
         from .capture import capture  # the first picture does not wait for the passes
 
-        snapshot = capture(state)
+        snapshot = capture(state, in_a_hurry)
         self._may_go_on.clear()
         self.post(Drawn(snapshot))
         if self._jobs.empty():

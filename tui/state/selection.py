@@ -1,6 +1,7 @@
 """The list of matches on screen, and which one is selected. It lives on the session's thread."""
 
 import itertools
+import time
 from collections.abc import Hashable, Iterator
 
 from ...graph.ir.parts import Node
@@ -10,6 +11,10 @@ from ...session.session import Session
 
 SLICE = 100
 """Sites that are searched at a time, so that a huge model has its first matches at once."""
+
+
+class _TooLong(BaseException):
+    """It unwinds through rules, and a plugin must not catch it."""
 
 
 class Selection:
@@ -53,6 +58,25 @@ class Selection:
         if stale := self.stale:
             self.found(stale[0], SLICE, progress)
         return bool(stale)
+
+    def catch_up(self, progress: Progress) -> None:
+        """Look again where the steps have touched the selected pass."""
+        if self._rule and self._rule in self._session.rules:
+            self.found(self._rule, 0, progress)
+
+    def catches_up_within(self, seconds: float) -> bool:
+        """If not, the sites that it got through stay done."""
+        deadline = time.thread_time() + seconds
+
+        def hurry(done: int, total: int) -> None:
+            if done < total and time.thread_time() >= deadline:
+                raise _TooLong
+
+        try:
+            self.catch_up(hurry)
+        except _TooLong:
+            return False
+        return True
 
     def around(self, key: Hashable) -> Match | None:
         """The match that a node belongs to: in the selected pass if it can."""

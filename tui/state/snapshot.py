@@ -97,6 +97,8 @@ class Snapshot(NamedTuple):
     position: int
     tab: TabContent
     """The one that is open."""
+    is_partial: bool
+    """Whether it has gone ahead of the selected match or its preview, so that another follows."""
 
 
 def notice(title: str, text: str) -> TabContent:
