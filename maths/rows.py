@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from .condition import Condition
+from .symbols import i, k
 from .term import ONE, Term, all_of, ceil_div, maximum, named, term
 from .window import Window
 
@@ -370,3 +371,7 @@ def validity(row: Row) -> list[Condition]:
     for op in ops_of(row):
         found += [*op.requirements, _valid("a cell is left", op.size >= 1, "no cell is left", "A row has a cell.")]
     return found
+
+
+x, w = Data("x", i), Weights("w", k)
+"""What a law starts from."""

@@ -1,6 +1,5 @@
 """The letters that laws, lessons and docs share."""
 
-from .rows import Data, Weights
 from .term import Term, Values, symbol
 from .window import Window
 
@@ -30,8 +29,6 @@ MEANINGS = {
 
 i, o, k, s, d, a, b, f, t = map(symbol, "ioksdabft")
 q0, q1, p0, p1, c0, c1 = map(symbol, ("q₀", "q₁", "p₀", "p₁", "c₀", "c₁"))
-
-x, w = Data("x", i), Weights("w", k)
 
 CONV = Window[Term](k, s, d, q0, q1)
 TRANSPOSED = Window[Term](k, s, d, q0, q1, a, transposed=True)

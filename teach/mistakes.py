@@ -13,7 +13,8 @@ from ..graph.views.conv import Conv
 from ..maths import rows
 from ..maths.condition import Condition
 from ..maths.law import Law
-from ..maths.symbols import CONV, TRANSPOSED, b, d, k, s, w, x
+from ..maths.rows import w, x
+from ..maths.symbols import CONV, TRANSPOSED, b, d, k, s
 from ..maths.term import ONE, symbol
 from ..maths.window import Window
 from ..passes.core.depthwise_to_mul import ONE_TAP, depthwise_to_mul

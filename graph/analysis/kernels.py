@@ -17,7 +17,6 @@ from ..ir import ops
 from ..ir.parts import Node
 from ..limits import check_size
 from .operands import Operands, pad_amounts, permutation, reduced_axes, slice_bounds, sliced, squeezed_axes
-from .runtime_kernel import run_in_onnxruntime
 from .sizes import NOTHING, Array, Fact, numpy_type
 
 Kernel = Callable[[Operands, Sequence[Array]], Any]
@@ -41,6 +40,8 @@ def evaluate(node: Node, inputs: Sequence[Array | None]) -> list[Array]:
     ]
     try:
         if not has_kernel(operands := Operands(node, facts)):
+            from .runtime_kernel import run_in_onnxruntime  # most models never need a second process
+
             return run_in_onnxruntime(node, inputs)
         with np.errstate(all="ignore"):
             result = KERNELS[node.op](operands, arrays)

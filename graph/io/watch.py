@@ -1,6 +1,5 @@
 """Noticing that another program has written a file since we read or wrote it."""
 
-import hashlib
 import os
 import stat
 from collections.abc import Iterable
@@ -79,4 +78,6 @@ def _stamp(path: Path) -> _Stamp | None:
 
 
 def _digest(proto: onnx.ModelProto) -> bytes:
+    import hashlib  # slow to load, and needed only for a save over the file that was opened
+
     return hashlib.sha256(proto.SerializeToString()).digest()

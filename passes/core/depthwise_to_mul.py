@@ -11,7 +11,7 @@ from ...graph.ir.convs import ALL_CONVS
 from ...graph.ir.padded_conv import pad_before
 from ...graph.views.conv import Conv
 from ...graph.views.stored import Stored
-from ...maths import rows, symbols
+from ...maths import rows
 from ...maths.law import Law
 from ...maths.symbols import CONV, q0, q1, s
 from ...maths.term import ONE, symbol
@@ -37,11 +37,11 @@ ACTIVATIONS = {
     "Clip": ("min", "max"),
 }
 
-_one_tap = replace(symbols.w, kernel=ONE)
+_one_tap = replace(rows.w, kernel=ONE)
 ONE_TAP = Law(
     "a Conv of one tap, as a product cell by cell",
-    before=rows.Conv(symbols.x, replace(CONV, kernel=ONE), _one_tap),
-    after=rows.Conv(rows.Slice(rows.Pad(symbols.x, q0, q1), step=s), Window(ONE), _one_tap),
+    before=rows.Conv(rows.x, replace(CONV, kernel=ONE), _one_tap),
+    after=rows.Conv(rows.Slice(rows.Pad(rows.x, q0, q1), step=s), Window(ONE), _one_tap),
 )
 
 

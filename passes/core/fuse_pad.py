@@ -4,8 +4,8 @@ from ...graph.ir.ops import CONVS
 from ...graph.views.pad import Padding
 from ...maths.condition import Condition
 from ...maths.law import Law
-from ...maths.rows import AutoPadded, Conv, Pad
-from ...maths.symbols import CONV, TRANSPOSED, d, f, i, p0, p1, q0, q1, s, w, x
+from ...maths.rows import AutoPadded, Conv, Pad, w, x
+from ...maths.symbols import CONV, TRANSPOSED, d, f, i, p0, p1, q0, q1, s
 from ...maths.term import named
 from ..kit.axes import axis_values, per_axis
 from ..kit.padding import ZERO_FILL, fill_from_zero, need_spatial_border, no_crop, show_notations

@@ -3,8 +3,8 @@ from ...graph.build.draft import Draft
 from ...graph.ir.ops import CONVS
 from ...maths.condition import Condition
 from ...maths.law import Law
-from ...maths.rows import BatchToSpace, Conv, Data, Pad, Slice, SpaceToBatch
-from ...maths.symbols import CONV, d, i, k, q0, q1, s, w, x
+from ...maths.rows import BatchToSpace, Conv, Data, Pad, Slice, SpaceToBatch, w, x
+from ...maths.symbols import CONV, d, i, k, q0, q1, s
 from ...maths.term import ceil_div, named
 from ...maths.window import Window
 from ..kit.axes import per_axis

@@ -5,8 +5,8 @@ from ...graph.build.draft import Draft
 from ...graph.ir.convs import ALL_CONVS, PADDED_CONVS
 from ...graph.ir.padded_conv import spell_out
 from ...maths.law import Law
-from ...maths.rows import Conv, Pad, Slice
-from ...maths.symbols import CONV, TRANSPOSED, a, q0, q1, w, x
+from ...maths.rows import Conv, Pad, Slice, w, x
+from ...maths.symbols import CONV, TRANSPOSED, a, q0, q1
 from ...maths.term import minimum, named
 from ..kit.axes import per_axis
 from ..kit.lowering import involve_unit, need_integer_pad

@@ -3,8 +3,8 @@ from ...graph.build import emit
 from ...graph.build.draft import Draft
 from ...graph.errors import Undecided
 from ...maths.law import Law
-from ...maths.rows import Pad, Slice
-from ...maths.symbols import f, p0, p1, x
+from ...maths.rows import Pad, Slice, x
+from ...maths.symbols import f, p0, p1
 from ...maths.term import maximum, named
 from ..kit.axes import Axes
 from ..kit.maths import law_notes

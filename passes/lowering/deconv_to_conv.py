@@ -2,8 +2,8 @@ from ...graph.build import emit, emit_shuffles
 from ...graph.build.draft import Draft
 from ...graph.views.weights import as_conv
 from ...maths.law import Law
-from ...maths.rows import Conv, Flipped, Spread
-from ...maths.symbols import TRANSPOSED, a, d, e, k, q0, q1, s, w, x
+from ...maths.rows import Conv, Flipped, Spread, w, x
+from ...maths.symbols import TRANSPOSED, a, d, e, k, q0, q1, s
 from ...maths.window import Window
 from ..kit.axes import per_axis
 from ..kit.lowering import involve_unit, need_weights

@@ -10,8 +10,8 @@ from ...graph.build.draft import Draft
 from ...graph.views.stored import Stored
 from ...graph.views.weights import as_conv, regrouped, spaced
 from ...maths.law import Law
-from ...maths.rows import Conv, DepthToSpace, Dilated, Flipped, Phases, Slice
-from ...maths.symbols import TRANSPOSED, a, d, e, q0, q1, s, w, x
+from ...maths.rows import Conv, DepthToSpace, Dilated, Flipped, Phases, Slice, w, x
+from ...maths.symbols import TRANSPOSED, a, d, e, q0, q1, s
 from ...maths.term import ceil_div, maximum, minimum, named, symbol
 from ..kit.axes import per_axis
 from ..kit.lowering import channel_counts, involve_unit, need_weights

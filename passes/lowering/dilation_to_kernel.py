@@ -7,8 +7,8 @@ from ...graph.limits import MOST_COMPUTED
 from ...graph.views.weights import spaced
 from ...maths.condition import Condition
 from ...maths.law import Law
-from ...maths.rows import Conv, Dilated
-from ...maths.symbols import CONV, TRANSPOSED, a, d, e, q0, q1, s, w, x
+from ...maths.rows import Conv, Dilated, w, x
+from ...maths.symbols import CONV, TRANSPOSED, a, d, e, q0, q1, s
 from ...maths.term import named
 from ..kit.axes import per_axis
 from ..kit.lowering import by_axis, need_weights

@@ -5,8 +5,8 @@ from ...graph.ir.ops import CONVS
 from ...graph.views.conv import Conv as ConvView
 from ...graph.views.pad import centred_row, zeros_around
 from ...maths.law import Law
-from ...maths.rows import Conv, Extended
-from ...maths.symbols import CONV, TRANSPOSED, a, d, k, p0, q0, q1, w, x
+from ...maths.rows import Conv, Extended, w, x
+from ...maths.symbols import CONV, TRANSPOSED, a, d, k, p0, q0, q1
 from ...maths.term import Term, ceil_div, maximum, minimum, named
 from ...maths.window import Window
 from ..kit.axes import per_axis

@@ -5,8 +5,8 @@ from ...graph.build.draft import Draft
 from ...graph.ir.convs import ALL_CONVS
 from ...maths.condition import Condition
 from ...maths.law import Law
-from ...maths.rows import Conv, Slice
-from ...maths.symbols import CONV, s, t, w, x
+from ...maths.rows import Conv, Slice, w, x
+from ...maths.symbols import CONV, s, t
 from ...maths.term import named
 from ..kit.axes import per_axis
 from ..kit.lowering import involve_unit, need_no_summand

@@ -3,8 +3,8 @@ from ...graph.build.draft import Draft
 from ...graph.ir.ops import CONVS
 from ...maths.condition import Condition
 from ...maths.law import Law
-from ...maths.rows import Conv, Slice
-from ...maths.symbols import CONV, i, q0, q1, w, x
+from ...maths.rows import Conv, Slice, w, x
+from ...maths.symbols import CONV, i, q0, q1
 from ...maths.term import maximum, named
 from ..kit.axes import per_axis
 from ..kit.lowering import involve_unit

@@ -1,8 +1,8 @@
 from ...graph.ir.ops import CONVS
 from ...maths.condition import Condition
 from ...maths.law import Law
-from ...maths.rows import AutoPadded, Conv
-from ...maths.symbols import CONV, TRANSPOSED, i, o, w, x
+from ...maths.rows import AutoPadded, Conv, w, x
+from ...maths.symbols import CONV, TRANSPOSED, i, o
 from ...maths.term import Term, named
 from ...maths.window import Window
 from ..kit.axes import per_axis

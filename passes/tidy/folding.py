@@ -15,7 +15,8 @@ from ...graph.views.weights import float_obstacle
 from ...maths import rows
 from ...maths.condition import Condition
 from ...maths.law import Law
-from ...maths.symbols import CONV, TRANSPOSED, q0, q1, values_of, w, x
+from ...maths.rows import w, x
+from ...maths.symbols import CONV, TRANSPOSED, q0, q1, values_of
 from ...maths.term import Term, real, symbol
 from ...maths.window import Window
 from ..kit import notes

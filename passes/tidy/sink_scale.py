@@ -8,7 +8,8 @@ from ...graph.views.linear import Linear
 from ...graph.views.weights import float_obstacle
 from ...maths import rows
 from ...maths.law import Law
-from ...maths.symbols import CONV, w, x
+from ...maths.rows import w, x
+from ...maths.symbols import CONV
 from ...maths.term import real, symbol
 from ..kit.lowering import channel_counts
 from ..kit.rule import Build, Purpose, rewrite

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from ...graph.errors import UserError
 from ...maths.law import Law
-from ...maths.rows import Conv, MaxPool, Pad
-from ...maths.symbols import CONV, TRANSPOSED, p0, p1, w, x
+from ...maths.rows import Conv, MaxPool, Pad, w, x
+from ...maths.symbols import CONV, TRANSPOSED, p0, p1
 from ...maths.window import Window
 from ...passes.core.flatten_atrous.laws import FLAT_CONV
 from ...passes.core.fuse_pad import INTO_CONV, INTO_TRANSPOSED

@@ -12,7 +12,8 @@ from graphedit.maths.proof.claim import Claim, valid
 from graphedit.maths.proof.encoding import Encoding, Place, Reading
 from graphedit.maths.proof.search import Search
 from graphedit.maths.proof.solver import Answer, Question
-from graphedit.maths.symbols import CONV, TRANSPOSED, a, b, c0, c1, d, f, k, o, p0, p1, s, t, w, x
+from graphedit.maths.rows import w, x
+from graphedit.maths.symbols import CONV, TRANSPOSED, a, b, c0, c1, d, f, k, o, p0, p1, s, t
 from graphedit.maths.term import symbol
 from graphedit.session.proof.replay import agree, run
 

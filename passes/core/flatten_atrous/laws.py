@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from ....maths.condition import Condition
 from ....maths.law import Law
-from ....maths.rows import BatchToSpace, Conv, Pad, Slice, SpaceToBatch
-from ....maths.symbols import CONV, TRANSPOSED, a, b, c0, c1, d, f, p0, p1, q0, q1, s, w, x
+from ....maths.rows import BatchToSpace, Conv, Pad, Slice, SpaceToBatch, w, x
+from ....maths.symbols import CONV, TRANSPOSED, a, b, c0, c1, d, f, p0, p1, q0, q1, s
 from ....maths.term import Term, named
 from ....maths.window import Window
 from ...kit.padding import no_crop

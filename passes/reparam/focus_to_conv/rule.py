@@ -6,8 +6,8 @@ from ....graph.build.draft import Draft
 from ....graph.ir.ops import CONVS
 from ....graph.views.weights import spaced
 from ....maths.law import Law
-from ....maths.rows import Conv, Dilated, Interleaved, SpaceToDepth
-from ....maths.symbols import CONV, b, d, e, q0, q1, s, w, x
+from ....maths.rows import Conv, Dilated, Interleaved, SpaceToDepth, w, x
+from ....maths.symbols import CONV, b, d, e, q0, q1, s
 from ....maths.term import named
 from ...kit.axes import per_axis
 from ...kit.lowering import by_axis, need_weights
