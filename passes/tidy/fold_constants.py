@@ -19,10 +19,14 @@ from ..kit.rule import EVERY_OP, Build, Purpose, rewrite
 from ..kit.site import Site
 from .no_op import passed_through, round_trip
 
+ANY_CONSTANT_FROM = 9
+"""The first opset in which a Constant takes every type."""
+
 SAME_EVERY_RUN = "What depends only on constants and static sizes is the same on every run, so it can be stored."
 STAYS_QUANTIZED = "A backend knows a quantized weight by its DequantizeLinear, and floats take four times the room."
 NO_LARGER = "A few bytes of ConstantOfShape or Expand can stand for any number of cells."
 NOTHING_TO_DO = "Its readers can read its input in its place."
+ONLY_FLOATS = "Before opset 9 a Constant holds only floats."
 ONE_BRANCH = "The other branch never runs, and this one's nodes compute the same outside the If."
 SAME_SHAPE = "In a Reshape's shape, 0 keeps the size of that axis and −1 takes what is left, whatever the sizes are."
 DISPUTED = "With that setting stored, onnx would infer one shape and onnxruntime compute another."
@@ -65,7 +69,7 @@ def _store(site: Site, results: list[str]) -> Build | None:
         for name in results:
             value = site.constant(name).astype(numpy_type(site.fact(name).dtype))
             # Most tools want a node to write a graph's output, but before opset 9 a Constant holds only floats.
-            if site.is_output(name) and (draft.opset >= 9 or value.dtype.kind == "f"):
+            if site.is_output(name) and (draft.opset >= ANY_CONSTANT_FROM or value.dtype.kind == "f"):
                 draft.replace(name, draft.add("Constant", name, [], value=onnx.numpy_helper.from_array(value)))
             else:
                 draft.replace(name, draft.constant(name, value))
@@ -82,6 +86,9 @@ def _take_branch(site: Site) -> Build | None:
         return None
     site.involve(node)
     site.because(f"its condition is a constant, so it always takes {branch.title}", ONE_BRANCH)
+    weights = (site.facts[branch.find(entry.name)] for entry in branch.entries("initializer"))
+    can_be_nodes = site.opset >= ANY_CONSTANT_FROM or all(numpy_type(each.dtype).kind == "f" for each in weights)
+    site.need("its weights can become Constants", can_be_nodes, f"the opset is {site.opset}", ONLY_FLOATS, quiet=True)
     return lambda draft: draft.substitute(node, in_place_of(node, assemble_body(branch), draft.fresh))
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import pytest
 from onnx import TensorProto
 from oracle import census
@@ -87,3 +88,16 @@ def test_the_file_does_not_grow(way):
         x = net.add("Add", x, net.weight("tied", 40, 40))
         constant = net.add("Transpose", "tied")
     assert refusal(fold_constants, net.finish(net.add("Add", x, constant))).startswith("it would grow by")
+
+
+@pytest.mark.parametrize(("opset", "refusals"), [(8, ["the opset is 8"]), (9, [])])
+def test_a_branch_is_taken_only_where_its_weights_can_be_constants(opset, refusals, rewrite):
+    model = onnx.parser.parse_model(f"""<ir_version: 4, opset_import: ["" : {opset}]>
+        net (float[2,3] x) => (float[3,2] y) <bool yes = {{1}}> {{
+            y = If (yes) <
+                then_branch = a () => (float[3,2] p) <int64[2] shape = {{3, 2}}> {{ p = Reshape (x, shape) }},
+                else_branch = b () => (float[3,2] q) {{ q = Transpose (x) }}
+            >
+        }}""")
+    result = rewrite(fold_constants, model)
+    assert (result.refusals, census(result.model)["If"]) == (refusals, len(refusals))
