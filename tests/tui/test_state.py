@@ -152,3 +152,11 @@ def test_a_picture_goes_ahead_of_a_large_preview_only_once(worker, monkeypatch):
     title = capture(state).tab.title
     assert match.at in title
     assert capture(state, in_a_hurry=True).tab.title == title
+
+
+def test_a_comparison_is_not_hidden_for_a_large_preview(worker, monkeypatch):
+    monkeypatch.setattr("graphedit.tui.state.capture.LARGE", 0)
+    state = EditorState(Session(load(TOUR), worker=worker))
+    state.apply(whole_pass=False)
+    state.comparison.position = 0
+    assert capture(state, in_a_hurry=True).tab.title == state.comparison.title

@@ -25,7 +25,8 @@ _serials = itertools.count()
 def capture(state: EditorState, in_a_hurry: bool = False) -> Snapshot:
     """`in_a_hurry` leaves out the selected match if it takes long to find, and its preview if that is large."""
     session, selection = state.session, state.selection
-    in_a_hurry &= state.tab in ("preview", "node")  # the pane of the taps would lose the keys
+    # The pane of the taps would lose the keys meanwhile, and a result its place in the scroll.
+    in_a_hurry &= state.tab in ("preview", "node") and not state.shows_a_result
     patience = 0 if len(state.changed) > LARGE else MOMENT  # a large step's picture is long enough in the making
     match, is_partial = None, in_a_hurry and not selection.catches_up_within(patience)
     if not is_partial:

@@ -97,9 +97,14 @@ class EditorState:
     def is_forced(self, match: Match | None) -> bool:
         return self.forced is not None and self.forced.match is match
 
+    @property
+    def shows_a_result(self) -> bool:
+        """Whether a comparison, a counterexample or a report stands in place of the preview."""
+        return bool(self.comparison.position is not None or self.forced or self.timing.is_shown or self.lint.reported)
+
     def leave(self) -> None:
         """Out of a comparison or a counterexample, or else out of the body that is drawn."""
-        if self.comparison.position is not None or self.forced or self.timing.is_shown or self.lint.reported:
+        if self.shows_a_result:
             self.end_showing()
         else:
             self.navigation.leave()
