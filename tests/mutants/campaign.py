@@ -138,14 +138,16 @@ class Campaign:
         file, function = name_of(mutant.path), mutant.key.partition(":")[0]
         near = set().union(*(self.reaching[file, line] for line in mutant.lines or [None]))
         names = {name for name in self.tests if not self.baselines[name]["failed"]}
-        if not self._runs_on_import(mutant):
+        if self._runs_on_import(mutant):
+            near = self.reaching[file, None] | {name for name in names if "/test_laws" in name}
+        else:
             clauses = clauses_needed(mutant)
             names = set().union(*(self.reaching[file, clause] for clause in clauses)) if clauses else near
         words = [word for part in Path(file).with_suffix("").parts[-2:] for word in (part, part.replace("_", "-"))]
 
         def chance(name):
             is_own = any(f"test_{word}" in name or f"[{word}" in name for word in words)
-            return (1 + min(self.kills[function, name], 4)) * (16 if is_own else 1) * (4 if name in near else 1)
+            return (1 + min(self.kills[function, name], 4)) * (16 if is_own else 1) * (16 if name in near else 1)
 
         cost = {name: self.baselines[name]["seconds"] / chance(name) for name in names}
         spent, turn, last = Counter(), {}, self.results.get(mutant.key, {}).get("by")

@@ -63,6 +63,18 @@ def open_sized(n, pads, crops, blocks=(2,), inside=None, tiles=False):
     return pair.to_space(y, 2, inner, [crops(each) for each in extra])
 
 
+def cropping_when_short(n):
+    def short(more):
+        """Negative for fewer than 6 rows. The columns get nothing."""
+        return n.compute("Add", n.compute("Min", n.compute("Sub", n.size("x", 2), 6), 0), more)
+
+    def margins(more):
+        rows = iter([True, False])
+        return lambda extra: (0, n.compute("Add", extra, short(more)) if next(rows) else 0)
+
+    return open_sized(n, margins(0), margins(2), [2, 1])
+
+
 def in_2d(n, inside, pads, crops, inner=(5, 4)):
     x, _ = Pair(n, [2, 2]).to_batch(n.x(2, 2, 8, 8), 2, [8, 8], pads)
     return Pair(n, [2, 2]).to_space(inside(x), 2, list(inner), crops)
@@ -122,6 +134,12 @@ SOURCES = {
     "one cell per block, and one channel": lambda n: n.Conv(
         regrouped(n, n.x(3, 2, 8), [3, 2, 4, 2], [1, 3, 0, 2], [12, 1, 1, 4]), n.w(1, 1, 1, 1)
     ),
+    "one cell per block, channels first and one image": lambda n: image_conv(
+        n, regrouped(n, n.x(2, 1, 2, 8), [2, 2, 4, 2], [1, 3, 0, 2], [4, 2, 1, 4])
+    ),
+    "the batch is last": lambda n: undone(
+        n, conv(n, regrouped(n, n.x(2, 8, 3), [2, 4, 2, 3], [2, 3, 0, 1], [6, 2, 4]))
+    ),
     "SpaceToDepth": lambda n: n.Transpose(
         n.DepthToSpace(
             n.Transpose(
@@ -176,6 +194,12 @@ INSIDE = {
     "there, operands in other orders": after(
         lambda n, y: n.Reshape(n.Add(n.Reshape(y, [4, 8]), n.Reshape(swapped(n, y), [4, 8])), [4, 2, 4])
     ),
+    "there, operands with the channels in other places": after(
+        lambda n, y: n.Reshape(
+            n.Add(n.Reshape(y, [4, 8]), n.Reshape(n.Transpose(y, perm=[0, 2, 1]), [4, 8])), [4, 2, 4]
+        )
+    ),
+    "a blocked input that is read outside": lambda n: (undone(n, conv(n, x := n.Relu(blocked(n)))), x),
     "one channel becomes three": lambda n: undone(n, n.Add(n.Conv(blocked(n), n.w(1, 2, 1)), n.w(3, 1)), channels=3),
     "branches of other widths are joined": lambda n: undone(
         n, n.Concat(conv(n, x := blocked(n)), n.Conv(x, n.w(3, 2, 1)), axis=1), channels=5
@@ -237,6 +261,7 @@ EXITS = {
     "a crop behind an axis of 1": behind(lambda n, y: n.Transpose(cropped(n, n.Reshape(y, [2, 1, 2, 8]), axes=[3]))),
     "a run-time start": behind(lambda n, y: n.Slice(y, n.x(1, dtype=7), [END], [2])),
     "a run-time end": behind(lambda n, y: n.Slice(y, [0], n.x(1, dtype=7), [2])),
+    "a Slice of nothing": behind(lambda n, y: cropped(n, y, [0], axes=[1])),
     "one image is cropped": lambda n: n.Transpose(cropped(n, undone(n, conv(n, blocked(n, n.x(1, 2, 8)))))),
 }
 
@@ -264,6 +289,7 @@ SIZES = {
     "a block that the first sizes tried do not hold": Corner(
         lambda n: conv(n, regrouped(n, n.Transpose(n.x("t", 2)), [2, -1, 13], [2, 0, 1], [13, 2, -1])), runs=False
     ),
+    "a Pad that crops only short inputs": cropping_when_short,
     "a run-time batch": lambda n: undone(n, conv(n, blocked(n, n.x("n", 2, 8)))),
     "a run-time batch that is not undone": lambda n: conv(n, blocked(n, n.x("n", 2, 8))),
     "a run-time batch of tiles": lambda n: undone(n, conv(n, blocked(n, n.x("n", 2, 8), tiles=True)), tiles=True),

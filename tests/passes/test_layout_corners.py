@@ -84,6 +84,9 @@ FOCUS = {
     "an op behind the blocks": lambda n: n.Conv(n.Relu(n.SpaceToDepth(n.x(1, 1, 4, 4), blocksize=2)), n.w(2, 4, 1, 1)),
     "a reshape of data of any rank": Corner(lambda n: conv(n, n.Reshape(n.x(None), [1, 4, 4])), runs=False),
     "a reshape to a run-time shape": Corner(lambda n: conv(n, n.Reshape(n.x(1, 2, 8), n.x(3, dtype=7))), runs=False),
+    "an op among the reshapes": lambda n: conv(
+        n, n.Reshape(n.Transpose(n.Relu(n.Reshape(n.x(2, 2, 8), [2, 2, 4, 2])), perm=[0, 3, 1, 2]), [2, 4, 4])
+    ),
     "one scale": requantized(np.float32(0.1)),
     "a scale for each channel": requantized(np.float32([0.1, 0.2, 0.3, 0.4])),
     "one block": regrouped([2, 2, 2], [2, 2, 1, 2], [0, 3, 1, 2], [2, 4, 1]),

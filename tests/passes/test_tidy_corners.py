@@ -45,6 +45,7 @@ NO_OPS = {
     "divided by one": inner("Div", f32(1)),
     "to the power of one": inner("Pow", f32(1)),
     "integers plus zero": lambda n: n.Neg(n.Add(n.x(2, dtype=INT64), np.int64(0))),
+    "a quantized zero": lambda n: n.Neg(n.Add(n.x(2), n.DequantizeLinear(np.int8(0), f32(1)))),
     "minus zero": inner("Sub", f32(0)),
     "flattened and back": lambda n: n.Neg(n.Reshape(n.Flatten(n.x(2, 3, 4)), [2, 3, 4])),
     "one and two": inner("Mul", f32([1, 1, 2])),
@@ -102,6 +103,15 @@ CONSTANTS = {
     "the same size": lambda n: n.Add(n.x(1), n.Expand(n.w(1), [35])),
     "scales that runtimes round differently": Corner(lambda n: n.Resize(n.x(10), "", n.Abs(f32([0.7]))), runs=False),
     "axes that runtimes read differently": Corner(lambda n: n.Squeeze(n.x(1, 2), n.Abs(np.int64([]))), runs=False),
+    "a Constant": Corner(lambda n: n.Add(n.x(3), n.w(3)), packaging=with_constant_nodes),
+    "one of two next steps would grow": lambda n: (n.Expand(y := n.Abs(n.w(3)), [99, 3]), n.Neg(y)),
+    "one of two next steps cannot be worked out": Corner(
+        lambda n: (n.Gather(y := n.Abs(n.w(3)), [7]), n.Neg(y)), runs=False
+    ),
+    "the shape of a result that nothing else reads": lambda n: n.Shape(n.Neg(n.x(99))),
+    "integers as an output at opset 8": Corner(lambda n: n.Shape(n.x(2)), opset=8),
+    "integers as an output at opset 9": Corner(lambda n: n.Shape(n.x(2)), opset=9),
+    "floats as an output at opset 8": Corner(lambda n: n.Neg(n.w(2)), opset=8),
     "one byte more": lambda n: n.Expand(np.uint8([1]), [138]),
     "a size that cannot be worked out": Corner(lambda n: n.NonZero(n.Gather(n.w(3), [7])), runs=False),
     "the shape of data that nothing else reads": lambda n: n.Shape(n.x(99)),

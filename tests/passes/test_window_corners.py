@@ -42,6 +42,11 @@ def padded_by_one_either_way(n):
     return n.Pad(x, n.vector([0, 0, one, 0, 0, 0]))
 
 
+def padded_to_fives(n):
+    over = n.compute("Mod", n.compute("Sub", n.size(x := n.x(1, 2, "t"), 2), 1), 5)
+    return n.Pad(x, n.vector([0, 0, 0, 0, 0, n.compute("Max", n.compute("Sub", 1, over), 0)]))
+
+
 def by_channel(n):
     scale, zero = np.float32(0.1), np.uint8(9)
     weights = n.random.integers(0, 20, (4, 2, 1), np.uint8), np.float32([1, 2, 3, 4]) / 99, np.uint8([7] * 4)
@@ -56,6 +61,9 @@ def sharing_a_zero_point(n):
 
 CORNERS = {
     passes.dilation_to_batch: {
+        "refused before its bias is seen to be wrong": Corner(
+            lambda n: n.Conv(n.x(1, 2, 8), n.w(2, 2, 3), n.w(3), dilations=[2], strides=[2]), runs=False
+        ),
         "whole blocks": lambda n: conv(n, n.x(1, 2, 8), dilations=[2]),
         "run-time sizes at opset 11": Corner(lambda n: conv(n, n.x(1, 2, "t"), dilations=[2]), opset=11),
         "a fused summand": lambda n: n.add(
@@ -116,6 +124,10 @@ CORNERS = {
             lambda n: integer_conv(n, filled(n, np.int8(0)), n.x(dtype=TensorProto.INT8)), runs=False
         ),
         "computed amounts that never change": lambda n: conv(n, padded_by_one_either_way(n)),
+        "amounts with no formula": lambda n: conv(
+            n, n.Pad(x := n.x(1, 2, "t"), n.vector([0, 0, n.Sign(n.size(x, 2)), 0, 0, 0]))
+        ),
+        "SAME where runtimes differ": lambda n: conv(n, padded_to_fives(n), 2, strides=[5]),
         "sizes that the user gave": Corner(lambda n: conv(n, padded(n, 1, 2, "t")), shapes={"x": (1, 2, 5)}),
     },
     passes.fuse_pad_mode: {
