@@ -16,7 +16,7 @@ from campaign import KILLED, ROOT, Campaign, name_of
 from mutations import mutants_of
 
 SOURCES = [ROOT / "passes", ROOT / "maths", ROOT / "graph" / "analysis" / "geometry.py"]
-TESTS = [ROOT / "tests" / folder for folder in ("passes", "maths", "graph")]
+TESTS = [ROOT / "tests" / folder for folder in ("passes", "maths", "graph", "proof")]
 HARMLESS = Path(__file__).with_name("harmless.toml")
 
 

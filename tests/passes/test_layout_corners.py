@@ -156,6 +156,7 @@ LAYOUT = {
     "a Transpose moves to where an axis is 1": lambda n: turn(
         n, n.Neg(n.ReduceMax(n.Transpose(n.x(2, 3, 4), perm=[1, 0, 2]), axes=[1]))
     ),
+    "a Transpose is traded for a Reshape": lambda n: n.ReduceMax(turn(n, n.x(1, 2, 3)), axes=[1]),
     "no perm and no rank": Corner(lambda n: n.Transpose(n.Transpose(n.x(None))), runs=False),
     "sizes are transposed": lambda n: n.Transpose(n.Transpose(n.Reshape(n.Shape(n.x("n", 2)), [2, 1]))),
     "a ConvTranspose in a body": Corner(lambda n: weight(n, op="ConvTranspose"), packaging=with_last_node_in_if),
