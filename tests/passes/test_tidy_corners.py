@@ -112,6 +112,7 @@ CONSTANTS = {
     "integers as an output at opset 8": Corner(lambda n: n.Shape(n.x(2)), opset=8),
     "integers as an output at opset 9": Corner(lambda n: n.Shape(n.x(2)), opset=9),
     "floats as an output at opset 8": Corner(lambda n: n.Neg(n.w(2)), opset=8),
+    "a static size out of a run-time shape": lambda n: n.size(n.x(2, "t"), 0),
     "one byte more": lambda n: n.Expand(np.uint8([1]), [138]),
     "a size that cannot be worked out": Corner(lambda n: n.NonZero(n.Gather(n.w(3), [7])), runs=False),
     "the shape of data that nothing else reads": lambda n: n.Shape(n.x(99)),
@@ -215,6 +216,11 @@ SINKS = {
     "run-time weights": lambda n: n.Conv(scaled_and_shifted(n), n.x(2, 2, 3), pads=[1, 1]),
     "a run-time bias": lambda n: n.Conv(scaled_and_shifted(n), n.w(2, 2, 3), n.x(2), pads=[1, 1]),
     "a ConvTranspose": lambda n: conv(n, scaled_and_shifted(n), "ConvTranspose", pads=[1, 1]),
+    "the sum is an output too": lambda n: (conv(n, y := scaled_and_shifted(n), pads=[1, 1]), y),
+    "one of two convs has run-time weights": lambda n: (
+        conv(n, y := scaled_and_shifted(n), pads=[1, 1]),
+        n.Conv(y, n.x(2, 2, 3)),
+    ),
     "the sum is an output": scaled_and_shifted,
     "the sum's shape is read": lambda n: (conv(n, y := scaled_and_shifted(n), pads=[1, 1]), n.Shape(y)),
     "the product's shape is read": lambda n: (
@@ -306,7 +312,36 @@ def swish(n, dtype, x=None):
     return n.Div(n.Mul(x := x or n.x(4, dtype=dtype), n.Clip(n.Add(x, real(3)), real(0), real(6))), real(6))
 
 
+def layer(n):
+    return n.MatMul(n.x(2, 3), n.w(3, 4))
+
+
+GEMMS = {
+    "the product's shape is read": lambda n: (n.Add(y := layer(n), n.w(4)), n.Shape(y)),
+    "a Mul": lambda n: n.Mul(layer(n), n.w(4)),
+    "opset 6": Corner(lambda n: n.Add(layer(n), n.w(4)), opset=6, runs=False),
+    "opset 7": Corner(lambda n: n.Add(layer(n), n.w(4)), opset=7),
+    "doubles": lambda n: n.Add(n.MatMul(n.x(2, 3, dtype=TensorProto.DOUBLE), np.ones((3, 4))), np.ones(4)),
+    "a stack of weights": lambda n: n.Add(n.MatMul(n.x(2, 3), n.w(2, 3, 3)), n.w(3)),
+    "data of any rank": Corner(lambda n: n.Add(n.MatMul(n.x(None), n.w(3, 4)), n.w(4)), runs=False),
+    "weights of run-time size": Corner(lambda n: n.Add(n.MatMul(n.x(2, 3), n.x(3, "m")), n.w(4)), runs=False),
+    "run-time weights": lambda n: n.Add(n.MatMul(n.x(2, 3), n.x(3, 4)), n.w(4)),
+    "a run-time bias": lambda n: n.Add(layer(n), n.x(4)),
+}
+
+POINTWISE = {
+    "a dilated conv first": lambda n: n.Conv(conv(n, data(n), dilations=[2]), n.w(2, 2, 1)),
+    "the first's shape is read": lambda n: (n.Conv(y := conv(n, data(n)), n.w(2, 2, 1)), n.Shape(y)),
+    "the first is outside the body": Corner(
+        lambda n: n.Conv(conv(n, data(n)), n.w(2, 2, 1)), packaging=with_last_node_in_if
+    ),
+    "run-time weights in the second": lambda n: n.Conv(conv(n, data(n)), n.x(2, 2, 1)),
+    "a pad at the beginning": lambda n: n.Conv(conv(n, data(n)), n.w(2, 2, 1), pads=[1, 0]),
+}
+
 CORNERS = {
+    passes.fuse_gemm: GEMMS,
+    passes.merge_pointwise: POINTWISE,
     passes.fold_constants: NO_OPS | CONSTANTS,
     passes.fold_scale: FOLDS,
     passes.fold_batchnorm: {
