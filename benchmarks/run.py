@@ -29,7 +29,10 @@ ENOUGH = 15
 PATIENCE = 3
 """onnxsim is stopped at this many times our own CPU time, but not before `ENOUGH`."""
 
-SIMPLIFY = "import sys, onnx, onnxsim; onnx.save(onnxsim.simplify(onnx.load(sys.argv[1]))[0], sys.argv[2])"
+SIMPLIFY = (
+    "import sys; sys.modules['z3'] = None; "  # or onnxsim also tries to prove its result, and `--no-verify` does not
+    "import onnx, onnxsim; onnx.save(onnxsim.simplify(onnx.load(sys.argv[1]))[0], sys.argv[2])"
+)
 COUNT = "import sys, onnx; print(sum(node.op_type != 'Constant' for node in onnx.load(sys.argv[1]).graph.node))"
 
 
