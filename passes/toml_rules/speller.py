@@ -65,7 +65,7 @@ def need_spelling(chain: Chain, steps: Sequence[Step]) -> None:
             site.need(f"the new {name} has one {key}", is_one, "it differs from axis to axis", ONE_FOR_ALL, quiet=True)
             exists = site.opset >= (least := _FROM_OPSET.get((name, key), 0)) or not step.uses(key)
             found = f"the opset is {site.opset}, not {least}"
-            site.need(f"a {name} can have a {key}", exists, found, TOO_OLD, quiet=True)
+            site.need(f"the new {name} can have a {key}", exists, found, TOO_OLD, quiet=True)
         if isinstance(step.op, rows.Conv) and (old := chain.convs[rows.stored(step.op.w)]).node.op != name:
             why = "A ConvTranspose stores its weights with inputs and outputs swapped, group by group."
             site.need(f"the weights suit a {name}", old.groups == 1, f"they have {old.groups} groups", why)
