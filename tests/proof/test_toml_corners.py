@@ -100,7 +100,7 @@ CORNERS = {
     },
     rule("factor", "conv(x, w, stride=a*b)", "slice(conv(x, w, stride=a), step=b)"): {
         "two factors": lambda n: conv(n, row(n, 15), strides=[6]),
-        "the least that do anything": lambda n: conv(n, row(n, 15), strides=[12]),
+        "the least that do anything": lambda n: conv(n, row(n, 15), strides=[4]),
         "none": lambda n: conv(n, row(n)),
     },
     rule("pad-last", "conv(pad(x, begin=p), w)", "pad(conv(x, w), begin=p)", "size(w) == 1"): {
@@ -144,3 +144,8 @@ def written(rule, corner):
 @corners(CORNERS)
 def test_corner(rule, corner, snapshot):
     assert "\n".join([rule.summary, judged_working(rule, corner), *written(rule, corner)]) == snapshot
+
+
+def test_a_pools_kernel_is_read_as_it_is_written():
+    [law] = rule("pool", "max_pool(x, 3, dilation=2)", "x").laws
+    assert (law.old.window.kernel.symbolic, law.old.window.span.value) == ("3", 5)
