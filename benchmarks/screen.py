@@ -67,6 +67,7 @@ class Screen:
         if b"Overview" in self._output:
             self.press("v")
             self.seconds_until("Graph")
+            self.press("n")  # the first only goes to the match that is already previewed
 
     def settle(self) -> None:
         """Until it has stopped searching, checking and painting."""
