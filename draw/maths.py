@@ -14,9 +14,9 @@ from . import palette
 from .flow import Flow, Hanging
 from .text import plain, printable
 
-INPUT, PADDED, OWN_PAD, CROPPED = "□■", "○●", "◇◆", "××"
+INPUT, PADDED, OWN_PAD, CROPPED, INSERTED = "□■", "○●", "◇◆", "××", "·•"
 """A cell, and the same cell under a tap."""
-_COLOURS = {INPUT: "", PADDED: "magenta", OWN_PAD: "blue", CROPPED: palette.BAD}
+_COLOURS = {INPUT: "", PADDED: "magenta", OWN_PAD: "blue", CROPPED: palette.BAD, INSERTED: "magenta"}
 
 
 @dataclass(frozen=True)
@@ -94,12 +94,15 @@ def _cells(strip: Strip, width: int) -> Text:
     spaced = 2 * min(total, taps.stop + tail + 2) <= width
     room = width // 2 if spaced else width
     head = min(total, room) - tail - 1 if total > room or isinstance(strip.size, Size) else total
+    first_cell = max(strip.window.begin, 0) + max(strip.pad[0], 0)
     text = Text(no_wrap=True)
     for place in range(total) if head == total else [*range(head), None, *range(total - tail, total)]:
         if place is None:
             text.append("⋯", palette.QUIET)
         else:
             kind = _kind(runs, place)
+            if kind == INPUT and (place - first_cell) % strip.spread:
+                kind = INSERTED
             free, tapped = kind[0], kind[1]
             text.append(tapped if place in taps else free, _COLOURS[kind])
         if spaced:
@@ -110,7 +113,7 @@ def _cells(strip: Strip, width: int) -> Text:
 def _runs(strip: Strip) -> tuple[list[tuple[str, int]], range]:
     """The kinds of cell along the axis, and where the first window's taps are."""
     window, (before, after) = strip.window, strip.pad
-    size = strip.size if isinstance(strip.size, int) else window.span + 3
+    size = strip.spread * (strip.size if isinstance(strip.size, int) else window.span + 3)
     if window.transposed:  # the output axis: each input cell spreads its taps over it, and the pads crop it
         full = window.stride * (size + before + after - 1) + window.span + window.output_padding
         outer, inner, first = (max(window.begin, 0), max(window.end, 0)), (0, 0), window.stride * max(before, 0)
@@ -134,9 +137,11 @@ def _kind(runs: list[tuple[str, int]], place: int) -> str:
 
 def _legend(strips: list[Strip]) -> Flow:
     kinds = {kind for strip in strips for kind, count in _runs(strip)[0] if count}
+    kinds |= {INSERTED for strip in strips if strip.spread > 1}
     transposed = strips[0].window.transposed
     names = {
         INPUT: "output" if transposed else "input",
+        INSERTED: "inserted zero",
         PADDED: "Pad",
         OWN_PAD: "cropped by pads" if transposed else "conv's pad",
         CROPPED: "cropped",

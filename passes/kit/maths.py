@@ -12,7 +12,7 @@ from ...graph.views.conv import Conv
 from ...maths import rows
 from ...maths.law import Law
 from ...maths.symbols import CONV, TRANSPOSED, i, values_of
-from ...maths.term import Term, Value, Values, named, symbol, term
+from ...maths.term import ONE, Term, Value, Values, named, symbol, term
 from .notes import Derivation, Note, Strip
 from .site import Site
 
@@ -24,7 +24,9 @@ def law_notes(law: Law, axis: str, symbols: tuple[tuple[str, Value], ...]) -> tu
     notes: list[Note] = []
     for step in steps:
         worked, remark = step.definition.at(values), step.remark
-        if step is result and _is_as_before(law, values, worked.value):
+        if step is result and (worked < 1).value:
+            remark = "so there is no output"
+        elif step is result and _is_as_before(law, values, worked.value):
             remark = "as before"
         elif step in own_pads and (worked < 0).value:
             remark = _negative_pad(law)
@@ -75,17 +77,20 @@ def _strips(law: Law, axis: str, values: Values) -> list[Strip]:
     strips = [*_strip(law.old, axis, "before", values), *_strip(law.new, axis, "after", values)]
     if len({strip.window.transposed for strip in strips}) > 1:  # one would be of outputs, and the other of inputs
         return strips[1:]
-    pictures = {(strip.size, strip.pad, strip.window.offsets, strip.window.end) for strip in strips}
+    pictures = {(each.size, each.pad, each.spread, each.window.offsets, each.window.end) for each in strips}
     return [replace(strips[1], what="cells")] if len(pictures) < len(strips) else strips
 
 
 def _strip(op: rows.Windowed | None, axis: str, what: str, values: Values) -> Iterator[Strip]:
-    """Of a conv that reads the data itself or a Pad of it, where all amounts have numbers."""
-    pad = op and (op.x if isinstance(op.x, rows.Pad) else rows.Pad(op.x))
-    if op and pad and isinstance(pad.x, rows.Data) and isinstance(size := pad.x.size.evaluate(values), int | Size):
+    """Of a conv that reads the data as it is, padded or spread, where all amounts have numbers."""
+    if op is None:
+        return
+    pad = op.x if isinstance(op.x, rows.Pad) else rows.Pad(op.x)
+    spread = pad.x if isinstance(pad.x, rows.Spread) else rows.Spread(pad.x, ONE)
+    if isinstance(spread.x, rows.Data) and isinstance(size := spread.x.size.evaluate(values), int | Size):
         with suppress(ValueError):
-            border = int(term(pad.begin).at(values)), int(term(pad.end).at(values))
-            yield Strip(axis, what, size, op.window.at(values), border)
+            begin, end, step = (int(term(each).at(values)) for each in (pad.begin, pad.end, spread.stride))
+            yield Strip(axis, what, size, op.window.at(values), (begin, end), step)
 
 
 @lru_cache(maxsize=1024)

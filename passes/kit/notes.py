@@ -48,6 +48,8 @@ class Strip:
     size: Dim
     window: Window
     pad: tuple[int, int] = (0, 0)
+    spread: int = 1
+    """From one cell of the input to the next, with zeros between."""
 
 
 Note = Derivation | Remark | Strip

@@ -17,7 +17,7 @@ ONLY_CROPS = "A ConvTranspose's pads only crop, so they cannot give an output th
 
 
 def _written_out(name: str, window: Window[Term], wanted: Term, mode: str) -> Law:
-    total = named("q", window.same_total(i, named("o", wanted, "wanted")), "total")
+    total = named("q", window.same_total(i, o if wanted is o else named("o", wanted, "wanted")), "total")
     shared = window.sharing(total, mode)
     crops = Condition("the output is within reach", total >= 0, "it is larger", ONLY_CROPS, to_spell=True)
     return Law(

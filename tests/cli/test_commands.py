@@ -69,6 +69,20 @@ def test_explain_has_this_nodes_numbers(cli):
         assert part in out
 
 
+@pytest.mark.parametrize(("crop", "cells"), [(1, "after  ◆ ■ • □ · □ · \n"), (3, "after  × • ■ • × × \n")])
+def test_explain_draws_the_zeros_between_the_cells(cli, tmp_path, crop, cells):
+    net = Net("up")
+    x = net.input("x", [1, 1, 3])
+    y = net.op("ConvTranspose", "up", x, net.weight("w", 1, 1, 3), strides=[2], pads=[crop, crop])
+    assert cells in cli("explain", saved(net.model(y), tmp_path), "-p", "deconv-to-conv")[1]
+
+
+def test_explain_says_where_the_kernel_does_not_fit(cli, tmp_path):
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 13]> g (float[1,1,2] x, float[1,1,6] w)
+        => (float[1,1,?] y) <int64[6] p = {0, 0, 1, 0, 0, 1}> { padded = Pad(x, p) y = Conv(padded, w) }""")
+    assert "= −1, so there is no output" in cli("explain", saved(model, tmp_path), "-p", "fuse-pad")[1]
+
+
 def test_explain_force_shows_a_near_miss_failing(cli):
     code, out, _ = cli("explain", TOUR, "-p", "fuse-pad", "--at", "head/conv", "--force")
     assert (code, "[1 2 0*]" in out, "1 of 3 cells differs" in out) == (0, True, True)
