@@ -10,7 +10,6 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -75,17 +74,19 @@ class Facts:
         if not tensor.name:  # an optional input or output that is left out
             return Fact()
         waiting = [tensor]  # not recursion: graphs are deeper than Python's stack
+        begun: dict[Tensor, tuple[Part | None, list[Tensor]]] = {}
         while waiting:
-            if (top := waiting[-1]) in known:
-                waiting.pop()
+            if (top := waiting.pop()) in known or not top.name:
+                continue
+            if top in begun:
+                self._work_out(top, *begun.pop(top))
             elif fact := self._stated(top):
                 known[top] = fact
+            elif needs := self._needs(top, part := self.definition(top)):
+                begun[top] = part, needs
+                waiting += top, *needs
             else:
-                needs = self._needs(top, part := self.definition(top))
-                if needs and (missing := [need for need in needs if need not in known and need.name]):
-                    waiting += missing
-                else:
-                    self._work_out(top, part, needs)
+                self._work_out(top, part, needs)
         return known[tensor]
 
     def operands(self, node: Node) -> Operands:
@@ -189,7 +190,8 @@ class Facts:
     def _work_out(self, tensor: Tensor, part: Part | None, needs: list[Tensor]) -> None:
         results = {tensor: NOTHING}
         if isinstance(part, Node):
-            results.update(zip(map(part.scope.own, part.outputs), self._outputs(part), strict=False))
+            for name, fact in zip(part.outputs, self._outputs(part), strict=False):
+                results[part.scope.own(name)] = fact
         elif part and tensor.scope.is_function:
             results[tensor] = agreed(self.known[need] for need in needs if need.name)
         elif part and part.field == "initializer":
@@ -262,7 +264,7 @@ class Facts:
             return []
 
     def _weight(self, proto: onnx.TensorProto) -> Fact:
-        dtype, shape, value = proto.data_type, tuple(proto.dims[:]), None
+        dtype, shape = proto.data_type, tuple(proto.dims[:])
         if dtype not in ELEMENT_TYPES:
             return Fact(shape=shape)
         is_small = math.prod(shape) <= SMALL and dtype != onnx.TensorProto.STRING
@@ -270,9 +272,10 @@ class Facts:
         # Exporters write the same small constant anew for each use.
         if cells != b"" and (same := self._distinct.get((dtype, shape, Source.CONSTANT, cells, NOTHING.extents))):
             return same
-        if is_small:
-            with suppress(UserError):  # said when the value is needed; until then the model still shows
-                value = to_array(proto, self.model.folder)
+        try:
+            value = to_array(proto, self.model.folder) if is_small else None
+        except UserError:  # said when the value is needed; until then the model still shows
+            value = None
         return self._shared(Fact(dtype, shape, Source.CONSTANT, value))
 
     def _shared(self, fact: Fact) -> Fact:
