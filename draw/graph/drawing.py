@@ -6,10 +6,10 @@ from ...graph.analysis.data_nodes import is_folded
 from ...graph.analysis.facts import Facts
 from ...graph.ir import ops
 from ...graph.ir.edit import Edit
-from ...graph.ir.parts import Entry, Key, Node, Scope, Tensor
+from ...graph.ir.parts import IN_FILE_ORDER, Entry, Key, Node, Scope, Tensor
 from ...graph.views.layout_names import layout_letters
 from .box import Box
-from .outline import Contents, View, outline, outline_scope, unfolded
+from .outline import Contents, KeptBoxes, View, outline, outline_scope, unfolded
 from .picture import Picture
 from .segments import Border, segmented_within
 
@@ -26,6 +26,7 @@ class Drawing:
         self._scope, self._facts, self._view = scope, facts, view
         self._letters: dict[str, str] = {}
         self._touched: set[Node] = set()
+        self._kept: KeptBoxes = {}
         self._unfolded = unfolded(view, facts)
         self._picture = self._whole()
         self._has_other_ends = False
@@ -41,7 +42,7 @@ class Drawing:
         """Name the layouts anew, and draw again where they differ."""
         scope, facts, window = self._scope, self._facts, self._view.window
         if self._has_other_ends:
-            self._unfolded = unfolded(self._view, facts)
+            self._unfolded, self._kept = unfolded(self._view, facts), {}
             self._picture, self._touched, self._has_other_ends = self._whole(), set(), False
             return
         drawn = {key for cutting in self._picture.cuttings for box in cutting.boxes for key in box.keys}
@@ -66,7 +67,10 @@ class Drawing:
             self._touched = set()
 
     def _touch(self, nodes: Iterable[Node]) -> None:
-        self._touched.update(node for node in map(self._scope.beside, nodes) if node.scope is self._scope)
+        for node in map(self._scope.beside, nodes):
+            if node.scope is self._scope:
+                self._touched.add(node)
+                self._kept.pop(node, None)
 
     def _touch_around(self, tensors: Iterable[Tensor]) -> None:
         for scope, name in tensors:
@@ -74,7 +78,7 @@ class Drawing:
 
     def _whole(self) -> Picture:
         self._letters = {}
-        return Picture(outline_scope(self._scope, self._facts, self._view, self._letters))
+        return Picture(outline_scope(self._scope, self._facts, self._view, self._letters, self._kept))
 
     def _patched(self, touched: set[Node], settled: Mapping[str, str]) -> Picture | None:
         scope, old = self._scope, self._picture
@@ -113,7 +117,8 @@ class Drawing:
         taken = _taken(old)
         given = {name for name in _written(old) if name in border.named_later or name == border.exit}
         letters = {name: self._letters[name] for name in taken | given if name in self._letters} | dict(settled)
-        outlined = outline(self._scope, self._facts, self._view, self._contents(old, arriving, given), letters)
+        contents = self._contents(old, arriving, given)
+        outlined = outline(self._scope, self._facts, self._view, contents, letters, self._kept)
         new = [box for box in outlined if box.keys[0] not in taken]
         if _taken(new) != taken or not given <= _written(new) or not _inputs(new) <= _inputs(old):
             return None
@@ -133,7 +138,7 @@ class Drawing:
         staying = [key for key in keys if isinstance(key, Node) and key in scope.nodes]
         return Contents(
             [key for key in keys if isinstance(key, str) and (key in given or scope.entry("input", key))],
-            scope.sorted_nodes(sorted({*staying, *arriving})),
+            scope.sorted_nodes(sorted({*staying, *arriving}, key=IN_FILE_ORDER)),
             [box.inputs[0] for box in old if isinstance(box.keys[0], tuple)],
         )
 

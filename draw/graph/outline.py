@@ -52,8 +52,16 @@ class Contents(NamedTuple):
     outputs: Sequence[str]
 
 
+KeptBoxes = dict[Node, tuple[Hashable, Box]]
+"""Each with the layouts and wires that it was made for. Whoever keeps them drops those whose facts change."""
+
+
 def outline_scope(
-    scope: Scope, facts: Facts, view: View | None = None, letters: dict[str, str] | None = None
+    scope: Scope,
+    facts: Facts,
+    view: View | None = None,
+    letters: dict[str, str] | None = None,
+    kept: KeptBoxes | None = None,
 ) -> list[Box]:
     """Producers first. Constants and shape arithmetic are folded into the nodes that use them."""
     view = view or View()
@@ -63,16 +71,18 @@ def outline_scope(
     if view.window:
         results = [name for name in results if name not in scope.producers or scope.producers[name] in view.window]
         declared = []
-    return outline(scope, facts, view, Contents(declared, nodes, results), {} if letters is None else letters)
+    return outline(scope, facts, view, Contents(declared, nodes, results), {} if letters is None else letters, kept)
 
 
-def outline(scope: Scope, facts: Facts, view: View, contents: Contents, letters: dict[str, str]) -> list[Box]:
+def outline(
+    scope: Scope, facts: Facts, view: View, contents: Contents, letters: dict[str, str], kept: KeptBoxes | None = None
+) -> list[Box]:
     """`letters` names the axes of some tensors, and gains those of the others."""
     declared, nodes, results = contents
     shown = unfolded(view, facts) | {scope.producers[name] for name in results if name in scope.producers}
     nodes = [node for node in nodes if node in shown or not is_folded(node, facts)]
     letters |= layout_letters(nodes, lambda node, name: facts[node.scope.find(name)], letters)
-    boxes = boxes_for(nodes, facts, letters, view.detail == Detail.FULL)
+    boxes = boxes_for(nodes, facts, letters, view.detail == Detail.FULL, kept)
     sources = [
         Box((name,), _terminal(name), (), (name,), _label([name], scope, facts, letters))
         for name in dict.fromkeys([*declared, *_loose_inputs(boxes), *(n for n in results if n not in scope.producers)])
@@ -122,11 +132,16 @@ def folded_into(node: Node, facts: Facts) -> set[Node]:
     return found
 
 
-def boxes_for(nodes: Sequence[Node], facts: Facts, letters: Mapping[str, str], full: bool = False) -> list[Box]:
+def boxes_for(
+    nodes: Sequence[Node], facts: Facts, letters: Mapping[str, str], full: bool = False, kept: KeptBoxes | None = None
+) -> list[Box]:
     written = {name for node in nodes for name in node.outputs}
     looks: dict[Hashable, Look] = {}
-    boxes: list[Box] = []
+    kept = {} if kept is None else kept
     for node in nodes:
+        around = *map(letters.get, (*node.inputs[:1], *node.outputs)), *map(written.__contains__, node.inputs)
+        if node in kept and kept[node][0] == around and not node.bodies:
+            continue
         operands = Operands(node, [_as_drawn(facts, node, name, name in written) for name in node.inputs])
         wired = [name for name, fact in zip(node.inputs, operands.facts, strict=True) if name and fact.source == DATA]
         inputs, outputs, sockets = tuple(dict.fromkeys(wired)), tuple(filter(None, node.outputs)), ""
@@ -138,8 +153,8 @@ def boxes_for(nodes: Sequence[Node], facts: Facts, letters: Mapping[str, str], f
         if (look := looks.get(alike := node if full else likeness(operands))) is None:
             look = looks[alike] = look_of(operands, full, letters.get(node.input(0), ""))
         label = _label(outputs, node.scope, facts, letters)
-        boxes.append(Box((node,), look, inputs, outputs, label, sockets=sockets))
-    return boxes
+        kept[node] = around, Box((node,), look, inputs, outputs, label, sockets=sockets)
+    return [kept[node][1] for node in nodes]
 
 
 def _label(names: Sequence[str], scope: Scope, facts: Facts, letters: Mapping[str, str]) -> str:
