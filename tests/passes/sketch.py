@@ -282,6 +282,20 @@ def with_last_node_in_if(model):
     _set_nodes(model, [*outer, *model.graph.node])
 
 
+def with_last_nodes_in_loop(count=1, namesake=False):
+    """One body, where an If has two. With a `namesake`, a later constant outside is named as the last node's result."""
+
+    def package(model):
+        outer = [onnx.NodeProto.FromString(node.SerializeToString()) for node in model.graph.node[:-count]]
+        zero = onnx.numpy_helper.from_array(np.float32([0]))
+        later = [helper.make_node("Constant", [], model.graph.node[-1].output, value=zero)] * namesake
+        del model.graph.node[:-count]
+        in_loop(model)
+        _set_nodes(model, [*outer, *model.graph.node, *later])
+
+    return package
+
+
 def in_loop(model):
     """Two turns, whose results are stacked."""
     turn = helper.make_tensor_value_info("turn", TensorProto.INT64, [])

@@ -1,11 +1,12 @@
 """The edges of flatten-atrous. Mostly, two images of 2 channels and 8 cells go into blocks of 2."""
 
+import numpy as np
 from onnx import TensorProto
 
 from graphedit.passes.catalogue import flatten_atrous
 from tests.passes.corners import Corner, corners, judged_working
 from tests.passes.pairs import Pair
-from tests.passes.sketch import END, with_last_node_in_if
+from tests.passes.sketch import END, with_last_node_in_if, with_last_nodes_in_loop
 
 
 def blocked(n, x=None, size=8, channels=2, **settings):
@@ -93,6 +94,20 @@ def swapped(n, x):
     return regrouped(n, x, [2, 2, 2, 4], [1, 0, 2, 3], [4, 2, 4])
 
 
+def behind_a(source, **settings):
+    """A whole pair, which must not take what lies before it for a part of its space-to-batch."""
+    return lambda n: undone(n, conv(n, blocked(n, source(n))), **settings)
+
+
+def one_cell_per_block(n):
+    """Still in blocks, and yet a mere permutation of the plain tensor."""
+    return n.Conv(blocked(n, n.x(1, 2, 6), 6), n.w(2, 2, 3))
+
+
+def rows_are_one_block(n, x):
+    return n.to_space("out", image_conv(n, n.to_batch("in", x, 2, [4, 8], [1, 2])), 2, [4, 4], [1, 2])
+
+
 SOURCES = {
     "channels cut into the batch": lambda n: conv(n, regrouped(n, n.x(1, 4, 8), [2, 2, 4, 2], [3, 0, 1, 2], [4, 2, 4])),
     "two digits in space": lambda n: conv(n, regrouped(n, n.x(3, 2, 8), [3, 2, 4, 2], [3, 1, 0, 2], [2, 2, 12])),
@@ -150,6 +165,26 @@ SOURCES = {
         ),
         perm=[1, 0, 2, 3],
     ),
+    "before it, two axes become the channels": lambda n: undone(
+        n, n.Conv(blocked(n, n.Reshape(n.x(2, 2, 3, 8), [2, 6, 8]), channels=6), n.w(2, 6, 1))
+    ),
+    "before it, the channels are cut": behind_a(lambda n: n.Reshape(n.x(1, 4, 8), [2, 2, 8])),
+    "before it, the row is cut into images": behind_a(
+        lambda n: regrouped(n, n.x(1, 2, 16), [2, 2, 8], [1, 0, 2], [2, 2, 8])
+    ),
+    "before it, a row is cut into rows": lambda n: rows_are_one_block(n, n.Reshape(n.x(2, 2, 32), [2, 2, 4, 8])),
+    "before it, the rows are cut into tiles": lambda n: rows_are_one_block(
+        n, regrouped(n, n.x(1, 2, 8, 8), [2, 2, 4, 8], [1, 0, 2, 3], [2, 2, 4, 8])
+    ),
+    "before it, a pool and a Transpose": behind_a(
+        lambda n: n.MaxPool(n.Transpose(n.x(2, 8, 2), perm=[0, 2, 1]), kernel_shape=[1])
+    ),
+    "before it, a quantizer": behind_a(
+        lambda n: n.DequantizeLinear(n.QuantizeLinear(n.x(2, 2, 8), np.float32(0.1)), np.float32(0.1))
+    ),
+    "before it, the channels are cut and joined": lambda n: undone(
+        n, n.Conv(blocked(n, n.Reshape(n.Reshape(n.x(2, 6, 8), [2, 2, 3, 8]), [2, 6, 8]), channels=6), n.w(2, 6, 1))
+    ),
 }
 
 PADS = {
@@ -175,6 +210,7 @@ PADS = {
         ),
         runs=False,
     ),
+    "a range between the Pad and the blocks": lambda n: undone(n, conv(n, blocked(n, ranged(n, padded(n))))),
 }
 
 INSIDE = {
@@ -239,6 +275,16 @@ INSIDE = {
     "the second conv has a stride": lambda n: undone(n, conv(n, conv(n, blocked(n)), strides=[2]), 2),
     "both convs have strides": lambda n: undone(n, conv(n, conv(n, blocked(n), strides=[2]), strides=[3]), 1),
     "two convs": lambda n: undone(n, conv(n, conv(n, blocked(n)))),
+    "a body reads a size inside": Corner(
+        lambda n: n.Reshape(undone(n, y := conv(n, blocked(n))), n.Shape(y)), packaging=with_last_nodes_in_loop(2)
+    ),
+    "a body adds blocks from outside": Corner(
+        lambda n: undone(n, n.Add(blocked(n, x := n.x(2, 2, 8)), conv(n, blocked(n, x)))),
+        packaging=with_last_nodes_in_loop(8),
+    ),
+    "a branch is undone, turned and blocked again": lambda n: undone(
+        n, n.Add(y := conv(n, blocked(n)), blocked(n, n.Transpose(n.Transpose(undone(n, y)))))
+    ),
 }
 
 EXITS = {
@@ -263,6 +309,10 @@ EXITS = {
     "a run-time end": behind(lambda n, y: n.Slice(y, [0], n.x(1, dtype=7), [2])),
     "a Slice of nothing": behind(lambda n, y: cropped(n, y, [0], axes=[1])),
     "one image is cropped": lambda n: n.Transpose(cropped(n, undone(n, conv(n, blocked(n, n.x(1, 2, 8)))))),
+    "one cell per block, and a pool": lambda n: n.MaxPool(one_cell_per_block(n), kernel_shape=[1]),
+    "one cell per block, and a conv before the crop": lambda n: cropped(
+        n, n.Transpose(conv(n, n.Transpose(n.Transpose(one_cell_per_block(n))), kernel=1)), [1]
+    ),
 }
 
 SIZES = {

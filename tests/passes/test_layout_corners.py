@@ -5,7 +5,7 @@ from onnx import TensorProto
 
 from graphedit.passes.catalogue import focus_to_conv, infer_layout
 from tests.passes.corners import Corner, corners, judged_working
-from tests.passes.sketch import END, with_last_node_in_if
+from tests.passes.sketch import END, with_last_node_in_if, with_last_nodes_in_loop
 
 
 def conv(n, x, channels=4, op="Conv"):
@@ -102,6 +102,7 @@ FOCUS = {
         ),
         runs=False,
     ),
+    "Slices that go backwards to the end": Corner(sliced({"end": 8, "step": -2}, {"end": 8, "step": -2}), runs=False),
 }
 
 
@@ -136,6 +137,19 @@ def keras_atrous(n, stride=1):
     x = n.to_batch("in", n.x(2, 2, 8), 2, [8], [2])
     x = turn(n, n.Reshape(n.Reshape(turn(n, x), [-1]), [4, 4, 2]))
     return n.to_space("out", n.Conv(x, n.w(2, 2, 1), strides=[stride]), 2, [4 // stride], [2])
+
+
+def far_from_the_obstacle(n, count):
+    """Between the Reshape that keeps a Transpose and the pair's first conv lie ops and a second conv."""
+    x = many(n, n.Conv(n.to_batch("in", n.x(2, 2, 8), 2, [8], [2]), n.w(2, 2, 1)), count)
+    x = n.Reshape(n.Reshape(turn(n, n.Conv(x, n.w(2, 2, 1))), [-1]), [4, 4, 2])
+    return n.to_space("out", turn(n, x), 2, [4], [2])
+
+
+def beside_a_pair(n):
+    """A Reshape that flatten-atrous leaves."""
+    y = n.to_space("out", n.Conv(n.to_batch("in", x := n.x(2, 2, 8), 2, [8], [2]), n.w(2, 2, 1)), 2, [4], [2])
+    return conv(n, turn(n, n.Reshape(n.Add(y, x), [2, 4, 4])))
 
 
 LAYOUT = {
@@ -204,6 +218,17 @@ LAYOUT = {
     ),
     "flatten-atrous would remove it": keras_atrous,
     "flatten-atrous would refuse": lambda n: keras_atrous(n, 2),
+    "flatten-atrous would remove it from afar": lambda n: far_from_the_obstacle(n, 12),
+    "flatten-atrous would remove something else": beside_a_pair,
+    "a tensor is its own scale": Corner(lambda n: turn(n, n.QuantizeLinear(y := turn(n, n.x(1, 1, 1)), y)), runs=False),
+    "two perms disagree on the rank": Corner(
+        lambda n: (turn(n, turn(n, x := n.x(None))), n.Transpose(x, perm=[1, 0])), runs=False
+    ),
+    "a constant with a run-time scale": lambda n: conv(
+        n, turn(n, n.DequantizeLinear(np.ones((2, 3, 4), np.int8), n.x()))
+    ),
+    "an Identity in a loop": Corner(lambda n: n.Identity(n.Transpose(n.w(2, 3))), packaging=with_last_nodes_in_loop()),
+    "a body's result has a namesake": Corner(weight, packaging=with_last_nodes_in_loop(namesake=True), runs=False),
 }
 
 

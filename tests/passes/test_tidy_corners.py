@@ -1,11 +1,18 @@
 """The edges of the passes that only simplify."""
 
 import numpy as np
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 
 from graphedit.passes import catalogue as passes
 from tests.passes.corners import Corner, corners, judged_working
-from tests.passes.sketch import END, in_function, in_ir_3, with_constant_nodes, with_last_node_in_if
+from tests.passes.sketch import (
+    END,
+    in_function,
+    in_ir_3,
+    with_constant_nodes,
+    with_last_node_in_if,
+    with_last_nodes_in_loop,
+)
 
 f32 = np.float32
 INT64, HALF = TensorProto.INT64, TensorProto.FLOAT16
@@ -37,6 +44,19 @@ def branching(n, condition):
     }
     return n.If(condition, **bodies)
 
+
+def with_branch_weights(n, *weights, sparse=()):
+    """An If that always takes the branch that has them."""
+    result = branching(n, np.array(True))
+    branch = bodies_of(n)["then_branch"]
+    branch.initializer.extend(numpy_helper.from_array(each, f"weight{place}") for place, each in enumerate(weights))
+    branch.sparse_initializer.extend(sparse)
+    return result
+
+
+SPARSE = helper.make_sparse_tensor(
+    numpy_helper.from_array(f32([1]), "sparse"), numpy_helper.from_array(np.int64([0])), [2]
+)
 
 NO_OPS = {
     "zero first": lambda n: n.Neg(n.Add(f32(0), n.x(2))),
@@ -84,6 +104,7 @@ NO_OPS = {
     "an output of a Split": lambda n: n.Identity(n.several_of("Split", 2, n.x(2), num_outputs=2)[0]),
     "an output of an If": Corner(lambda n: n.Identity(branching(n, n.x(dtype=TensorProto.BOOL))), runs=False),
     "a body's output from outside": Corner(lambda n: n.Identity(n.Relu(n.x(2))), packaging=with_last_node_in_if),
+    "a loop's output from outside": Corner(lambda n: n.Identity(n.Relu(n.x(2))), packaging=with_last_nodes_in_loop()),
 }
 
 CONSTANTS = {
@@ -132,6 +153,21 @@ CONSTANTS = {
     "two run-time sizes change places": reshaped(lambda size: [size(2), 2, size(0)]),
     "where 0 means zero": reshaped(lambda size: [size(0), 6], ("n", 2, 3), allowzero=1),
     "run-time sizes for another op": lambda n: n.Expand(n.x(1, 1), n.vector([n.size(n.x("t"), 0), 2])),
+    "halfway is read in a body whose result has a namesake": Corner(
+        lambda n: n.Neg(n.Abs(n.w(3))), packaging=with_last_nodes_in_loop(namesake=True), runs=False
+    ),
+    "a branch with floats at opset 8": Corner(lambda n: with_branch_weights(n, f32(1)), opset=8, runs=False),
+    "a branch with integers at opset 8": Corner(
+        lambda n: with_branch_weights(n, f32(1), np.int64(1)), opset=8, runs=False
+    ),
+    "a branch with a sparse weight": Corner(lambda n: with_branch_weights(n, sparse=[SPARSE]), runs=False),
+    "the shape of data of any rank": Corner(lambda n: n.Reshape(n.x(6), n.Shape(n.x(None))), runs=False),
+    "a run-time size for data of any rank": Corner(
+        lambda n: n.Reshape(n.x(None), n.vector([n.size(n.x("t"), 0), 2])), runs=False
+    ),
+    "a setting with no value beside one that is disputed": Corner(
+        lambda n: n.Resize(n.x(10), n.Gather(n.w(3), [7, 7]), f32([0.7])), runs=False
+    ),
 }
 
 
@@ -198,6 +234,11 @@ def scaled_and_shifted(n):
     return n.Add(n.Mul(data(n), f32(2)), f32(3))
 
 
+def read_to_no_end(n):
+    n.graph.node.append(helper.make_node("Print", [n.Mul(x := data(n), TWO)], [], domain="custom"))
+    return n.Neg(x)
+
+
 SINKS = {
     "for each channel": sunk(f32([[2], [4]]), f32([[1], [3]]), outputs=3),
     "for one channel": lambda n: n.Conv(n.Add(n.Mul(n.x(1, 1, 5), f32(2)), f32(3)), n.w(2, 1, 3), pads=[1, 1]),
@@ -230,6 +271,12 @@ SINKS = {
     "halves": lambda n: n.Conv(
         n.Add(n.Mul(n.x(1, 2, 5, dtype=HALF), np.float16(2)), np.float16(3)), halves(n, 1), pads=[1, 1]
     ),
+    "the conv is in a body": Corner(sunk(), packaging=with_last_nodes_in_loop()),
+    "the sum is the bias": lambda n: n.Conv(data(n), n.w(2, 2, 3), n.Add(n.Mul(n.x(2), TWO), THREE), pads=[1, 1]),
+    "the sum is the data and the bias": Corner(
+        lambda n: n.Conv(y := scaled_and_shifted(n), n.w(2, 2, 3), y, pads=[1, 1]), runs=False
+    ),
+    "a reader with no result": Corner(read_to_no_end, runs=False),
 }
 
 
@@ -251,6 +298,9 @@ GATES = {
     "a product of others": lambda n: n.Add(n.x(2, 3), n.Mul(n.x(1), n.x(2, 3))),
     "the product is outside the body": Corner(gated([2, 3], [1]), packaging=with_last_node_in_if),
     "the product's shape is read": lambda n: (n.Add(x := n.x(2, 3), y := n.Mul(x, n.x(1))), n.Shape(y)),
+    "data of an unknown type": Corner(
+        lambda n: n.Add(x := n.Reshape(n.add("custom:A", n.x(6)), [2, 3]), n.Mul(x, n.x(1))), runs=False
+    ),
 }
 
 
@@ -273,6 +323,7 @@ DUPLICATES = {
     "an unknown op": Corner(twice(lambda n, x: n.add("custom:A", x)), runs=False),
     "one is in a body": Corner(lambda n: [n.Abs(x := n.x(2)), n.Abs(x)][1:], packaging=with_last_node_in_if),
     "Ifs": Corner(lambda n: n.Add(branching(n, c := n.x(dtype=TensorProto.BOOL)), n.If(c, **bodies_of(n))), runs=False),
+    "run-time sizes count by name": lambda n: n.Add(n.Reshape(x := n.x("t"), n.Shape(x)), n.Reshape(x, n.Shape(x))),
 }
 
 
@@ -337,6 +388,15 @@ POINTWISE = {
     ),
     "run-time weights in the second": lambda n: n.Conv(conv(n, data(n)), n.x(2, 2, 1)),
     "a pad at the beginning": lambda n: n.Conv(conv(n, data(n)), n.w(2, 2, 1), pads=[1, 0]),
+    "one tap with a dilation": lambda n: n.Conv(conv(n, data(n)), n.w(2, 2, 1), dilations=[2]),
+    "float32 weights that vanish": lambda n: n.Conv(n.Conv(data(n), tiny := np.full((2, 2, 1), 1e-30, f32)), tiny),
+    "halves, to one channel": lambda n: n.Conv(n.Conv(n.x(1, 2, 5, dtype=HALF), halves(n, 2)), halves(n, 3)[:1]),
+    "halves whose product is huge": Corner(
+        lambda n: n.Conv(
+            n.Conv(n.x(1, 2**16, 1, dtype=HALF), np.ones((1, 2**16, 1), np.float16)), np.ones((2**16, 1, 1), np.float16)
+        ),
+        runs=False,
+    ),
 }
 
 CORNERS = {

@@ -31,10 +31,10 @@ class Blocks:
         if channel and channel[0].size != shape[channel[0].axis]:
             return None
         source = [None, *(digits[0].axis if digits else None for digits in grouping[1:])]
-        cut = [digit for digit in batch if digit.axis in source]
+        tiled = {digit.step > 1 for digit in batch if digit.axis in source}  # of each axis that is cut
         axes = [digit.axis for digit in batch]
         named = [axis for axis in source if axis is not None]
-        if not cut or len(set(axes)) < len(axes) or len(set(named)) < len(named):
+        if len(tiled) != 1 or len(set(axes)) < len(axes) or len(set(named)) < len(named):
             return None
         for axis in sorted(set(axes) - set(source)):
             # A whole axis in the batch is the batch itself, or a spatial axis of just one block. Nothing tells
@@ -46,7 +46,7 @@ class Blocks:
             source[free[0] if leads else next((plain for plain in free if plain), 0)] = axis
         phases = {source.index(digit.axis): digit.size for digit in batch}
         sizes = tuple(phases.get(plain, 1) for plain in range(2, 2 + len(spatial)))
-        return Blocks(tuple(source), sizes, tuple(phases), any(digit.step > 1 for digit in cut))
+        return Blocks(tuple(source), sizes, tuple(phases), tiled.pop())
 
     def plain_shape(self, blocked: Sequence[int]) -> tuple[int, ...]:
         batch, channels, *sizes = blocked

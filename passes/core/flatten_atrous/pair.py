@@ -206,7 +206,7 @@ class _Search:
         if name not in self.states:
             self.states[name] = None
             node = self.reader.producer(name)
-            if node and node.scope is self.reader.scope and depth < FARTHEST and name in data_outputs(node):
+            if node and node.scope is self.reader.scope and depth < FARTHEST:
                 self.states.update(zip(data_outputs(node), self._through(node, depth + 1), strict=False))
         return self.states[name]
 
@@ -308,8 +308,9 @@ class _Search:
         if not named or named & cropped or any(any(cut) and axes[axis] not in named for axis, cut in amounts.items()):
             return None
         cropped |= named
-        plain = tuple(shape[axes.index(axis)] if axis in axes else 1 for axis in range(len(state.plain)))
-        self.states[node.outputs[0]] = _State(ungrouped(shape, [axis or 0 for axis in axes]), plain, True)
+        plain = tuple(shape[axes.index(axis)] if axis in named else size for axis, size in enumerate(state.plain))
+        grouping = ungrouped(shape, [axis or 0 for axis in axes])
+        self.states[node.outputs[0]] = replace(state, grouping=grouping, plain=plain)
         return node, tuple(axes)
 
     def _pad(self) -> Node | None:

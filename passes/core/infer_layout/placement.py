@@ -160,11 +160,10 @@ class Placement:
 
     def _free_target(self, origin: str, made: Layout, layout: Layout) -> list[int] | None:
         """The shape for a Reshape, if only axes of size 1 change places."""
-        before, after = self.region.shape(origin, made), self.region.shape(origin, layout)
-        units = _units(self.region, origin)
-        if not before or not after or _without(units, made) != _without(units, layout):
+        units, sizes = _units(self.region, origin), self.region.sizes(origin)
+        if _without(units, made) != _without(units, layout):
             return None
-        return emit.reshape_target(before, after)
+        return emit.reshape_target(tuple(sizes[axis] for axis in made), [sizes[axis] for axis in layout])
 
 
 def _read_sizes_elsewhere(draft: Draft, node: Node, data: str, axes: list[int]) -> None:
@@ -233,9 +232,7 @@ def _charge(cut: FlowNetwork, origin: str, price: int, choices: list[tuple[Node 
 
 def _units(region: Region, name: str) -> Axes:
     """The axes of size 1. Where they stand does not change the order of the cells in memory."""
-    return frozenset(
-        a for a, dim in zip(region.layouts[name], region.reader.fact(name).shape or (), strict=False) if dim == 1
-    )
+    return frozenset(axis for axis, size in region.sizes(name).items() if size == 1)
 
 
 @lru_cache(REMEMBERED)

@@ -111,10 +111,9 @@ class Region:
     def reads_sizes(self, node: Node) -> bool:
         return node.op in ops.SIZE_READERS and node.scope is self.reader.scope
 
-    def shape(self, name: str, layout: Layout) -> tuple[Dim, ...] | None:
-        """The shape that a tensor has in another layout."""
-        shape = self.reader.fact(name).shape
-        return tuple(shape[self.layouts[name].index(axis)] for axis in layout) if shape else None
+    def sizes(self, name: str) -> dict[int, Dim]:
+        """Of a tensor, by the region's axes. Empty if its rank is not known."""
+        return dict(zip(self.layouts[name], self.reader.fact(name).shape or (), strict=False))
 
     def _follows(self, node: Node, name: str) -> bool:
         """Whether the node can read the tensor in any layout."""
@@ -142,8 +141,6 @@ class Region:
             if any(known.setdefault(axis, number) != number for axis, number in zip(axes, layout, strict=False)):
                 return
         order = tuple(known[axis] if axis in known else next(numbers) for axis in range(rank))
-        if len(set(order)) < rank:
-            return
         self.layouts.update((name, tuple(order[axis] for axis in axes)) for name, axes in views)
         if isinstance(member, Move):
             self.moves[node] = member
