@@ -135,12 +135,12 @@ class Chain:
         mode, fill = node.attribute("mode", "constant"), pad_fill(self.site, node)
         self._need_plain(mode == "constant", "the Pad adds a constant", f"its mode is {mode}")
         amounts = pad_amounts(self.site.operands(node), self.rank + 2)
-        if not isinstance(fill, int | float) or fill != fill:
+        if not isinstance(fill, float) or fill != fill:
             raise Undecided("the Pad's fill is not one known number")
         if not all(isinstance(amount, int) for pair in amounts for amount in pair):
             raise Undecided("the Pad's amounts are only known at run time")
         self._need_spatial(node, amounts[:2] == [(0, 0)] * 2)
-        fill = int(fill) if float(fill).is_integer() else fill
+        fill = int(fill) if fill.is_integer() else fill
         return [{"begin": begin, "end": end, "fill": fill} for begin, end in amounts[2:]]
 
     def _slice(self, node: Node) -> list[Amounts]:
@@ -206,7 +206,6 @@ def _solved(
     valid = [condition.holds for condition in rows.validity(law.after)]
     busy = [symbol(name) >= 2 for name in names]  # a factor of 1 would leave all as it is
     wishes = [[*equations], stated, valid, busy]
-    for count in range(len(wishes), -1, -1):
-        if found := next(iter(smallest(names, usable([*itertools.chain(*wishes[:count])]), {})), None):
-            return {**found}
-    return {}
+    while not (cases := smallest(names, usable([*itertools.chain(*wishes)]), {})):
+        wishes.pop()  # with none left, any numbers do
+    return {**next(iter(cases))}

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
+from ...graph.errors import Undecided
 from ...maths import rows
 from ...maths.calls import amounts_of, is_idle
 from ...maths.law import Law
@@ -17,8 +19,8 @@ from .matcher import Chain, op_type
 from .speller import Step, need_spelling, spell
 
 NO_BIAS = "A conv in a rule has no bias. This rule moves cells past the conv that would then gain or lose it."
-TRIAL_SIZES = (37, 48, 64, 211)
-"""For the trial with a bias, where the size is only known at run time."""
+MOST_TRIALS = 512
+"""With a bias, where the size is only known at run time."""
 
 
 def rule_of(law: Law) -> Rule:
@@ -69,9 +71,23 @@ def _require_bias_kept(chain: Chain, axes: Sequence[Values]) -> None:
 def _fails_for_its_bias(law: Law, values: tuple[tuple[str, object], ...]) -> bool:
     """A rule that is wrong without one as well is left to the check, which says so more plainly."""
     numbers: Numbers = {name: value for name, value in values if isinstance(value, int | float)}
-    cases = ({data_of(law.before).size.name: size} | numbers for size in TRIAL_SIZES)
+    name = data_of(law.before).size.name
+    cases = [numbers] if name in numbers else [numbers | {name: size} for size in trial_sizes(law.before, numbers)]
     biased, plain = Search(Claim(law, biased=True)), Search(Claim(law))
-    return any(biased.at(case) and not plain.at(case) for case in {tuple(c.items()): c for c in cases}.values())
+    return any(biased.at(case) and not plain.at(case) for case in cases)
+
+
+def trial_sizes(row: rows.Row, values: Values) -> range:
+    """One with each remainder of the strides, which decides the last cell. All have room for windows and borders."""
+    room, period = 0, 1
+    for op in rows.ops_of(row):
+        amounts: dict[str, Any] = {key: term(each).evaluate(values) for key, each in amounts_of(op).items()}
+        span = amounts.get("kernel", 1) * amounts.get("dilation", 1)
+        room += period * (span + abs(amounts.get("begin", 0)) + abs(amounts.get("end", 0)))
+        period *= amounts.get("stride", 1) * amounts.get("step", 1)
+    if period > MOST_TRIALS:
+        raise Undecided(f"a stride of {period:,} has too many remainders to try the rule with a bias")
+    return range(room, room + period)
 
 
 def _show(site: Site, law: Law, axes: Mapping[str, Values]) -> None:

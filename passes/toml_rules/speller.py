@@ -19,6 +19,7 @@ from ...maths.window import Window
 from .matcher import Amounts, Chain, op_type
 
 ONE_FOR_ALL = "ONNX has one for all axes."
+ONE_TYPE = "A Pad's fill has the type of its data."
 TOO_OLD = "The model's opset has no way to say it; convert the model with --opset."
 _FROM_OPSET = {("Slice", "step"): 10, ("MaxPool", "dilation"): 10, ("AveragePool", "count_include_pad"): 7}
 
@@ -49,8 +50,8 @@ class Step:
 
     @property
     def windows(self) -> list[Window]:
-        columns = zip(*list(self.amounts.values())[:6], strict=True)
-        return [Window[int](*row, transposed=op_type(self.op) == "ConvTranspose") for row in columns]
+        """Of a conv, as far as its attributes go."""
+        return [Window[int](*row) for row in zip(*self.amounts.values(), strict=True)]
 
     def uses(self, key: str) -> bool:
         return any(number != DEFAULTS.get(key, 0) for number in self.amounts[key])
@@ -63,12 +64,22 @@ def need_spelling(chain: Chain, steps: Sequence[Step]) -> None:
         for key, column in step.amounts.items():
             is_one = key not in ("fill", "count_include_pad") or len({*column}) == 1
             site.need(f"the new {name} has one {key}", is_one, "it differs from axis to axis", ONE_FOR_ALL, quiet=True)
-            exists = site.opset >= (least := _FROM_OPSET.get((name, key), 0)) or not step.uses(key)
-            found = f"the opset is {site.opset}, not {least}"
-            site.need(f"the new {name} can have a {key}", exists, found, TOO_OLD, quiet=True)
+            if (least := _FROM_OPSET.get((name, key))) and step.uses(key):
+                found = f"the opset is {site.opset}, not {least}"
+                site.need(f"the new {name} can have a {key}", site.opset >= least, found, TOO_OLD, quiet=True)
+        if isinstance(step.op, rows.Pad) and step.uses("fill") and site.opset >= emit.COMPUTED_PADS_FROM:
+            _need_fill_fits(chain, step.amounts["fill"][0])
         if isinstance(step.op, rows.Conv) and (old := chain.convs[rows.stored(step.op.w)]).node.op != name:
             why = "A ConvTranspose stores its weights with inputs and outputs swapped, group by group."
             site.need(f"the weights suit a {name}", old.groups == 1, f"they have {old.groups} groups", why)
+
+
+def _need_fill_fits(chain: Chain, fill: float) -> None:
+    if not (dtype := chain.site.fact(chain.data).dtype):
+        raise Undecided(f"the type of {chain.data}, which the new Pad's fill has to have, is not known")
+    if (kind := numpy_type(dtype)).kind in "iu":
+        fits = isinstance(fill, int) and np.iinfo(kind).min <= fill <= np.iinfo(kind).max
+        chain.site.need("the new Pad's fill suits the data", fits, f"{fill} is no {kind}", ONE_TYPE, quiet=True)
 
 
 def spell(draft: Draft, chain: Chain, steps: Sequence[Step]) -> str:
@@ -88,8 +99,8 @@ def _spell(draft: Draft, chain: Chain, step: Step, data: str) -> str:
             pads = [0, 0, *amounts["begin"], 0, 0, *amounts["end"]]
             if draft.opset < emit.COMPUTED_PADS_FROM:
                 return draft.add("Pad", name, [data], pads=pads, value=float(fill))
-            dtype = numpy_type(chain.site.fact(chain.data).dtype or 1)
-            return draft.add("Pad", name, [data], pads=pads, constant_value=np.array(fill, dtype) if fill else None)
+            value = np.array(fill, numpy_type(chain.site.fact(chain.data).dtype)) if fill else None
+            return draft.add("Pad", name, [data], pads=pads, constant_value=value)
         case rows.Slice():
             ends = [-end or emit.TO_THE_END for end in amounts["end"]]
             steps = amounts["step"] if step.uses("step") else None

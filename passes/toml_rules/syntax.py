@@ -230,7 +230,8 @@ def _is_deeper(node: ast.AST, most: int) -> bool:
 
 def _cause(error: Exception, text: str, part: Part) -> str:
     if not isinstance(error, SyntaxError):
-        return "it is nested too deeply" if isinstance(error, RecursionError | MemoryError) else str(error)
-    if part == "if" and text[(error.offset or 1) - 1 :].startswith("="):
+        return str(error) if isinstance(error, ValueError) else "it is nested too deeply"
+    column = error.offset or len(text)
+    if part == "if" and text[column - 1 :].startswith("="):
         return "write ==, <= or >= to compare"
-    return f"{error.msg[0].lower()}{error.msg[1:].rstrip('.?')}, at column {error.offset or len(text)}"
+    return f"{error.msg[0].lower()}{error.msg[1:].rstrip('.?')}, at column {column}"
