@@ -15,8 +15,12 @@ import pytest
 from campaign import KILLED, ROOT, Campaign, name_of
 from mutations import mutants_of
 
-SOURCES = [ROOT / "passes", ROOT / "maths", ROOT / "graph" / "analysis" / "geometry.py"]
-TESTS = [ROOT / "tests" / folder for folder in ("passes", "maths", "graph", "proof")]
+SOURCES = [ROOT / "passes", ROOT / "maths" / "window.py", ROOT / "graph" / "analysis" / "geometry.py"]
+TESTS = [
+    path
+    for pattern in ("passes", "maths/test_window.py", "graph/test_geometry.py", "proof/test_toml_*.py")
+    for path in sorted((ROOT / "tests").glob(pattern))
+]
 HARMLESS = Path(__file__).with_name("harmless.toml")
 
 
@@ -60,7 +64,7 @@ class InPlaceOfTheTests:
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="*", type=Path, default=SOURCES, help="the files or folders to mutate")
-    parser.add_argument("--tests", nargs="+", type=Path, default=[*filter(Path.exists, TESTS)], help="the tests to run")
+    parser.add_argument("--tests", nargs="+", type=Path, default=TESTS, help="the tests to run")
     parser.add_argument("--only", default="", metavar="TEXT", help="the mutants whose key holds this")
     parser.add_argument("--sample", type=int, metavar="N", help="this many, chosen at random")
     parser.add_argument("--seed", type=int, default=0, help="of the sample")
