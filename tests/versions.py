@@ -17,6 +17,7 @@ _ONNX_FAULTS = {
         "test_text_formats[onnxtxt]",
         "test_text_formats[onnxtext]",
     ),
+    "it does not know opset 28": ("test_what_an_opset_cannot_say_is_refused[ModelProto-13-no remainder of floats]",),
 }
 _RUNTIME_FAULTS = {
     "it cannot load the function that version 0.1 wrote": (

@@ -180,7 +180,9 @@ CORNERS = {
     },
     rule("crop-last", "conv(slice(x, begin=a), w)", "slice(conv(x, w), begin=a)"): {
         "data of any rank": Corner(lambda n: conv(n, sliced(n, n.x(None), 1, END)), runs=False),
-        "data of too low a rank": Corner(lambda n: conv(n, sliced(n, n.x(2, 9), 1, END, axis=1)), runs=False),
+        "data of too low a rank": Corner(  # without a kernel_shape, onnx 1.19's inference crashes
+            lambda n: conv(n, sliced(n, n.x(2, 9), 1, END, axis=1), kernel_shape=[3]), runs=False
+        ),
     },
     rule("crop-the-result", "slice(conv(x, w), begin=a)", "conv(slice(x, begin=a), w)"): {
         "data of too high a rank": Corner(lambda n: sliced(n, conv(n, n.x(1, 2, 9, 9)), 1, END), runs=False),
@@ -219,13 +221,18 @@ CORNERS = {
 }
 
 
+def node_text(node):
+    settings = [f"{each.name}={onnx.helper.get_attribute_value(each)}" for each in node.attribute]
+    return f"{', '.join(node.output)} = {node.op_type}({', '.join([*node.input, *settings])})"
+
+
 def written(rule, corner):
     net = Ops(form="float", opset=corner.opset)
     outputs = corner.outputs(net)
     model = net.model(*[outputs] if isinstance(outputs, str) else outputs)
     matches = [match for match in Session(Model(model), [rule], verify=False).matches(rule) if match.is_sound]
     protos = [part.proto for match in matches for part in match.edit().added]
-    nodes = [onnx.printer.to_text(each).strip() for each in protos if isinstance(each, onnx.NodeProto)]
+    nodes = [node_text(each) for each in protos if isinstance(each, onnx.NodeProto)]
     arrays = [onnx.numpy_helper.to_array(each) for each in protos if isinstance(each, onnx.TensorProto)]
     return [*nodes, *(f"{array.dtype} {array.tolist()}" for array in arrays)]
 
