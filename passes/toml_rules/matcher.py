@@ -164,7 +164,7 @@ class Chain:
             if window.dilation > 1 and node.attribute("auto_pad", "").startswith("SAME"):
                 raise Undecided("runtimes disagree on a pool with both SAME and a dilation")
             window = resolved_window(node, window, axis, size)
-            is_whole = not node.attribute("ceil_mode") or window.stride == 1 or window.left_over(size) == 0
+            is_whole = not node.attribute("ceil_mode") or window.left_over(size) == 0
             self._need_plain(is_whole, "the pool rounds its size down", f"{node.label} has ceil_mode")
             yield window
 

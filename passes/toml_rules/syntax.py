@@ -191,7 +191,7 @@ class _Reader:
             case ast.Name("inf") if kind != "a whole number":
                 return term(math.inf)
             case ast.Name(name) if name != "inf":
-                is_fill = kind is None and self.kinds.get(name) == "a fill"
+                is_fill = self.kinds.get(name) == "a fill"
                 return symbol(self._name(name, kind or ("a fill" if is_fill else "a whole number")))
             case ast.Constant(int(value) | float(value)) if isinstance(value, int) or kind != "a whole number":
                 if abs(value) > LARGEST_NUMBER:

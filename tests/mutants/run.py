@@ -16,11 +16,14 @@ from campaign import KILLED, ROOT, Campaign, name_of
 from mutations import mutants_of
 
 SOURCES = [ROOT / "passes", ROOT / "maths" / "window.py", ROOT / "graph" / "analysis" / "geometry.py"]
-TESTS = [
-    path
-    for pattern in ("passes", "maths/test_window.py", "graph/test_geometry.py", "proof/test_toml_*.py")
-    for path in sorted((ROOT / "tests").glob(pattern))
-]
+PATTERNS = (
+    "passes",
+    "maths/test_window.py",
+    "graph/test_geometry.py",
+    "proof/test_toml_*.py",
+    "proof/test_verdicts.py",
+)
+TESTS = [path for pattern in PATTERNS for path in sorted((ROOT / "tests").glob(pattern))]
 HARMLESS = Path(__file__).with_name("harmless.toml")
 
 

@@ -1,10 +1,11 @@
 """The edges of flatten-atrous. Mostly, two images of 2 channels and 8 cells go into blocks of 2."""
 
 import numpy as np
+import pytest
 from onnx import TensorProto
 
 from graphedit.passes.catalogue import flatten_atrous
-from tests.passes.corners import Corner, corners, judged_working
+from tests.passes.corners import Corner, Ops, corners, judged_working
 from tests.passes.pairs import Pair
 from tests.passes.sketch import END, with_last_node_in_if, with_last_nodes_in_loop
 
@@ -46,6 +47,12 @@ def regrouped(n, x, cut, perm, shape):
 def ranged(n, x):
     cells, scale, _ = n.several_of("DynamicQuantizeLinear", 3, x)
     return n.Mul(n.Cast(cells, to=TensorProto.FLOAT), scale)
+
+
+def quantized_after_the_pad(n):
+    cells, scale, zero = n.several_of("DynamicQuantizeLinear", 3, padded(n))
+    y = n.ConvInteger(blocked(n, cells), np.ones((2, 2, 1), np.uint8), zero)
+    return undone(n, n.Mul(n.Cast(y, to=TensorProto.FLOAT), scale))
 
 
 def while_cut(n, change, channels=2):
@@ -169,6 +176,16 @@ SOURCES = {
         n, n.Conv(blocked(n, n.Reshape(n.x(2, 2, 3, 8), [2, 6, 8]), channels=6), n.w(2, 6, 1))
     ),
     "before it, the channels are cut": behind_a(lambda n: n.Reshape(n.x(1, 4, 8), [2, 2, 8])),
+    "before it, every other channel goes to the batch": behind_a(
+        lambda n: regrouped(n, n.x(1, 4, 8), [2, 2, 8], [1, 0, 2], [2, 2, 8])
+    ),
+    "before it, the images are shuffled": behind_a(
+        lambda n: regrouped(n, n.x(4, 2, 8), [2, 2, 2, 8], [1, 0, 2, 3], [4, 2, 8])
+    ),
+    "the images are shuffled on the way": lambda n: undone(
+        n, conv(n, regrouped(n, n.x(4, 2, 8), [2, 2, 2, 4, 2], [4, 1, 0, 2, 3], [8, 2, 4]))
+    ),
+    "a gain for each place before the conv": lambda n: undone(n, conv(n, n.Mul(blocked(n), n.w(4)))),
     "before it, the row is cut into images": behind_a(
         lambda n: regrouped(n, n.x(1, 2, 16), [2, 2, 8], [1, 0, 2], [2, 2, 8])
     ),
@@ -210,6 +227,7 @@ PADS = {
         ),
         runs=False,
     ),
+    "quantized between the Pad and the blocks": quantized_after_the_pad,
     "a range between the Pad and the blocks": lambda n: undone(n, conv(n, blocked(n, ranged(n, padded(n))))),
 }
 
@@ -277,6 +295,11 @@ INSIDE = {
     "two convs": lambda n: undone(n, conv(n, conv(n, blocked(n)))),
     "a body reads a size inside": Corner(
         lambda n: n.Reshape(undone(n, y := conv(n, blocked(n))), n.Shape(y)), packaging=with_last_nodes_in_loop(2)
+    ),
+    "a body reads a size inside under a constant's name": Corner(
+        lambda n: [undone(n, y := conv(n, blocked(n))), n.Shape(y)][1:],
+        packaging=with_last_nodes_in_loop(namesake=True),
+        runs=False,
     ),
     "a body adds blocks from outside": Corner(
         lambda n: undone(n, n.Add(blocked(n, x := n.x(2, 2, 8)), conv(n, blocked(n, x)))),
@@ -349,3 +372,12 @@ SIZES = {
 @corners({flatten_atrous: SOURCES | PADS | INSIDE | EXITS | SIZES})
 def test_corner(rule, corner, snapshot):
     assert judged_working(rule, corner) == snapshot
+
+
+@pytest.mark.parametrize(
+    "outputs", [INSIDE["a branch is undone, turned and blocked again"], quantized_after_the_pad], ids=["again", "range"]
+)
+def test_a_pair_ends_only_behind_its_conv_and_outside_itself(outputs, rewrite, snapshot):
+    n = Ops(form="float", opset=18)
+    nodes = rewrite(flatten_atrous, n.finish(outputs(n))).model.graph.node
+    assert [f"{node.output} = {node.op_type}{node.input}" for node in nodes] == snapshot

@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pytest
 from oracle import census
 
+from graphedit.graph.ir.model import Model
 from graphedit.passes.catalogue import infer_layout
+from graphedit.session.session import Session
+from tests.passes.corners import working
 from tests.passes.sketch import END, SCALE, TO_FIRST, TO_LAST, Geometry, Sketch, seeds
 
 
@@ -217,8 +221,7 @@ def test_transposes_cancel_across_any_ops_that_carry_a_layout(seed, rewrite):
     assert census(result.model)["Transpose"] == 0, result.refusals
 
 
-@seeds(60)
-def test_any_region_keeps_its_values_and_gains_no_transpose(seed, rewrite):
+def any_region(seed):
     net = Sketch(seed, form="float")
     values = [random_input(net)]
     for _ in range(net.between(4, 14)):
@@ -232,8 +235,19 @@ def test_any_region_keeps_its_values_and_gains_no_transpose(seed, rewrite):
     values.append(any_transpose(net, any_transpose(net, activation(net, values[-1]))))  # so that one always can go
     read = {name for node in net.graph.node for name in node.input}
     outputs = dict.fromkeys(x.name for x in values if x.name != "x" and (x.name not in read or net.chance(0.1)))
-    model = net.packaged(*outputs, *[net.add("Shape", net.pick(*values).name) for _ in range(net.pick(0, 0, 1))])
+    sizes = [net.add("Shape", net.pick(*values).name) for _ in range(net.pick(0, 0, 1))]
+    return net, net.packaged(*outputs, *sizes)
+
+
+@seeds(60)
+def test_any_region_keeps_its_values_and_gains_no_transpose(seed, rewrite):
+    net, model = any_region(seed)
 
     result = rewrite(infer_layout, model, **net.runs())
 
     assert census(result.model)["Transpose"] < census(model)["Transpose"]
+
+
+@pytest.mark.parametrize("seed", [42, 43, 170])
+def test_the_search_goes_on_from_a_better_placement(seed, snapshot):
+    assert working(Session(Model(any_region(seed)[1]), [infer_layout], verify=False).matches(infer_layout)) == snapshot

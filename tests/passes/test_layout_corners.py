@@ -3,8 +3,11 @@
 import numpy as np
 from onnx import TensorProto
 
+from graphedit.graph.ir.model import Model
+from graphedit.graph.manual_edits.nodes import Reconnect
 from graphedit.passes.catalogue import focus_to_conv, infer_layout
-from tests.passes.corners import Corner, corners, judged_working
+from graphedit.session.session import Session
+from tests.passes.corners import Corner, Ops, corners, judged_working, working
 from tests.passes.sketch import END, with_last_node_in_if, with_last_nodes_in_loop
 
 
@@ -220,6 +223,11 @@ LAYOUT = {
     "flatten-atrous would refuse": lambda n: keras_atrous(n, 2),
     "flatten-atrous would remove it from afar": lambda n: far_from_the_obstacle(n, 12),
     "flatten-atrous would remove something else": beside_a_pair,
+    "a body's conv reads the obstacle": Corner(
+        lambda n: [conv(n, turn(n, y := n.Reshape(n.x(32), [2, 4, 4]))), conv(n, y)][1:],
+        packaging=with_last_nodes_in_loop(),
+        runs=False,
+    ),
     "a tensor is its own scale": Corner(lambda n: turn(n, n.QuantizeLinear(y := turn(n, n.x(1, 1, 1)), y)), runs=False),
     "two perms disagree on the rank": Corner(
         lambda n: (turn(n, turn(n, x := n.x(None))), n.Transpose(x, perm=[1, 0])), runs=False
@@ -235,3 +243,13 @@ LAYOUT = {
 @corners({focus_to_conv: FOCUS, infer_layout: LAYOUT})
 def test_corner(rule, corner, snapshot):
     assert judged_working(rule, corner) == snapshot
+
+
+def test_the_advice_goes_once_flatten_atrous_would_refuse():
+    n = Ops(form="float", opset=18)
+    n.input("other", (4, 2, 4))
+    session = Session(Model(n.finish(far_from_the_obstacle(n, 12))), [infer_layout], verify=False)
+    first_conv = next(node.name for node in n.graph.node if node.op_type == "Conv")
+    assert "flatten-atrous would remove it" in working(session.matches(infer_layout))
+    session.edit_by_hand(Reconnect(first_conv, "0", "other"))
+    assert "flatten-atrous" not in working(session.matches(infer_layout))

@@ -276,6 +276,7 @@ SINKS = {
     "the sum is the data and the bias": Corner(
         lambda n: n.Conv(y := scaled_and_shifted(n), n.w(2, 2, 3), y, pads=[1, 1]), runs=False
     ),
+    "the sum is the data and the weights": lambda n: n.Conv(y := scaled_and_shifted(n), y, pads=[1, 1]),
     "a reader with no result": Corner(read_to_no_end, runs=False),
 }
 

@@ -110,6 +110,9 @@ CORNERS = {
         "ceil_mode at stride 1": lambda n: pool(n, "t", ceil_mode=1),
         "indices": with_indices,
         "a dilation at opset 10": Corner(lambda n: pool(n, dilations=[2]), 10),
+        "ceil_mode at stride 1 and a size of the run": Corner(
+            lambda n: n.MaxPool(n.Relu(n.Reshape(n.x("t"), n.x(3, dtype=7))), kernel_shape=[2], ceil_mode=1), runs=False
+        ),
         "ceil_mode at stride 1 and any rank": Corner(
             lambda n: n.MaxPool(n.Relu(n.x(None)), kernel_shape=[2], ceil_mode=1), runs=False
         ),
@@ -180,6 +183,7 @@ CORNERS = {
     },
     rule("crop-last", "conv(slice(x, begin=a), w)", "slice(conv(x, w), begin=a)"): {
         "data of any rank": Corner(lambda n: conv(n, sliced(n, n.x(None), 1, END)), runs=False),
+        "no data": Corner(lambda n: conv(n, sliced(n, "", 1, END)), runs=False),
         "data of too low a rank": Corner(  # without a kernel_shape, onnx 1.19's inference crashes
             lambda n: conv(n, sliced(n, n.x(2, 9), 1, END, axis=1), kernel_shape=[3]), runs=False
         ),
