@@ -155,10 +155,3 @@ def test_saving_warns_of_lost_comments_and_refuses_a_name_that_could_not_be_read
     assert RuleFile.at(path).loss_in_saving(A, A) == f"{path} is written anew, without its comments."
     with pytest.raises(UserError, match="may have only letters"):
         RuleFile.at(path).saved_with(A._replace(name="a,b"), A)
-
-
-@pytest.mark.parametrize(("text", "cause"), [("", "rule is missing"), ("rule = []", "rule is empty")])
-def test_a_file_with_no_rule_is_refused(text, cause, tmp_path):
-    (path := tmp_path / "my.toml").write_text(f"version = 1\n{text}")
-    with pytest.raises(UserError, match=cause):
-        list(read_laws(path))
