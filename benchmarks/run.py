@@ -22,9 +22,14 @@ GRAPHEDIT = Path(sys.executable).with_name("graphedit")
 PARTS = ("screen", "tidy", "latency", "memory")
 CHAINS = (10_000, 100_000)
 STARTS = 5
-TIDYINGS = 5
+TIDYINGS = 15
+"""On a shared machine, one pair's ratio can be twice another's."""
+
+FOR_ALL_PAIRS = 120
+"""CPU seconds, after which no further pair of runs is begun."""
+
 ENOUGH = 15
-"""CPU seconds, after which no further pair of runs is begun. What takes us as long unchecked is not run checked."""
+"""CPU seconds. What takes us as long unchecked is not run checked."""
 
 PATIENCE = 3
 """onnxsim is stopped at this many times our own CPU time, but not before `ENOUGH`."""
@@ -92,7 +97,7 @@ def tidy_row(path: Path, out: Path) -> list[str]:
     """The two take turns, and a ratio is the median of those of the pairs."""
     tidy, simplified = ("apply", path, "-p", "tidy", "-o", out), out.with_stem("simplified")
     pairs: list[tuple[Run, Run]] = []
-    while len(pairs) < TIDYINGS and sum(own.cpu + peer.cpu for own, peer in pairs) < ENOUGH:
+    while len(pairs) < TIDYINGS and sum(own.cpu + peer.cpu for own, peer in pairs) < FOR_ALL_PAIRS:
         own = ours(*tidy, "--no-verify")
         peer = run(sys.executable, "-c", SIMPLIFY, path, simplified, most_cpu=max(PATIENCE * own.cpu, ENOUGH))
         pairs.append((own, peer))
