@@ -35,17 +35,18 @@ _INTEGER_OPERANDS = {
 }
 """Each with its zero point. The last of a QLinear op is the zero point of its result."""
 
+_RUNTIME = cast(Any, onnxruntime)
+_OPTIONS = _RUNTIME.SessionOptions()
+# Or it would apply its own rewrites to both sides.
+_OPTIONS.graph_optimization_level = _RUNTIME.GraphOptimizationLevel.ORT_DISABLE_ALL
+_OPTIONS.log_severity_level = 4
+_OPTIONS.intra_op_num_threads = 1
+
 
 def in_onnxruntime(data: bytes) -> Run:
-    runtime = cast(Any, onnxruntime)
-    options = runtime.SessionOptions()
-    # Or it would apply its own rewrites to both sides.
-    options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.log_severity_level = 4
-    options.intra_op_num_threads = 1
-    if any(op.encode() in data for op in _INTEGER_OPERANDS):
+    if b"Integer" in data or b"QLinear" in data:  # each search reads all the weights
         data = instrumented(data, _unsigned, "unsigned")
-    session = runtime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
+    session = _RUNTIME.InferenceSession(data, _OPTIONS, providers=["CPUExecutionProvider"])
     names = {each.name for each in (*session.get_inputs(), *session.get_overridable_initializers())}
     return lambda feed: session.run(None, {name: value for name, value in feed.items() if name in names})
 

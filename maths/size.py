@@ -120,6 +120,8 @@ class Size:
 
     def at(self, values: Mapping[Hashable, Dim]) -> Dim:
         """With numbers, or other sizes, put in for the origins that have one."""
+        if self.origin is not None:
+            return values[self.origin] + self.offset if self.origin in values else self
         if not any(each.origin in values for each in self.variables):
             return self
         return sum(math.prod((_atom_at(atom, values) for atom in product), start=n) for product, n in self.terms)
@@ -262,7 +264,7 @@ def _atom_at(atom: Atom, values: Mapping[Hashable, Dim]) -> Dim:
         return dim.at(values) if isinstance(dim, Size) else dim
 
     if isinstance(atom, Variable):
-        return values.get(atom.origin, size_of(atom))
+        return values[atom.origin] if atom.origin in values else size_of(atom)
     if isinstance(atom, Quotient):
         return at(atom.dividend) // at(atom.divisor)
     return _extremum(atom.is_max, [at(dim) for dim in atom.among])

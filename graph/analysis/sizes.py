@@ -144,7 +144,7 @@ class Fact:
         if any(isinstance(dim, int) and dim < 0 for dim in shape):
             return Fact(self.dtype, None, self.source)
         if self.value is None or self.value.dtype != object:
-            return replace(self, shape=shape)
+            return self if shape == self.shape else Fact(self.dtype, shape, self.source, self.value, self.extents)
         cells = np.array([_cell_at(cell, sizes) for cell in self.value.flat], object)
         return valued(self.dtype, cells.reshape(self.value.shape))
 

@@ -64,14 +64,17 @@ def _round(least: int, unit: int) -> list[Rung]:
 
 
 def _assigned(facts: Sequence[Fact], rungs: Iterable[Rung], pinned: Assignment) -> Iterator[Assignment]:
+    places: dict[Size, int | None] = {}
+    """Among the open sizes of the first tensor that has it. None for a batch."""
+    for shape in (fact.at(pinned).shape or () for fact in facts):
+        spatial = [dim for dim in shape[1:] if isinstance(dim, Size)]
+        for axis, dim in enumerate(shape):
+            if isinstance(dim, Size):
+                places.setdefault(dim, spatial.index(dim) if axis else None)
     for batch, first, stride in rungs:
         sizes = dict(pinned)
-        for fact in facts:
-            shape = fact.at(pinned).shape or ()
-            spatial = [dim for dim in shape[1:] if isinstance(dim, Size)]
-            for axis, dim in enumerate(shape):
-                if isinstance(dim, Size):
-                    sizes |= reaching(assigned(dim, sizes), first + stride * spatial.index(dim) if axis else batch)
+        for dim, place in places.items():
+            sizes |= reaching(assigned(dim, sizes), batch if place is None else first + stride * place)
         yield sizes
 
 

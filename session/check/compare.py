@@ -14,7 +14,7 @@ from ...graph.analysis.sizes import Array, numpy_type
 from ...graph.views.trial_sizes import reduced
 from .aim import aimed
 from .difference import tensors
-from .pair import Finding, Pair, ResultFails
+from .pair import Finding, Pair, ResultFails, Run
 from .stimuli import LOUD, NEGATIVE, RANDOM, VERY_LOUD, ZERO, Stimulus, against, drawn
 from .survey import Survey
 from .trial import Feed, Noise
@@ -140,23 +140,22 @@ class Comparison:
                 break
             inputs = self._drawn(stimulus := RANDOM[len(self.feeds) % len(RANDOM)], feed)
             try:
-                outputs = self.pair.before(inputs)
+                run = self.pair.run(inputs)
             except Exception as error:
                 failures.append(error)
                 continue
-            if _is_empty(outputs):
+            if _is_empty(run.outputs):
                 too_small.append(feed)
             else:
                 self.feeds.append(feed)
-                self._output_cells += sum(each.size for each in tensors(outputs))
-                yield stimulus, self._compared(stimulus, inputs, outputs)
+                self._output_cells += sum(each.size for each in tensors(run.outputs))
+                yield stimulus, self._compared(stimulus, run)
         if not self.feeds:
             if not too_small:
                 raise failures[0]
             self.feeds.append(too_small[-1])
             self._is_always_empty = True
-            inputs = self._drawn(RANDOM[0], too_small[-1])
-            yield RANDOM[0], self._compared(RANDOM[0], inputs, self.pair.before(inputs))
+            yield RANDOM[0], self._compared(RANDOM[0], self.pair.run(self._drawn(RANDOM[0], too_small[-1])))
 
     def _at_reduced_size(self, stimulus: Stimulus, place: int) -> Finding | None:
         """Only agreement counts there: a rewrite need not be right at a size that the model cannot have."""
@@ -174,22 +173,22 @@ class Comparison:
         """None where the original does not take it."""
         inputs = self._drawn(stimulus, feed)
         try:
-            outputs = self.pair.before(inputs)
+            run = self.pair.run(inputs)
         except Exception:
             return None
-        if _is_empty(outputs) and not self._is_always_empty:
+        if _is_empty(run.outputs) and not self._is_always_empty:
             return None
-        return self._compared(stimulus, inputs, outputs)
+        return self._compared(stimulus, run)
 
     def _drawn(self, stimulus: Stimulus, feed: Feed) -> dict[str, Array]:
         return drawn(feed, stimulus, self._random, self._survey)
 
-    def _compared(self, stimulus: Stimulus, inputs: dict[str, Array], outputs: list[Any]) -> Finding:
-        for output in tensors(outputs) if len(self._values) < 2 else ():
+    def _compared(self, stimulus: Stimulus, run: Run) -> Finding:
+        for output in tensors(run.outputs) if len(self._values) < 2 else ():
             if output.size and output.dtype.kind != "O":
                 cells = np.nan_to_num(output.astype(float))
                 self._values |= {cells.min(), cells.max()}
-        return self.pair.compare(inputs, outputs, stimulus.ordinary)
+        return self.pair.compare(run, stimulus.ordinary)
 
 
 def _takes_patterns(given: Noise | Array) -> bool:

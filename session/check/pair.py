@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ...graph.analysis.sizes import Array
-from ...graph.engines import Engine, Run
+from ...graph.engines import Engine
 from .difference import Difference, distance, tensors
 from .rounding import Jittered
 from .tolerance import PRECISION, coarsest
@@ -21,6 +22,8 @@ MOST_DRAWS = 8
 """Of the jitter. One may happen to leave a cell where it is, so a difference stands only after all of them."""
 
 _THE_SAME = Verdict(Outcome.IDENTICAL, "the same outputs")
+
+T = TypeVar("T")
 
 
 class ResultFails(Exception):
@@ -37,25 +40,43 @@ class Finding(NamedTuple):
     """Not where the outputs are apart, but rounding alone moves them as far as they are large."""
 
 
+class Run(NamedTuple):
+    """Of the original, on one input."""
+
+    inputs: Mapping[str, Array]
+    outputs: list[Any]
+    results: Callable[[], list[Any]]
+    """Gives the other model's outputs."""
+
+
 class Pair:
     """Raises whatever the engine does where it cannot load the original."""
 
     def __init__(self, trial: Trial, engine: Engine) -> None:
         self.trial, self.engine = trial, engine
-        self.before = engine.start(trial.before)
+        self._before, after = self._both(lambda: engine.start(trial.before), lambda: engine.start(trial.after))
+        self._after = cache(after)
         self.dtype = coarsest(trial.tolerance.dtype, engine.finest)
         usual = PRECISION[self.dtype]
         self._precision = usual._replace(close=min(usual.close * trial.tolerance.slack, max(usual.close, 1e-2)))
         self._jittered: dict[int, Jittered] = {}
 
-    @cached_property
-    def _after(self) -> Run:
-        return self.engine.start(self.trial.after)
+    def _both(self, first: Callable[[], T], second: Callable[[], T]) -> tuple[T, Callable[[], T]]:
+        """Costly models work side by side. Either way, the second's error is raised only when it is asked for."""
+        if not self.trial.is_costly:
+            return first(), second
+        with ThreadPoolExecutor(1) as other_core:
+            later = other_core.submit(second)
+            return first(), later.result
 
-    def compare(self, inputs: Mapping[str, Array], outputs: list[Any], ordinary: bool) -> Finding:
-        """`outputs` are the original's."""
+    def run(self, inputs: Mapping[str, Array]) -> Run:
+        """Raises the engine's error where the original does not take the input."""
+        return Run(inputs, *self._both(lambda: self._before(inputs), lambda: self._after()(inputs)))
+
+    def compare(self, run: Run, ordinary: bool) -> Finding:
+        inputs, outputs = run.inputs, run.outputs
         try:
-            results = self._after(inputs)
+            results = run.results()
         except Exception as error:  # the engines raise whatever they like
             raise ResultFails(brief(error)) from error
         found: dict[tuple[int, int], Difference] = {}

@@ -120,6 +120,8 @@ def drawn(feed: Feed, stimulus: Stimulus, random: np.random.Generator, survey: S
 
 def _cells(name: str, noise: Noise, stimulus: Stimulus, random: np.random.Generator, survey: Survey) -> Array:
     dtype = numpy_type(noise.dtype)
+    if survey.blind == 2:
+        return np.zeros(noise.shape, dtype)
     if noise.seen is not None and stimulus is RANDOM[0]:
         return noise.seen
     if noise.positive:

@@ -16,6 +16,7 @@ import onnx
 from ...graph.analysis.sizes import Array
 from ...graph.instrument import parsed
 from ...graph.ir import ops
+from ...graph.ir.model import subgraphs
 from ...graph.ir.schemas import plain_domain
 
 MOVES = ops.REGROUPING | {"Identity", "Pad", "Slice", "Split", "Concat", "Gather", "Expand", "Tile"}
@@ -73,7 +74,8 @@ class Survey:
     """For each model."""
     nonlinear: list[Counter[bytes]] = field(default_factory=list[Counter[bytes]])
     """For each model, how often it has each such op with the same attributes."""
-
+    blind: int = 0
+    """How many of the models compute with their inputs' sizes alone, and never see a cell."""
     geometry: list[list[bytes]] = field(default_factory=list[list[bytes]])
     """For each model, the ops to which the place of a cell matters, in order and with their settings."""
 
@@ -113,7 +115,7 @@ class Survey:
         stored = {weight.name: weight for weight in graph.initializer}
         direct = {info.name: info.name for info in graph.input if info.name not in stored}
         """The input whose cells each holds."""
-        data = set(direct)
+        given, data = set(direct), set(direct)
         for node in graph.node:
             op, inputs = node.op_type, node.input[:]
             if op == "Constant" and node.attribute[0].HasField("t"):
@@ -147,6 +149,8 @@ class Survey:
             if found := {float(each) for each in _thresholds(node, stored) if abs(float(each)) < LARGEST_THRESHOLD}:
                 yield Kink(op, tuple(sorted(found)), operand, operand in direct)
         self.only_casts &= not self.is_linear
+        if data == given and given.isdisjoint(info.name for info in graph.output):
+            self.blind += not any(any(subgraphs(node)) for node in graph.node)
 
 
 def _layout(tensor: onnx.TensorProto | None, is_data: bool) -> bytes:

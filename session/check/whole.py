@@ -94,7 +94,7 @@ def network_feeds(facts: Facts, names: Sequence[str], nodes: Sequence[Node]) -> 
     for name, fact in inputs.items():
         if fact.shape is None or fact.dtype in (onnx.TensorProto.UNDEFINED, onnx.TensorProto.STRING):
             raise Undecided(f"no random value can be made for the input {name}; --shape gives it a shape")
-    _, pinned = conv_needs(facts, nodes)
+    _, pinned = conv_needs(facts, nodes if any(fact.origins for fact in inputs.values()) else ())
     feeds: list[Feed] = []
     for below in (NETWORK_SIZE, 2):
         for sizes in assignments(inputs.values(), NETWORK_SIZE, pinned):

@@ -50,7 +50,7 @@ def _in_digits(comparison: Comparison) -> Iterator[Finding]:
             random = np.random.default_rng(0)
             inputs = {name: _digits(random, x, signs) if isinstance(x, Noise) else x for name, x in feed.items()}
             with suppress(Exception), np.errstate(all="ignore"):  # a size that one of them does not take
-                yield pair.compare(inputs, pair.before(inputs), ordinary=False)
+                yield pair.compare(pair.run(inputs), ordinary=False)
 
 
 def _printable(feed: Feed, rows: int, columns: int) -> Feed:

@@ -207,3 +207,44 @@ def test_a_step_on_an_empty_tensor_is_checked(worker):
     text = """<ir_version: 8, opset_import: ["": 17]> g (float[4] x) => (int64[1] y)
         <int64[1] zero = {0}> { none = Slice(x, zero, zero)  y = Shape(none) }"""
     assert verdict(onnx.parser.parse_model(text), fold_constants, worker).outcome == Outcome.IDENTICAL
+
+
+def alone(signature, body):
+    return onnx.parser.parse_model(
+        f'<ir_version: 8, opset_import: ["": 17]> g {signature} {{ {body} }}'
+    ).SerializeToString()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = Identity(x)",
+        "s = Shape(x) z = ConstantOfShape(s) y = Max(z, x)",
+        """c = Constant<value = float[1] {0}>()
+        y = Scan(c) <num_scan_inputs = 1, body = b (float e) => (float o) { o = ReduceMax<keepdims = 0>(x) }>""",
+    ],
+)
+def test_a_result_that_reads_cells_is_told_from_one_that_reads_sizes(body, worker):
+    signature = "(float[n] x) => (float[n] y)"
+    zeros, feeds = alone(signature, "s = Shape(x) y = ConstantOfShape(s)"), [{"x": Noise(1, (1,))}]
+    trial = Trial(zeros, alone(signature, body), ["y"], feeds, Tolerance(1), must_vary=False)
+    found = worker.submit([trial]).result()
+    assert (found.outcome, "is off by" in found.detail) == (Outcome.DIFFERS, True)
+
+
+@pytest.mark.parametrize("is_costly", [False, True])
+@pytest.mark.parametrize(
+    ("body", "outcome", "detail"),
+    [
+        ("y = Add(w, x)", Outcome.IDENTICAL, "the same outputs"),
+        ("y = Sub(x, w)", Outcome.DIFFERS, "is off by"),
+        ("y = Nonsense(x)", Outcome.DIFFERS, "but not the result"),
+        ("v = Concat<axis = 0>(w, w) y = Add(x, v)", Outcome.DIFFERS, "but not the result"),
+    ],
+)
+def test_models_that_run_side_by_side_get_the_same_verdict(body, outcome, detail, is_costly, worker):
+    signature = "(float[n] x) => (float[n] y) <float[3] w = {1, 2, 3}>"
+    feeds = [{"x": Noise(1, (size,))} for size in (2, 3)]  # neither takes the first
+    models = alone(signature, "y = Add(x, w)"), alone(signature, body)
+    found = worker.submit([Trial(*models, ["y"], feeds, Tolerance(1), is_costly=is_costly)]).result()
+    assert (found.outcome, detail in found.detail) == (outcome, True)
