@@ -12,8 +12,9 @@ from onnx import TensorProto, helper, numpy_helper
 
 from ..analysis.facts import Facts
 from ..analysis.sizes import numpy_type
+from ..ir.model import Fresh
 from ..ir.parts import Node
-from .splice import Fresh, alone, constant_node, expanded
+from .splice import alone, constant_node, expanded
 
 WRITTEN_FOR = 17
 """The opset of our definition."""

@@ -16,7 +16,6 @@ from ..ir.edit import Edit
 from ..ir.model import Model, function_entry, node_parts, with_bodies
 from ..ir.parts import DEFINING, Entry, Node, Order, Part, Tensor
 from ..ir.schemas import function_name, input_positions
-from .names import Names
 from .unused import left_unused
 
 _serial = itertools.count()
@@ -31,10 +30,10 @@ class Draft:
         self.scope = place.scope
         self.place = place
         """New nodes go right after this one in the file."""
+        self.fresh = model.fresh_names()
         self._nodes: list[tuple[Order, onnx.NodeProto]] = []
         self._weights: list[onnx.TensorProto] = []
         self._imports: list[Entry] = []
-        self._names = Names(model)
         self._successors: dict[str, str] = {}
         self._discarded: list[Part] = []
         self._copied: dict[Node, onnx.NodeProto] = {}
@@ -42,9 +41,6 @@ class Draft:
     @property
     def opset(self) -> int:
         return self.scope.opset()
-
-    def fresh(self, name: str) -> str:
-        return self._names.fresh(name)
 
     def constant(self, name: str, value: Array) -> str:
         tensor = onnx.numpy_helper.from_array(value, self.fresh(name))

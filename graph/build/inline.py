@@ -5,7 +5,6 @@ from ..ir.assemble import assemble_body
 from ..ir.edit import Edit
 from ..ir.model import function_parts, with_bodies
 from ..ir.parts import Node, Part, Scope
-from .names import Names
 from .opset import missing_imports
 from .splice import expanded, in_place_of, parts_after
 
@@ -13,7 +12,7 @@ from .splice import expanded, in_place_of, parts_after
 def inline_call(facts: Facts, call: Node) -> Edit:
     """Functions that it calls in turn are inlined too. Each goes with its last caller."""
     model = facts.model
-    protos = in_place_of(call, expanded(facts, call).graph, Names(model).fresh, call.inputs)
+    protos = in_place_of(call, expanded(facts, call).graph, model.fresh_names(), call.inputs)
     removed: dict[Part, None] = {call: None}
     functions = called_from(facts, call)
     entries = {entry.body: entry for entry in model.main.entries("functions")}
@@ -33,5 +32,5 @@ def called_from(facts: Facts, call: Node) -> list[Scope]:
 
 
 def inline_branch(facts: Facts, node: Node, branch: Scope) -> Edit:
-    protos = in_place_of(node, assemble_body(branch), Names(facts.model).fresh)
+    protos = in_place_of(node, assemble_body(branch), facts.model.fresh_names())
     return Edit(tuple(with_bodies([node])), tuple(parts_after(node, protos)))

@@ -16,7 +16,6 @@ from ..ir.padded_conv import call_at_opset, function_at_opset
 from ..ir.parts import Entry, Node, Part, Scope
 from ..ir.schemas import find_schema
 from .definitions import definition
-from .names import Names
 from .respell import Protos, Respelling
 from .splice import in_place_of, parts_after
 
@@ -37,7 +36,7 @@ class OpsetChange:
 
     def __init__(self, facts: Facts, version: int) -> None:
         self._facts, self._version = facts, version
-        self._fresh = Names(facts.model).fresh
+        self._fresh = facts.model.fresh_names()
         self._functions: dict[Scope, dict[Node, Protos] | None] = {}
         self.spellings = self._spellings(facts.model.main)
         """What takes the place of each node."""
@@ -104,7 +103,7 @@ class OpsetChange:
     def _by_definition(self, node: Node) -> Protos:
         if any(attribute.ref_attr_name for attribute in node.proto.attribute):
             raise Undecided("each caller of the function sets its attributes")
-        body = Model(definition(self._facts, node, Names(self._facts.model).fresh), self._facts.model.folder)
+        body = Model(definition(self._facts, node, self._facts.model.fresh_names()), self._facts.model.folder)
         try:
             body.apply(OpsetChange(Facts(body), self._version).edit())
         except Unconvertible as inner:

@@ -17,10 +17,11 @@ from ..analysis.facts import Facts, stored
 from ..analysis.sizes import Array, Source, numpy_type
 from ..errors import Undecided
 from ..ir import ops
+from ..ir.model import Fresh
 from ..ir.parts import Node
 from ..ir.schemas import find_schema
 from .emit import TO_THE_END
-from .splice import Fresh, alone, constant_node, in_place_of
+from .splice import alone, constant_node, in_place_of
 
 Protos = list[onnx.NodeProto]
 

@@ -1,7 +1,7 @@
 """Taking one node out as a model of its own, for onnx's tools to work on, and putting a graph in its place."""
 
 import copy
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import onnx
 import onnx.inliner
@@ -12,11 +12,8 @@ from ..analysis.sizes import Source
 from ..errors import Undecided
 from ..ir.assemble import assemble_function
 from ..ir.bodies import defined_names
-from ..ir.model import node_parts, subgraphs
+from ..ir.model import Fresh, node_parts, subgraphs
 from ..ir.parts import Node, Part
-
-Fresh = Callable[[str], str]
-"""Gives a name like that one which nothing has yet."""
 
 
 def alone(facts: Facts, node: Node) -> onnx.ModelProto:

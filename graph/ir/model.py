@@ -5,7 +5,7 @@ from __future__ import annotations
 import graphlib
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,9 @@ from .parts import DEFINING, Entry, Field, Key, Node, Order, Part, Readers, Scop
 from .schemas import function_name, may_hold_graphs, plain_domain
 
 ENTRY_FIELDS: tuple[Field, ...] = ("input", "output", "initializer", "value_info")
+
+Fresh = Callable[[str], str]
+"""Gives a name like that one which nothing has yet."""
 
 
 class Model:
@@ -38,6 +41,20 @@ class Model:
         if self._names is None:
             self._names = Counter(_names(itertools.chain.from_iterable(map(Scope.parts, self.scopes()))))
         return self._names
+
+    def fresh_names(self) -> Fresh:
+        """A source of names that the model does not have. It gives each only once."""
+        taken: set[str] = set()
+
+        def fresh(name: str) -> str:
+            found, number, used = name, 1, self.names
+            while found in taken or used.get(found, 0) > 0:
+                number += 1
+                found = f"{name}_{number}"
+            taken.add(found)
+            return found
+
+        return fresh
 
     def scopes(self) -> Iterator[Scope]:
         """Every graph of the model, each before its own bodies."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -95,10 +94,6 @@ def unique_name(node: Node) -> str:
     """A name by which `find_node` gets this node back."""
     namesakes = sum(other.proto.name == node.proto.name for other in node.scope.nodes)
     return node.proto.name if node.proto.name and namesakes == 1 else next(filter(None, node.outputs), "")
-
-
-def fresh_name(model: Model, name: str) -> str:
-    return next(n for n in itertools.chain([name], (f"{name}_{i}" for i in itertools.count(2))) if model.names[n] <= 0)
 
 
 def successor(node: Node, proto: onnx.NodeProto) -> Node:

@@ -12,16 +12,7 @@ from ..ir.edit import Edit
 from ..ir.model import with_bodies
 from ..ir.parts import Node
 from .attributes import parse_attribute
-from .base import (
-    Effect,
-    HandEdit,
-    asking,
-    fresh_name,
-    readers_of,
-    renaming,
-    stored_shapes,
-    successor,
-)
+from .base import Effect, HandEdit, asking, readers_of, renaming, stored_shapes, successor
 
 
 @dataclass(frozen=True)
@@ -108,9 +99,8 @@ class Bypass(HandEdit):
             raise UserError(f'{node.label} has no input "{self.input}".')
         result = node.outputs[0]
         if scope.is_output(result):  # the name is part of the interface, so something has to write it
-            keeper = onnx.helper.make_node(
-                "Identity", [source], [result], fresh_name(facts.model, f"{result}_identity")
-            )
+            name = facts.model.fresh_names()(f"{result}_identity")
+            keeper = onnx.helper.make_node("Identity", [source], [result], name)
             return Edit(tuple(with_bodies([node])), (Node(scope, (*node.order, 0), keeper),))
         readers = readers_of(scope.find(result))
         removed = (*with_bodies([node]), *readers, *stored_shapes(scope, node.outputs))
