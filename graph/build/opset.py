@@ -21,6 +21,7 @@ from .splice import in_place_of, parts_after
 
 OLDEST = 7
 """onnxruntime runs no older opset, so nothing could check the result."""
+NEWEST = onnx.defs.onnx_opset_version()
 
 
 class Unconvertible(UserError):
@@ -62,11 +63,8 @@ class OpsetChange:
                 added.append(Node(node.scope, (*node.order, 0), protos[0], node.bodies))
             else:
                 added += parts_after(node, protos)
-        return Edit((*removed, *reversed(spellings)), (*added, *self._imports_of_inlined(removed)))
-
-    def _imports_of_inlined(self, removed: list[Part]) -> list[Entry]:
         inlined = [part.body for part in removed if isinstance(part, Entry) and part.body]
-        return missing_imports(self._facts.model.main, inlined)
+        return Edit((*removed, *reversed(spellings)), (*added, *missing_imports(main, inlined)))
 
     def _spellings(self, scope: Scope) -> dict[Node, Protos]:
         nodes = (part for part in with_bodies(scope.in_file_order()) if isinstance(part, Node))
@@ -124,7 +122,3 @@ def missing_imports(scope: Scope, functions: list[Scope]) -> list[Entry]:
     return [
         Entry(scope, "opset_import", (place, 0), name, e.proto) for name, e in imports.items() if not scope.opset(name)
     ]
-
-
-def newest() -> int:
-    return onnx.defs.onnx_opset_version()

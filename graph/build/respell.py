@@ -184,13 +184,12 @@ class Respelling:
         result, self._proto.output[0] = self._proto.output[0], self._fresh(f"{self._node.label}/{self._node.op}")
         self._after.append(helper.make_node(op, [self._proto.output[0], *inputs], [result], None, None, **attributes))
 
-    # Each of these says whether it has dealt with the op's change of meaning.
+    # What single ops need. One that returns True has dealt with the op's change of meaning.
 
-    def constant(self) -> bool:
+    def constant(self) -> None:
         if self._falls_below(12) and "value" not in self._attributes:
             del self._proto.attribute[:]
             self._set("value", stored(self._node))
-        return True
 
     def softmax(self) -> bool:
         """Before opset 13 it runs over the axis and all behind it."""
@@ -242,7 +241,7 @@ class Respelling:
         self._before.append(helper.make_node(op, [scales, one], [result]))
         return result
 
-    def dropout(self) -> bool:
+    def dropout(self) -> None:
         """Its mask became a bool in opset 10, and has no agreed value outside training before opset 12."""
         node = self._node
         if (self._crosses(10) or self._crosses(12)) and (masks := [*filter(None, node.outputs[1:])]):
@@ -254,30 +253,26 @@ class Respelling:
         if self._falls_below(12) and (training is None or (training.value is not None and not training.value.any())):
             del self._proto.input[1:]  # outside training, the ratio and the seed mean nothing
             self._drop("seed")
-        return True
 
-    def mod(self) -> bool:
+    def mod(self) -> None:
         is_float = bool(dtype := self._operands[0].dtype) and numpy_type(dtype).kind not in "iu"
         if self._falls_below(28) and is_float and not self._node.attribute("fmod"):
             raise Undecided("that opset has no remainder of floats with the divisor's sign")
-        return True
 
-    def reduction(self) -> bool:
+    def reduction(self) -> None:
         """`noop_with_empty_axes` matters only without axes."""
         if self._version < self._node.scope.opset() and self._node.input(1) and self._operands[1].count:
             self._drop("noop_with_empty_axes")
-        return True
 
-    def quantizer(self) -> bool:
+    def quantizer(self) -> None:
         """Before opset 13 there is one scale, and with one the axis means nothing."""
         if self._falls_below(13):
             if self._operands[1].count not in (1, None):
                 raise Undecided("that opset has no scale for each channel")
             if self._operands[1].count:
                 self._drop("axis")
-        return True
 
-    def split(self) -> bool:
+    def split(self) -> None:
         node, parts = self._node, len(self._node.outputs)
         if self._falls_below(18) and not node.input(1):
             self._drop("num_outputs")
@@ -290,29 +285,25 @@ class Respelling:
                 self._set_input(1, np.array(sizes, np.int64)) if self._version >= 13 else self._set("split", sizes)
         elif self._crosses(18) and not node.input(1) and not node.attribute("split"):
             self._set("num_outputs", parts)
-        return True
 
-    def reshape(self) -> bool:
+    def reshape(self) -> None:
         """`allowzero` matters only to a shape with a 0 in it."""
         target = self._operands[1].value if self._falls_below(14) else None
         if target is not None and 0 not in target.tolist():
             self._drop("allowzero")
-        return True
 
-    def shape(self) -> bool:
+    def shape(self) -> None:
         start, end = self._node.attribute("start", 0), self._node.attribute("end", TO_THE_END)
         if self._falls_below(15) and self._version >= 10 and (start, end) != (0, TO_THE_END):
             del self._proto.attribute[:]
             self._followed_by("Slice", *(self._constant(np.array([bound], np.int64)) for bound in (start, end)))
-        return True
 
-    def group_normalization(self) -> bool:
+    def group_normalization(self) -> None:
         if self._crosses(21):
             raise Undecided("its scale and bias are for each group before opset 21, and then for each channel")
-        return True
 
 
-_SPECIAL: dict[str, Callable[[Respelling], bool]] = {
+_SPECIAL: dict[str, Callable[[Respelling], bool | None]] = {
     **dict.fromkeys(("Softmax", "LogSoftmax", "Hardmax"), Respelling.softmax),
     **dict.fromkeys(ops.REDUCTIONS, Respelling.reduction),
     **dict.fromkeys(("QuantizeLinear", "DequantizeLinear"), Respelling.quantizer),

@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 
 from ..analysis.facts import Facts
 from ..analysis.sizes import declared, shape_text
-from ..build.opset import OLDEST, OpsetChange, newest
+from ..build.opset import NEWEST, OLDEST, OpsetChange
 from ..errors import UserError
 from ..ir.edit import Edit
 from ..ir.parts import Entry
@@ -30,10 +30,10 @@ class SetOpset(Conversion):
     version: str = asking("opset")
 
     def change(self, facts: Facts) -> OpsetChange:
-        if not self.version.isdecimal() or not OLDEST <= int(self.version) <= newest():
-            raise UserError(f'There is no converting to opset "{self.version}"; give one from {OLDEST} to {newest()}.')
-        if facts.model.main.opset() > newest():
-            raise UserError(f"The model's opset is newer than {newest()}, the last that onnx knows; upgrade onnx.")
+        if not self.version.isdecimal() or not OLDEST <= int(self.version) <= NEWEST:
+            raise UserError(f'There is no converting to opset "{self.version}"; give one from {OLDEST} to {NEWEST}.')
+        if facts.model.main.opset() > NEWEST:
+            raise UserError(f"The model's opset is newer than {NEWEST}, the last that onnx knows; upgrade onnx.")
         return OpsetChange(facts, int(self.version))
 
     def edit(self, facts: Facts) -> Edit:
