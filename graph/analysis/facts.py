@@ -323,7 +323,7 @@ class CallFacts(Facts):
         return self._bound(part) if isinstance(part, Node) else part
 
     def _bound(self, node: Node) -> Node:
-        if not any(attribute.ref_attr_name for attribute in node.proto.attribute):
+        if not node.has_caller_attributes:
             return node
         return Node(node.scope, node.order, self.bound(node.proto), node.bodies)
 

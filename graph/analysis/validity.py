@@ -21,7 +21,7 @@ def fault(facts: Facts, node: Node, live_only: bool = False) -> str | None:
 
     `live_only` overlooks a branch that is never taken. onnx's checker and onnxruntime do not.
     """
-    if any(attribute.ref_attr_name for attribute in node.proto.attribute):
+    if node.has_caller_attributes:
         return None
     if live_only and (_is_dead(facts, node.scope) or (node.bodies and taken_branch(facts.operands(node)))):
         return None

@@ -44,7 +44,7 @@ class Flow:
         """Exporters cut up a tensor just to ask for the size of a piece. That is no way out of a block."""
         scope = self.scope
         for node in reversed(list(self.reads)):
-            users = [scope.beside(user) for name in node.outputs for user in scope.readers.get(name, ())]
+            users = list(scope.users(node))
             is_needed = self.roles[node].title or any(user in self.reads for user in users)
             if users and not is_needed and not any(map(scope.is_output, node.outputs)):
                 del self.reads[node]

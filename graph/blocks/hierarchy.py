@@ -94,8 +94,7 @@ class Hierarchy:
         self._place(self.scope.sorted_nodes(arriving))
         changed: set[Block] = set()
         for node in (node for node in arriving if not is_folded(node, self._facts)):
-            users = (self.scope.beside(user) for name in node.outputs for user in self.scope.readers.get(name, ()))
-            leaf = self.leaves[min(self._homes[each].span.start for each in (node, *users))]
+            leaf = self.leaves[min(self._homes[each].span.start for each in (node, *self.scope.users(node)))]
             if (late := self._too_late(node, leaf)) is None:
                 return None
             for each in late:
@@ -152,8 +151,9 @@ class Hierarchy:
         wanted: dict[Node, int] = {}
         for node in reversed(nodes):
             known = self._homes.get(node) or next((self._writers[n] for n in node.outputs if n in self._writers), None)
-            users = (self.scope.beside(user) for name in node.outputs for user in self.scope.readers.get(name, ()))
-            ranks = (wanted[user] if user in wanted else self._homes[user].span.start for user in users)
+            ranks = (
+                wanted[user] if user in wanted else self._homes[user].span.start for user in self.scope.users(node)
+            )
             wanted[node] = known.span.start if known else min(ranks, default=0)
         for node in nodes:
             sources = [leaf.span.start for name in data_read(node, self._facts) if (leaf := self.source_of(name))]

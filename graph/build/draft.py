@@ -171,7 +171,7 @@ class Draft:
             proto = onnx.NodeProto()
             proto.CopyFrom(node.proto)
             proto.input[:] = [aliases.get(n, n) if node.scope.find(n).scope is self.scope else n for n in node.inputs]
-            copies[node] = Node(node.scope, (*node.order, 0), proto, node.bodies)
+            copies[node] = node.successor(proto)
         return copies
 
     def _new_parts(self, needed: set[str]) -> list[Part]:

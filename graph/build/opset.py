@@ -59,10 +59,7 @@ class OpsetChange:
             removed.append(entry)
             added.append(replace(entry, proto=helper.make_opsetid(entry.proto.domain, self._version)))
         for node, protos in spellings.items():
-            if node.bodies:
-                added.append(Node(node.scope, (*node.order, 0), protos[0], node.bodies))
-            else:
-                added += parts_after(node, protos)
+            added += [node.successor(protos[0])] if node.bodies else parts_after(node, protos)
         inlined = [part.body for part in removed if isinstance(part, Entry) and part.body]
         return Edit((*removed, *reversed(spellings)), (*added, *missing_imports(main, inlined)))
 
@@ -99,7 +96,7 @@ class OpsetChange:
             raise Unconvertible(node, self._version, str(unknown)) from None
 
     def _by_definition(self, node: Node) -> Protos:
-        if any(attribute.ref_attr_name for attribute in node.proto.attribute):
+        if node.has_caller_attributes:
             raise Undecided("each caller of the function sets its attributes")
         body = Model(definition(self._facts, node, self._facts.model.fresh_names()), self._facts.model.folder)
         try:

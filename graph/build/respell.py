@@ -151,7 +151,7 @@ class Respelling:
 
     def _by_onnx(self) -> Protos:
         node = self._node
-        if node.bodies or any(attribute.ref_attr_name for attribute in node.proto.attribute):
+        if node.bodies or node.has_caller_attributes:
             raise Undecided("it means something else in that opset")
         try:
             converted = onnx.version_converter.convert_version(alone(self._facts, node), self._version)
@@ -219,7 +219,7 @@ class Respelling:
 
     def _old_nearest(self) -> bool:
         """Opset 10 rounds up on an axis that shrinks and down on one that grows. A later Resize does only one."""
-        if any(attribute.ref_attr_name for attribute in self._proto.attribute):
+        if self._node.has_caller_attributes:
             return False
         data, scales = self._node.inputs
         known = self._operands[1].value if self._operands[1].source == Source.CONSTANT else None

@@ -99,6 +99,15 @@ class Node:
     def schema(self) -> onnx.defs.OpSchema | None:
         return find_schema(self.proto.op_type, self.domain, self.scope.opset(self.domain))
 
+    @property
+    def has_caller_attributes(self) -> bool:
+        """Whether it is in a function, and each caller sets some of its attributes."""
+        return any(attribute.ref_attr_name for attribute in self.proto.attribute)
+
+    def successor(self, proto: onnx.NodeProto) -> Node:
+        """A node to take its place in the file, with its bodies."""
+        return Node(self.scope, (*self.order, 0), proto, self.bodies)
+
     def input(self, position: int | None) -> str:
         """The name of an input, or "" for an optional one that is left out."""
         return self.inputs[position] if position is not None and position < len(self.inputs) else ""
@@ -251,6 +260,10 @@ class Scope:
             node = node.scope.holder
         return node
 
+    def users(self, node: Node) -> Iterator[Node]:
+        """The nodes of this scope that read its outputs, themselves or in a body."""
+        return (self.beside(reader) for name in node.outputs for reader in self.readers.get(name, ()))
+
     def add(self, part: Part) -> None:
         if isinstance(part, Entry):
             self._entries[part.field].setdefault(part.name, []).append(part)
@@ -317,7 +330,7 @@ class Scope:
         place = {node: index for index, node in enumerate(nodes)}
         sources: dict[int, list[int]] = {index: [] for index in place.values()}
         for node in nodes:
-            for user in (self.beside(reader) for name in node.outputs for reader in self.readers.get(name, ())):
+            for user in self.users(node):
                 if user in place:
                     sources[place[user]].append(place[node])
         try:

@@ -96,15 +96,11 @@ def unique_name(node: Node) -> str:
     return node.proto.name if node.proto.name and namesakes == 1 else next(filter(None, node.outputs), "")
 
 
-def successor(node: Node, proto: onnx.NodeProto) -> Node:
-    return Node(node.scope, (*node.order, 0), proto, node.bodies)
-
-
 def renaming(node: Node, inputs: Mapping[str, str], outputs: Mapping[str, str] | None = None) -> Node:
     proto = copy.deepcopy(node.proto)
     proto.input[:] = [inputs.get(name, name) for name in node.inputs]
     proto.output[:] = [(outputs or {}).get(name, name) for name in node.outputs]
-    return successor(node, proto)
+    return node.successor(proto)
 
 
 def readers_of(tensor: Tensor) -> list[Node]:
@@ -117,9 +113,9 @@ def after_all(scope: Scope, kind: Field, index: int = 0) -> Order:
     return (entries[-1].order[0] + 1 if entries else 0, index)
 
 
-def declaration(name: str, fact: Fact) -> onnx.ValueInfoProto:
+def declaration(name: str, fact: Fact, doc: str = "") -> onnx.ValueInfoProto:
     shape = None if fact.shape is None else [dim if isinstance(dim, int) else written_name(dim) for dim in fact.shape]
-    return onnx.helper.make_tensor_value_info(name, fact.dtype, shape)
+    return onnx.helper.make_tensor_value_info(name, fact.dtype, shape, doc)
 
 
 def stored_shapes(scope: Scope, names: Iterable[str]) -> list[Entry]:

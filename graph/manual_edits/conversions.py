@@ -83,7 +83,4 @@ def _with_sizes(entry: Entry, text: str) -> Entry:
     fact, sizes = declared(entry.proto.type), tuple(map(int, words))
     if not fact.admits(sizes):
         raise UserError(f"{entry.name} cannot be {shape_text(sizes)}: the model takes {shape_text(fact.shape)}.")
-    proto = declaration(entry.name, replace(fact, shape=sizes))
-    if entry.proto.doc_string:
-        proto.doc_string = entry.proto.doc_string
-    return replace(entry, proto=proto)
+    return replace(entry, proto=declaration(entry.name, replace(fact, shape=sizes), entry.proto.doc_string))

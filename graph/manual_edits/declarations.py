@@ -89,7 +89,4 @@ def _in_place_of(entry: Entry, fact: Fact, ranks_hold: bool) -> Entry | None:
     # A model's output has to state a rank, and the old one is the best that there is.
     keeps_rank = claim.shape is not None and (ranks_hold or (entry.field == "output" and entry.scope.parent is None))
     shape = (UNKNOWN,) * len(claim.shape or ()) if fact.shape is None and keeps_rank else fact.shape
-    proto = declaration(entry.name, Fact(fact.dtype or claim.dtype, shape))
-    if entry.proto.doc_string:
-        proto.doc_string = entry.proto.doc_string
-    return replace(entry, proto=proto)
+    return replace(entry, proto=declaration(entry.name, Fact(fact.dtype or claim.dtype, shape), entry.proto.doc_string))

@@ -12,7 +12,7 @@ from ..ir.edit import Edit
 from ..ir.model import with_bodies
 from ..ir.parts import Node
 from .attributes import parse_attribute
-from .base import Effect, HandEdit, asking, readers_of, renaming, stored_shapes, successor
+from .base import Effect, HandEdit, asking, readers_of, renaming, stored_shapes
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class SetAttribute(HandEdit):
             raise UserError(f"{self.name} is a body, which the node cannot do without.")
         if proto == node.proto:
             raise UserError(f"That is what {self.name} is now.")
-        return Edit((node,), (successor(node, proto),))
+        return Edit((node,), (node.successor(proto),))
 
     @property
     def subject(self) -> str:
@@ -61,7 +61,7 @@ class RenameNode(HandEdit):
             raise UserError(f'A node is already called "{self.to}".')
         proto = copy.deepcopy(node.proto)
         proto.name = self.to
-        return Edit((node,), (successor(node, proto),))
+        return Edit((node,), (node.successor(proto),))
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Reconnect(HandEdit):
         proto = copy.deepcopy(node.proto)
         proto.input.extend([""] * (position + 1 - len(node.inputs)))
         proto.input[position] = self.tensor
-        return Edit((node,), (successor(node, proto),))
+        return Edit((node,), (node.successor(proto),))
 
 
 @dataclass(frozen=True)

@@ -14,17 +14,7 @@ from ..errors import UserError
 from ..ir.edit import Edit
 from ..ir.model import ENTRY_FIELDS
 from ..ir.parts import Entry, Part
-from .base import (
-    Effect,
-    HandEdit,
-    after_all,
-    asking,
-    converted,
-    declaration,
-    readers_of,
-    renaming,
-    successor,
-)
+from .base import Effect, HandEdit, after_all, asking, converted, declaration, readers_of, renaming
 
 
 @dataclass(frozen=True)
@@ -73,7 +63,7 @@ class ReplaceWeight(HandEdit):
         proto = onnx.numpy_helper.from_array(self._values(dtype), name)
         if node:
             constant = onnx.helper.make_node("Constant", [], [name], node.proto.name, value=proto)
-            return Edit((node,), (successor(node, constant),))
+            return Edit((node,), (node.successor(constant),))
         inputs = scope.named("input", name)
         redeclared = (replace(entry, proto=declaration(name, Fact(dtype, tuple(proto.dims)))) for entry in inputs)
         weight = Entry(scope, "initializer", after_all(scope, "initializer"), name, proto)
