@@ -8,7 +8,7 @@ from ...maths.size import at_most, maximum
 from ..ir.model import subgraphs
 from ..ir.parts import Node, Scope, Tensor
 from .operands import Operands
-from .sizes import NOTHING, UNKNOWN, Dim, Fact, Size, Source, agreed, declared, scopes_of
+from .sizes import NOTHING, UNKNOWN, Dim, Fact, Size, agreed, declared, scopes_of
 
 RunBody = Callable[[list[Fact]], list[Fact]]
 """The facts of a body's outputs, given those of its inputs."""
@@ -124,8 +124,7 @@ def _trips(operands: Operands, body: Scope, fact_of: Callable[[Tensor], Fact]) -
 
 
 def _truth(fact: Fact) -> bool | None:
-    value = fact.value if fact.source == Source.CONSTANT else None
-    return bool(value.item()) if value is not None and value.size == 1 else None
+    return bool(value.item()) if (value := fact.constant) is not None and value.size == 1 else None
 
 
 def _seen_from_outside(fact: Fact, body: Scope) -> Fact:

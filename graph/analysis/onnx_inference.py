@@ -7,7 +7,7 @@ import onnx
 
 from ..limits import HIGHEST_RANK
 from .operands import Operands
-from .sizes import UNKNOWN, Dim, Fact, Size, Source, declared
+from .sizes import UNKNOWN, Dim, Fact, Size, declared
 
 
 def ask_onnx(operands: Operands) -> list[Fact]:
@@ -24,8 +24,8 @@ def ask_onnx(operands: Operands) -> list[Fact]:
         named = [dim if isinstance(dim, int) else f"#{sizes.index(dim)}" for dim in fact.shape or ()]
         dims = None if fact.shape is None else named
         types[name] = onnx.helper.make_tensor_type_proto(fact.dtype, dims) if fact.dtype else onnx.TypeProto()
-        if fact.value is not None and fact.source == Source.CONSTANT:
-            data[name] = onnx.numpy_helper.from_array(fact.value)
+        if fact.constant is not None:
+            data[name] = onnx.numpy_helper.from_array(fact.constant)
     proto = node.proto
     if node.inputs[-1:] == ("",):  # some ops take a trailing empty name for an input of unknown value
         proto = copy.deepcopy(proto)

@@ -10,14 +10,13 @@ from dataclasses import replace
 import numpy as np
 import onnx
 
-from ..errors import Undecided
 from ..ir import ops
 from ..limits import HIGHEST_RANK
 from .kernels import GROWING, evaluate, has_kernel
 from .onnx_inference import ask_onnx
 from .operands import Operands
 from .shape_rules import RULES
-from .shape_rules.rule import result_type
+from .shape_rules.rule import INVALID, result_type
 from .size_arithmetic import evaluate_sizes
 from .sizes import ELEMENT_TYPES, NOTHING, UNKNOWN, Dim, Fact, Shape, Size, Source, cell_count, manageable, valued
 
@@ -26,7 +25,6 @@ SMALL = 64
 
 _BY_SHAPES_ALONE = ops.CONVS | ops.BROADCASTING | ops.QDQ | {"BatchNormalization"}
 _MAY_DECIDE_SHAPES = (onnx.TensorProto.INT32, onnx.TensorProto.INT64, onnx.TensorProto.BOOL)
-_INVALID = (Undecided, ValueError, LookupError, TypeError, ArithmeticError)
 
 
 def infer(operands: Operands) -> list[Fact]:
@@ -44,7 +42,7 @@ def infer(operands: Operands) -> list[Fact]:
         if is_ours and node.op not in GROWING and (values := _evaluated(operands)):
             return values
         facts = [Fact(fact.dtype, _checked(fact.shape), source) for fact in RULES.get(node.op, ask_onnx)(operands)]
-    except _INVALID:
+    except INVALID:
         facts, known, is_ours = [], False, False
     facts = [*facts, *[replace(NOTHING, source=source)] * len(node.outputs)][: len(node.outputs)]
     # Starting onnxruntime takes a moment, so here it is asked only for what a shape may depend on.
@@ -84,7 +82,7 @@ def _evaluated(operands: Operands, shaped: list[Fact] | None = None) -> list[Fac
             return None
         extents = frozenset[Size]().union(*(fact.extents for fact in given))
         return [valued(dtype, value, extents) for dtype, value in zip(dtypes, values, strict=True)]
-    except _INVALID:
+    except INVALID:
         return None
 
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from ...maths.size import UNKNOWN as UNKNOWN
 from ...maths.size import Dim as Dim
 from ...maths.size import Size as Size
 from ...maths.size import variable
-from ...maths.size_text import Naming, size_text
+from ...maths.size_text import size_text
 from ..ir.parts import Scope, Tensor
 
 Array = NDArray[Any]
@@ -106,6 +107,11 @@ class Fact:
         return None if (static := self.static) is None else math.prod(static)
 
     @property
+    def constant(self) -> Array | None:
+        """Its value, if that is the same on every run."""
+        return self.value if self.source == Source.CONSTANT else None
+
+    @property
     def origins(self) -> list[Hashable]:
         return [each.origin for dim in self.shape or () if isinstance(dim, Size) for each in dim.variables]
 
@@ -125,12 +131,7 @@ class Fact:
         """Whether nothing downstream can tell the two apart. Large constants are not compared."""
         if self is other and self.source != Source.CONSTANT:
             return True
-        if (self.dtype, self.shape, self.source, self.extents) != (
-            other.dtype,
-            other.shape,
-            other.source,
-            other.extents,
-        ):
+        if _all_but_value(self) != _all_but_value(other):
             return False
         if self.value is None or other.value is None:
             return self.value is other.value and self.source != Source.CONSTANT
@@ -148,6 +149,8 @@ class Fact:
         cells = np.array([_cell_at(cell, sizes) for cell in self.value.flat], object)
         return valued(self.dtype, cells.reshape(self.value.shape))
 
+
+_all_but_value = attrgetter("dtype", "shape", "source", "extents")
 
 NOTHING = Fact()
 """Of an input that is left out, or a tensor that nothing is known about."""
@@ -232,5 +235,5 @@ def numpy_type(dtype: int) -> np.dtype[Any]:
     return onnx.helper.tensor_dtype_to_np_dtype(dtype)
 
 
-def shape_text(shape: Iterable[Dim] | None, naming: Naming = str) -> str:
-    return "" if shape is None else "×".join(size_text(dim, naming) for dim in shape) or "scalar"
+def shape_text(shape: Iterable[Dim] | None) -> str:
+    return "" if shape is None else "×".join(map(size_text, shape)) or "scalar"

@@ -12,7 +12,7 @@ from .control_flow import scanned_lengths, taken_branch
 from .facts import CallFacts, Facts
 from .operands import Operands
 from .shapes import infer
-from .sizes import Fact, Source, numpy_type, shape_text
+from .sizes import Fact, numpy_type, shape_text
 from .tracked_graph import TrackedGraph
 
 
@@ -135,11 +135,7 @@ def _schema_fault(facts: Facts, node: Node) -> str | None:
     for name, fact in known.items():
         dims = None if fact.shape is None else [dim if isinstance(dim, int) else None for dim in fact.shape]
         types.setdefault(name, onnx.helper.make_tensor_type_proto(fact.dtype, dims))
-    values = {
-        n: onnx.numpy_helper.from_array(f.value)
-        for n, f in known.items()
-        if f.source == Source.CONSTANT and f.value is not None
-    }
+    values = {n: onnx.numpy_helper.from_array(f.constant) for n, f in known.items() if f.constant is not None}
     try:
         onnx.shape_inference.infer_node_outputs(schema, node.proto, types, values)
     except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, RuntimeError, ValueError) as error:

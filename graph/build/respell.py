@@ -124,8 +124,8 @@ class Respelling:
                 attribute.ints[:] = axes if self._node.op == "Slice" else sorted(axes)
         if self._node.op == "Slice" and self._proto.input[3:4] not in ([], [""]):
             given = self._operands[3]
-            if given.source == Source.CONSTANT and given.value is not None and (given.value < 0).any():
-                self._set_input(3, np.array(from_the_front(given.value.tolist()), numpy_type(given.dtype)))
+            if given.constant is not None and (given.constant < 0).any():
+                self._set_input(3, np.array(from_the_front(given.constant.tolist()), numpy_type(given.dtype)))
 
     def _as_attribute(self, name: str, position: int, schema: onnx.defs.OpSchema) -> None:
         if (wanted := schema.attributes.get(name) or schema.attributes.get(_OTHER_NAME.get(name, ""))) is None:
@@ -222,7 +222,7 @@ class Respelling:
         if self._node.has_caller_attributes:
             return False
         data, scales = self._node.inputs
-        known = self._operands[1].value if self._operands[1].source == Source.CONSTANT else None
+        known = self._operands[1].constant
         rounding = "floor" if known is not None and known.min() >= 1 else "ceil"
         roi, corners = self._constant(np.zeros(0, np.float32)), {"coordinate_transformation_mode": "asymmetric"}
         if known is None or known.min() < 1 < known.max():

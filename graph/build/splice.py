@@ -8,7 +8,6 @@ import onnx.inliner
 from onnx import helper
 
 from ..analysis.facts import Facts
-from ..analysis.sizes import Source
 from ..errors import Undecided
 from ..ir.assemble import assemble_function
 from ..ir.bodies import defined_names
@@ -26,8 +25,8 @@ def alone(facts: Facts, node: Node) -> onnx.ModelProto:
     for name in dict.fromkeys(filter(None, node.inputs)):
         fact = facts[node.scope.find(name)]
         dims = None if fact.shape is None else [dim if isinstance(dim, int) else None for dim in fact.shape]
-        if fact.source == Source.CONSTANT and fact.value is not None:
-            graph.initializer.append(onnx.numpy_helper.from_array(fact.value, name))
+        if fact.constant is not None:
+            graph.initializer.append(onnx.numpy_helper.from_array(fact.constant, name))
             graph.value_info.append(helper.make_tensor_value_info(name, fact.dtype, dims))
         else:
             graph.input.append(helper.make_tensor_value_info(name, fact.dtype or onnx.TensorProto.FLOAT, dims))

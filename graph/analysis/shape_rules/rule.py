@@ -14,6 +14,7 @@ from ..sizes import ELEMENT_TYPES, UNKNOWN, Dim, Fact, Shape, Size
 Rule = Callable[[Operands], list[Fact]]
 """The types and shapes of a node's first outputs."""
 
+INVALID = (Undecided, ValueError, LookupError, TypeError, ArithmeticError)
 _TYPED_LIKE = {"Where": 1, "QLinearConv": 7, "Conv": 1, "ConvTranspose": 1, "CastLike": 1}
 
 
@@ -38,7 +39,7 @@ def shaped(sizes: Callable[[Operands], Sequence[Dim]], typed_like: int | None = 
         dtype = result_type(operands) if typed_like is None else operands.facts[typed_like].dtype
         try:
             return [Fact(dtype, tuple(sizes(operands)))]
-        except (Undecided, ValueError, LookupError, TypeError, ArithmeticError):
+        except INVALID:
             return [Fact(dtype)]
 
     return rule
