@@ -65,12 +65,10 @@ def joined(parts: Sequence[Unit]) -> Unit:
                 writes[name] -= count
         feeds.update((name, None) for name in part.feeds if name in reads)
         writes.update(part.writes)
-        size, layers, resizes, title = (
-            size + part.size,
-            layers + part.layers,
-            resizes or part.resizes,
-            part.title or title,
-        )
+        size += part.size
+        layers += part.layers
+        resizes = resizes or part.resizes
+        title = part.title or title
     return Unit(parts, None, reads, writes, list(feeds), "".join(p.word for p in parts), size, layers, resizes, title)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..analysis.sizes import UNKNOWN, Dim
 from .draft import Draft
+from .emit import reshape_target
 
 CRD_FROM = 11
 """The first opset in which a DepthToSpace can take each channel's phases side by side."""
@@ -16,7 +17,7 @@ def insert_zeros(draft: Draft, name: str, data: str, sizes: Sequence[Dim], strid
     if max(strides) == 1:
         return data
     rank = len(strides)
-    if target := _target([dim for size in sizes for dim in (size, 1)]):
+    if target := reshape_target((), [dim for size in sizes for dim in (size, 1)]):
         spread = draft.add("Reshape", f"{name}_spread", [data], shape=[0, 0, *target])
     else:
         spread = draft.add("Unsqueeze", f"{name}_spread", [data], axes=[*range(3, 2 + 2 * rank, 2)])
@@ -34,7 +35,9 @@ def pixel_shuffle(
         return data
     if floats and rank == 2 and blocks[0] == blocks[1] and draft.opset >= CRD_FROM:
         return draft.add("DepthToSpace", name, [data], blocksize=blocks[0], mode="CRD")
-    if (target := _target(sizes)) is None:  # a 0 copies the size at the same place, so the rank has to grow first
+    if (
+        target := reshape_target((), sizes)
+    ) is None:  # a 0 copies the size at the same place, so the rank has to grow first
         data, target = draft.add("Unsqueeze", f"{name}_spread", [data], axes=[*range(2, 2 + rank)]), [0] * rank
     cut = draft.add("Reshape", f"{name}_cut", [data], shape=[0, channels, *blocks, *target])
     perm = [0, 1, *(place for axis in range(2, 2 + rank) for place in (rank + axis, axis))]
@@ -44,17 +47,13 @@ def pixel_shuffle(
 def _interleave(draft: Draft, name: str, data: str, sizes: Sequence[Dim], blocks: Sequence[int]) -> str:
     """n c h bh w bw → n c (h bh) (w bw). A Reshape works out one size, so with more it goes axis by axis."""
     rank = len(blocks)
-    if target := _target([s * b if isinstance(s, int) else UNKNOWN for s, b in zip(sizes, blocks, strict=True)]):
+    merged = [s * b if isinstance(s, int) else UNKNOWN for s, b in zip(sizes, blocks, strict=True)]
+    if target := reshape_target((), merged):
         return draft.add("Reshape", f"{name}_merge", [data], shape=[0, 0, *target])
     for axis in range(rank):
         shape = [0, 0, *[0, 0] * axis, -1, 1, *[0, 0] * (rank - axis - 1)]
         data = draft.add("Reshape", f"{name}_merge", [data], shape=shape)
     return draft.add("Squeeze", f"{name}_squeeze", [data], axes=[*range(3, 2 + 2 * rank, 2)])
-
-
-def _target(sizes: Sequence[Dim]) -> list[int] | None:
-    target = [size if isinstance(size, int) else -1 for size in sizes]
-    return target if target.count(-1) <= 1 else None
 
 
 Sizes = list[int] | str

@@ -68,9 +68,8 @@ class Table:
             raise self.mistake(key, "is missing")
         return default
 
-    def choice(self, key: str, choices: Collection[str], default: str | None = None) -> str:
-        value = self.get(key, str, default)
-        if key in self and value not in choices:
+    def choice(self, key: str, choices: Collection[str]) -> str:
+        if (value := self.get(key, str)) not in choices:
             raise self.mistake(key, f'cannot be "{value}"{advice(value, choices)}')
         return value
 

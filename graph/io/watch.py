@@ -4,7 +4,6 @@ import os
 import stat
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
 import onnx
 
@@ -16,10 +15,8 @@ class ChangedOnDisk(UserError):
     """A save would lose what another program wrote, or would mix it with what we read before."""
 
 
-class _Stamp(NamedTuple):
-    size: int
-    modified: int
-    inode: int
+_Stamp = tuple[int, int, int]
+"""A file's size, time of change and inode."""
 
 
 class FileWatch:
@@ -74,7 +71,7 @@ def _stamp(path: Path) -> _Stamp | None:
         status = path.stat()
     except (OSError, ValueError):
         return None
-    return _Stamp(status.st_size, status.st_mtime_ns, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+    return (status.st_size, status.st_mtime_ns, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 
 
 def _digest(proto: onnx.ModelProto) -> bytes:

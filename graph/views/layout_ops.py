@@ -24,10 +24,6 @@ Where = Mapping[int, int]
 Respell = Callable[[Draft, Where], dict[str, Any]]
 
 
-def _no_settings(_draft: Draft, _where: Where) -> dict[str, Any]:
-    return {}
-
-
 @dataclass(frozen=True)
 class Carrier:
     """Axes are numbered as in the wider of the op's input and output."""
@@ -38,7 +34,7 @@ class Carrier:
     """The inputs that have the layout."""
     axes: frozenset[int] = frozenset()
     """The axes that the op tells from the others: it names them, or a constant varies along them."""
-    respell: Respell = _no_settings
+    respell: Respell = lambda _draft, _where: {}
     allows: Callable[[Where], bool] = lambda _: True
     constants: Mapping[int, Stored] = field(default_factory=dict[int, Stored])
     vectors: Mapping[int, int] = field(default_factory=dict[int, int])

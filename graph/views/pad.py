@@ -75,10 +75,6 @@ class Padding:
         return Padding(conv, node, tuple(between), places, rank)
 
     @property
-    def nodes(self) -> tuple[Node, ...]:
-        return (self.node, *self.between)
-
-    @property
     def mode(self) -> str:
         return self.node.attribute("mode", "constant")
 
