@@ -6,7 +6,6 @@ import onnx
 from ...graph.analysis.sizes import numpy_type
 from ...graph.build import emit
 from ...graph.build.draft import Draft
-from ...graph.errors import Undecided
 from ...graph.ir.convs import ALL_CONVS
 from ...graph.ir.padded_conv import pad_before
 from ...graph.views.conv import Conv
@@ -17,7 +16,7 @@ from ...maths.symbols import CONV, q0, q1, s
 from ...maths.term import ONE, symbol
 from ...maths.window import Window
 from ..kit.axes import Axes, axis_values
-from ..kit.lowering import by_axis
+from ..kit.lowering import by_axis, channel_counts, need_opset
 from ..kit.maths import show_axes
 from ..kit.rule import Build, rewrite
 from ..kit.site import Site
@@ -55,8 +54,7 @@ def depthwise_to_mul(site: Site) -> Build | None:
     if not (looks_depthwise or (inputs == 1 and pointwise)):
         return None
     site.involve(conv.node)
-    if not isinstance(inputs, int) or not isinstance(outputs, int):
-        raise Undecided("the number of channels is not known")
+    channels, all_outputs = channel_counts(conv)
     found = "a group has 1 input channel" if inputs == 1 else f"a group has {inputs} input channels"
     site.need("each group has one input channel", inputs == 1, found, NO_SUM_OVER_CHANNELS)
     found = f"the kernel has {by_axis(window.kernel for window in conv.written)} {'tap' if pointwise else 'taps'}"
@@ -64,16 +62,14 @@ def depthwise_to_mul(site: Site) -> Build | None:
     site.laws.append(ONE_TAP)
     axes = Axes(ONE_TAP, axis_values(conv, conv.sizes, {}))
     pads, strides = axes.pads, axes.numbers(s)
-    opset = f"the opset is {site.opset}"
     if max(strides) > 1:
-        site.need("this opset can slice in steps", site.opset >= emit.STEPS_FROM, opset, STRIDE_IS_A_SLICE)
+        need_opset(site, "this opset can slice in steps", emit.STEPS_FROM, STRIDE_IS_A_SLICE)
     if conv.integer and any(map(any, pads)):
-        site.need("this opset can pad integers", site.opset >= emit.INTEGER_PAD_FROM, opset, PAD_AFTER_WIDENING)
+        need_opset(site, "this opset can pad integers", emit.INTEGER_PAD_FROM, PAD_AFTER_WIDENING)
     if activation := conv.node.attribute("activation"):
         site.need("its activation is a plain op", activation in ACTIVATIONS, f"it is {activation}", SPELLED_OUT)
 
-    channels = conv.groups
-    multiplier = int(site.derive("channels", "each", "m", symbol("M", outputs * channels) / symbol("C", channels)))
+    multiplier = int(site.derive("channels", "each", "m", symbol("M", all_outputs) / symbol("C", channels)))
     site.remark("channels", "output", "y[c·m + j] = x[c]·w[c·m + j] + bias[c·m + j]")
     if any(map(any, pads)):
         site.remark("channels", "border", "padded before the Mul, so it comes out as the bias")
@@ -83,7 +79,7 @@ def depthwise_to_mul(site: Site) -> Build | None:
 
     def build(draft: Draft) -> None:
         name, ones = conv.node.label, [1] * conv.rank
-        by_output = [channels * multiplier, *ones]
+        by_output = [all_outputs, *ones]
         by_input = [channels, multiplier, *ones] if multiplier > 1 else by_output
         x = pad_before(draft, conv.node) if conv.border else conv.data
         w = _shaped(draft, conv, "weight", by_input)
@@ -95,7 +91,7 @@ def depthwise_to_mul(site: Site) -> Build | None:
             y = draft.add("Mul", f"{name}_mul", [x, w])
         else:
             y = draft.add("Mul", f"{name}_mul", [draft.add("Unsqueeze", f"{name}_spread", [x], axes=[2]), w])
-            y = _merge_channels(draft, conv, y, channels * multiplier)
+            y = _merge_channels(draft, conv, y, all_outputs)
         if conv.operand("bias"):
             y = draft.add("Add", f"{name}_bias", [y, _shaped(draft, conv, "bias", by_output)])
         if conv.operand("output_scale"):

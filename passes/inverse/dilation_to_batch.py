@@ -8,7 +8,7 @@ from ...maths.symbols import CONV, d, i, k, q0, q1, s
 from ...maths.term import ceil_div, named
 from ...maths.window import Window
 from ..kit.axes import per_axis
-from ..kit.lowering import by_axis, channel_counts, involve_unit, need_integer_pad, need_no_summand
+from ..kit.lowering import by_axis, channel_counts, involve_unit, need_integer_pad, need_no_summand, need_opset
 from ..kit.rule import Build, Purpose, rewrite
 from ..kit.site import Site
 
@@ -40,8 +40,7 @@ def dilation_to_batch(site: Site) -> Build | None:
     need_no_summand(site, conv)
     need_integer_pad(site, conv)
     if not all(isinstance(size, int) for size in conv.sizes):
-        found = f"the opset is {site.opset}"
-        site.need("this opset can compute pads", site.opset >= emit.COMPUTED_PADS_FROM, found, COMPUTED_PADS)
+        need_opset(site, "this opset can compute pads", emit.COMPUTED_PADS_FROM, COMPUTED_PADS)
     windows, (inputs, outputs) = conv.windows, channel_counts(conv)
 
     def build(draft: Draft) -> None:

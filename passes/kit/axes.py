@@ -97,7 +97,7 @@ def axis_values(conv: Conv, sizes: Sequence[Dim], columns: Columns) -> tuple[Axi
     windows = conv.written if (q0, q1) in columns else conv.windows
     axes: list[Axis] = []
     for index, (window, size) in enumerate(zip(windows, sizes, strict=True)):
-        values = {**values_of(window), i.name: size if isinstance(size, int) or size.is_known else ANY_SIZE}
+        values = {**values_of(window), i.name: known_or_any(size)}
         for symbols, column in columns.items():
             cell = cast("Any", column[index] if isinstance(column, list | tuple) else column)
             if isinstance(symbols, Term):
@@ -106,6 +106,10 @@ def axis_values(conv: Conv, sizes: Sequence[Dim], columns: Columns) -> tuple[Axi
                 values.update(zip(map(_NAME, symbols), cell, strict=True))
         axes.append(tuple(values.items()))
     return tuple(axes)
+
+
+def known_or_any(size: Dim) -> Dim:
+    return size if isinstance(size, int) or size.is_known else ANY_SIZE
 
 
 def _state(site: Site, stated: notes.Condition) -> None:

@@ -31,11 +31,13 @@ def need_weights(site: Site, conv: Conv) -> Weights:
     return weights
 
 
+def need_opset(site: Site, claim: str, least: int, why: str, unblock: str = "") -> None:
+    site.need(claim, site.opset >= least, f"the opset is {site.opset}", why, unblock)
+
+
 def need_integer_pad(site: Site, conv: Conv) -> None:
     if conv.integer:
-        site.need(
-            "this opset can pad integers", site.opset >= INTEGER_PAD_FROM, f"the opset is {site.opset}", INTEGER_PAD
-        )
+        need_opset(site, "this opset can pad integers", INTEGER_PAD_FROM, INTEGER_PAD)
 
 
 def need_no_summand(site: Site, conv: Conv) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
+from ...graph.build.emit import listed_pads
 from ...graph.views.fill import Fill, describe
 from ...graph.views.pad import Padding
 from ...maths.condition import Condition
@@ -55,9 +56,8 @@ def show_notations(site: Site, spatial: Sequence[tuple[int, int]]) -> None:
 
 @lru_cache(maxsize=256)
 def _notations(*spatial: tuple[int, int]) -> tuple[Remark, Remark]:
-    begins, ends = zip((0, 0), (0, 0), *spatial, strict=True)
     last_axis_first = tuple(amount for pair in reversed(spatial) for amount in pair)
     return (
-        Remark("Pad", "ONNX", f"{[*begins, *ends]}: beginnings, then ends"),
+        Remark("Pad", "ONNX", f"{listed_pads(spatial)}: beginnings, then ends"),
         Remark("Pad", "PyTorch", f"{last_axis_first}: last axis first"),
     )

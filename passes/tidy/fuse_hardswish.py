@@ -2,6 +2,7 @@ import onnx
 
 from ...graph.analysis.sizes import numpy_type
 from ...graph.views.idioms import HARD_SWISH, PRODUCTS, Idiom
+from ..kit.lowering import need_opset
 from ..kit.rule import Build, Purpose, rewrite
 from ..kit.site import Site
 
@@ -19,9 +20,7 @@ def fuse_hardswish(site: Site) -> Build | None:
     site.involve(*idiom.nodes)
     site.remark("HardSwish", "", "x · max(0, min(1, x/6 + 1/2)) = x · max(0, min(6, x + 3)) / 6")
     unblock = f"convert it first, with --opset {HARD_SWISH_FROM}"
-    site.need(
-        "the opset has HardSwish", site.opset >= HARD_SWISH_FROM, f"the opset is {site.opset}", HAS_THE_OP, unblock
-    )
+    need_opset(site, "the opset has HardSwish", HARD_SWISH_FROM, HAS_THE_OP, unblock)
     dtype = site.fact(idiom.data).dtype
     has_kernel = dtype in (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16)
     found = f"it is {numpy_type(dtype)}" if dtype else "its type is not known"

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ...graph.analysis.geometry import ANY_SIZE, resolved_window, written_windows
-from ...graph.analysis.operands import pad_amounts, slice_bounds, sliced
+from ...graph.analysis.geometry import resolved_window, written_windows
+from ...graph.analysis.operands import NO_END, pad_amounts, slice_bounds, sliced
 from ...graph.analysis.sizes import UNKNOWN, Dim, Shape
 from ...graph.errors import Undecided
 from ...graph.ir.parts import Node
@@ -21,12 +21,12 @@ from ...maths.proof.cases import smallest
 from ...maths.proof.claim import data_of, names_in
 from ...maths.term import Term, Value, symbol, term
 from ...maths.window import Window
+from ..kit.axes import known_or_any
 from ..kit.site import Site
 
 Amounts = dict[str, Value]
 """Of one op on one axis, by the names that a rule gives them."""
 
-TO_THE_END = 2**31 - 1
 AS_WRITTEN = "The rule speaks only of what its before says. An amount that it leaves out has its default."
 ONE_AXIS = "A rule speaks of one spatial axis. The batch and the channels have to stay as they are."
 PLAIN = "A rule has no way to say this."
@@ -89,7 +89,7 @@ class Chain:
                 for op, amounts in zip(self.nodes, read, strict=True)
                 for key, amount in amounts_of(op).items()
             ]
-            values: dict[str, Value] = {data_of(self.law.before).size.name: size if _is_known(size) else ANY_SIZE}
+            values: dict[str, Value] = {data_of(self.law.before).size.name: known_or_any(size)}
             for _, amount, value in stated:
                 if amount.op == "symbol":
                     values.setdefault(amount.name, value)
@@ -151,7 +151,7 @@ class Chain:
             "the Slice goes forwards",
             "it has a negative step",
         )
-        amounts = [_removed(size, *bounds.get(axis, (0, TO_THE_END, 1))) for axis, size in enumerate(shape)]
+        amounts = [_removed(size, *bounds.get(axis, (0, NO_END, 1))) for axis, size in enumerate(shape)]
         self._need_spatial(node, amounts[:2] == [(0, 0, 1)] * 2)
         return [dict(zip(("begin", "end", "step"), each, strict=True)) for each in amounts[2:]]
 
@@ -176,17 +176,13 @@ class Chain:
         self.site.need(claim, holds, found, PLAIN, quiet=True)
 
 
-def _is_known(size: Dim) -> bool:
-    return isinstance(size, int) or size.is_known
-
-
 def _removed(size: Dim, start: Dim, end: Dim, step: Dim) -> tuple[int, int, int]:
     """A Slice's bounds as the cells that go at each end, and its step."""
     if isinstance(start, int) and isinstance(end, int) and isinstance(step, int):
         if isinstance(size, int):
             kept = sliced(size, start, end, step)
             return kept.start, size - kept.stop, step
-        if start >= 0 and (end < 0 or end >= TO_THE_END):
+        if start >= 0 and (end < 0 or end >= NO_END):
             return start, max(-end, 0), step
     raise Undecided("how many cells the Slice removes is only known at run time")
 
