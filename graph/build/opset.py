@@ -16,12 +16,12 @@ from ..ir.padded_conv import call_at_opset, function_at_opset
 from ..ir.parts import Entry, Node, Part, Scope
 from ..ir.schemas import find_schema
 from .definitions import definition
-from .names import Names
 from .respell import Protos, Respelling
 from .splice import in_place_of, parts_after
 
 OLDEST = 7
 """onnxruntime runs no older opset, so nothing could check the result."""
+NEWEST = onnx.defs.onnx_opset_version()
 
 
 class Unconvertible(UserError):
@@ -37,7 +37,7 @@ class OpsetChange:
 
     def __init__(self, facts: Facts, version: int) -> None:
         self._facts, self._version = facts, version
-        self._fresh = Names(facts.model).fresh
+        self._fresh = facts.model.fresh_names()
         self._functions: dict[Scope, dict[Node, Protos] | None] = {}
         self.spellings = self._spellings(facts.model.main)
         """What takes the place of each node."""
@@ -59,15 +59,9 @@ class OpsetChange:
             removed.append(entry)
             added.append(replace(entry, proto=helper.make_opsetid(entry.proto.domain, self._version)))
         for node, protos in spellings.items():
-            if node.bodies:
-                added.append(Node(node.scope, (*node.order, 0), protos[0], node.bodies))
-            else:
-                added += parts_after(node, protos)
-        return Edit((*removed, *reversed(spellings)), (*added, *self._imports_of_inlined(removed)))
-
-    def _imports_of_inlined(self, removed: list[Part]) -> list[Entry]:
+            added += [node.successor(protos[0])] if node.bodies else parts_after(node, protos)
         inlined = [part.body for part in removed if isinstance(part, Entry) and part.body]
-        return missing_imports(self._facts.model.main, inlined)
+        return Edit((*removed, *reversed(spellings)), (*added, *missing_imports(main, inlined)))
 
     def _spellings(self, scope: Scope) -> dict[Node, Protos]:
         nodes = (part for part in with_bodies(scope.in_file_order()) if isinstance(part, Node))
@@ -102,9 +96,9 @@ class OpsetChange:
             raise Unconvertible(node, self._version, str(unknown)) from None
 
     def _by_definition(self, node: Node) -> Protos:
-        if any(attribute.ref_attr_name for attribute in node.proto.attribute):
+        if node.has_caller_attributes:
             raise Undecided("each caller of the function sets its attributes")
-        body = Model(definition(self._facts, node, Names(self._facts.model).fresh), self._facts.model.folder)
+        body = Model(definition(self._facts, node, self._facts.model.fresh_names()), self._facts.model.folder)
         try:
             body.apply(OpsetChange(Facts(body), self._version).edit())
         except Unconvertible as inner:
@@ -125,7 +119,3 @@ def missing_imports(scope: Scope, functions: list[Scope]) -> list[Entry]:
     return [
         Entry(scope, "opset_import", (place, 0), name, e.proto) for name, e in imports.items() if not scope.opset(name)
     ]
-
-
-def newest() -> int:
-    return onnx.defs.onnx_opset_version()

@@ -17,10 +17,11 @@ from ..analysis.facts import Facts, stored
 from ..analysis.sizes import Array, Source, numpy_type
 from ..errors import Undecided
 from ..ir import ops
+from ..ir.model import Fresh
 from ..ir.parts import Node
 from ..ir.schemas import find_schema
 from .emit import TO_THE_END
-from .splice import Fresh, alone, constant_node, in_place_of
+from .splice import alone, constant_node, in_place_of
 
 Protos = list[onnx.NodeProto]
 
@@ -123,8 +124,8 @@ class Respelling:
                 attribute.ints[:] = axes if self._node.op == "Slice" else sorted(axes)
         if self._node.op == "Slice" and self._proto.input[3:4] not in ([], [""]):
             given = self._operands[3]
-            if given.source == Source.CONSTANT and given.value is not None and (given.value < 0).any():
-                self._set_input(3, np.array(from_the_front(given.value.tolist()), numpy_type(given.dtype)))
+            if given.constant is not None and (given.constant < 0).any():
+                self._set_input(3, np.array(from_the_front(given.constant.tolist()), numpy_type(given.dtype)))
 
     def _as_attribute(self, name: str, position: int, schema: onnx.defs.OpSchema) -> None:
         if (wanted := schema.attributes.get(name) or schema.attributes.get(_OTHER_NAME.get(name, ""))) is None:
@@ -150,7 +151,7 @@ class Respelling:
 
     def _by_onnx(self) -> Protos:
         node = self._node
-        if node.bodies or any(attribute.ref_attr_name for attribute in node.proto.attribute):
+        if node.bodies or node.has_caller_attributes:
             raise Undecided("it means something else in that opset")
         try:
             converted = onnx.version_converter.convert_version(alone(self._facts, node), self._version)
@@ -183,13 +184,12 @@ class Respelling:
         result, self._proto.output[0] = self._proto.output[0], self._fresh(f"{self._node.label}/{self._node.op}")
         self._after.append(helper.make_node(op, [self._proto.output[0], *inputs], [result], None, None, **attributes))
 
-    # Each of these says whether it has dealt with the op's change of meaning.
+    # What single ops need. One that returns True has dealt with the op's change of meaning.
 
-    def constant(self) -> bool:
+    def constant(self) -> None:
         if self._falls_below(12) and "value" not in self._attributes:
             del self._proto.attribute[:]
             self._set("value", stored(self._node))
-        return True
 
     def softmax(self) -> bool:
         """Before opset 13 it runs over the axis and all behind it."""
@@ -219,10 +219,10 @@ class Respelling:
 
     def _old_nearest(self) -> bool:
         """Opset 10 rounds up on an axis that shrinks and down on one that grows. A later Resize does only one."""
-        if any(attribute.ref_attr_name for attribute in self._proto.attribute):
+        if self._node.has_caller_attributes:
             return False
         data, scales = self._node.inputs
-        known = self._operands[1].value if self._operands[1].source == Source.CONSTANT else None
+        known = self._operands[1].constant
         rounding = "floor" if known is not None and known.min() >= 1 else "ceil"
         roi, corners = self._constant(np.zeros(0, np.float32)), {"coordinate_transformation_mode": "asymmetric"}
         if known is None or known.min() < 1 < known.max():
@@ -241,7 +241,7 @@ class Respelling:
         self._before.append(helper.make_node(op, [scales, one], [result]))
         return result
 
-    def dropout(self) -> bool:
+    def dropout(self) -> None:
         """Its mask became a bool in opset 10, and has no agreed value outside training before opset 12."""
         node = self._node
         if (self._crosses(10) or self._crosses(12)) and (masks := [*filter(None, node.outputs[1:])]):
@@ -253,30 +253,26 @@ class Respelling:
         if self._falls_below(12) and (training is None or (training.value is not None and not training.value.any())):
             del self._proto.input[1:]  # outside training, the ratio and the seed mean nothing
             self._drop("seed")
-        return True
 
-    def mod(self) -> bool:
+    def mod(self) -> None:
         is_float = bool(dtype := self._operands[0].dtype) and numpy_type(dtype).kind not in "iu"
         if self._falls_below(28) and is_float and not self._node.attribute("fmod"):
             raise Undecided("that opset has no remainder of floats with the divisor's sign")
-        return True
 
-    def reduction(self) -> bool:
+    def reduction(self) -> None:
         """`noop_with_empty_axes` matters only without axes."""
         if self._version < self._node.scope.opset() and self._node.input(1) and self._operands[1].count:
             self._drop("noop_with_empty_axes")
-        return True
 
-    def quantizer(self) -> bool:
+    def quantizer(self) -> None:
         """Before opset 13 there is one scale, and with one the axis means nothing."""
         if self._falls_below(13):
             if self._operands[1].count not in (1, None):
                 raise Undecided("that opset has no scale for each channel")
             if self._operands[1].count:
                 self._drop("axis")
-        return True
 
-    def split(self) -> bool:
+    def split(self) -> None:
         node, parts = self._node, len(self._node.outputs)
         if self._falls_below(18) and not node.input(1):
             self._drop("num_outputs")
@@ -289,29 +285,25 @@ class Respelling:
                 self._set_input(1, np.array(sizes, np.int64)) if self._version >= 13 else self._set("split", sizes)
         elif self._crosses(18) and not node.input(1) and not node.attribute("split"):
             self._set("num_outputs", parts)
-        return True
 
-    def reshape(self) -> bool:
+    def reshape(self) -> None:
         """`allowzero` matters only to a shape with a 0 in it."""
         target = self._operands[1].value if self._falls_below(14) else None
         if target is not None and 0 not in target.tolist():
             self._drop("allowzero")
-        return True
 
-    def shape(self) -> bool:
+    def shape(self) -> None:
         start, end = self._node.attribute("start", 0), self._node.attribute("end", TO_THE_END)
         if self._falls_below(15) and self._version >= 10 and (start, end) != (0, TO_THE_END):
             del self._proto.attribute[:]
             self._followed_by("Slice", *(self._constant(np.array([bound], np.int64)) for bound in (start, end)))
-        return True
 
-    def group_normalization(self) -> bool:
+    def group_normalization(self) -> None:
         if self._crosses(21):
             raise Undecided("its scale and bias are for each group before opset 21, and then for each channel")
-        return True
 
 
-_SPECIAL: dict[str, Callable[[Respelling], bool]] = {
+_SPECIAL: dict[str, Callable[[Respelling], bool | None]] = {
     **dict.fromkeys(("Softmax", "LogSoftmax", "Hardmax"), Respelling.softmax),
     **dict.fromkeys(ops.REDUCTIONS, Respelling.reduction),
     **dict.fromkeys(("QuantizeLinear", "DequantizeLinear"), Respelling.quantizer),

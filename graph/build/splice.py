@@ -1,22 +1,18 @@
 """Taking one node out as a model of its own, for onnx's tools to work on, and putting a graph in its place."""
 
 import copy
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import onnx
 import onnx.inliner
 from onnx import helper
 
 from ..analysis.facts import Facts
-from ..analysis.sizes import Source
 from ..errors import Undecided
 from ..ir.assemble import assemble_function
 from ..ir.bodies import defined_names
-from ..ir.model import node_parts, subgraphs
+from ..ir.model import Fresh, node_parts, subgraphs
 from ..ir.parts import Node, Part
-
-Fresh = Callable[[str], str]
-"""Gives a name like that one which nothing has yet."""
 
 
 def alone(facts: Facts, node: Node) -> onnx.ModelProto:
@@ -29,8 +25,8 @@ def alone(facts: Facts, node: Node) -> onnx.ModelProto:
     for name in dict.fromkeys(filter(None, node.inputs)):
         fact = facts[node.scope.find(name)]
         dims = None if fact.shape is None else [dim if isinstance(dim, int) else None for dim in fact.shape]
-        if fact.source == Source.CONSTANT and fact.value is not None:
-            graph.initializer.append(onnx.numpy_helper.from_array(fact.value, name))
+        if fact.constant is not None:
+            graph.initializer.append(onnx.numpy_helper.from_array(fact.constant, name))
             graph.value_info.append(helper.make_tensor_value_info(name, fact.dtype, dims))
         else:
             graph.input.append(helper.make_tensor_value_info(name, fact.dtype or onnx.TensorProto.FLOAT, dims))

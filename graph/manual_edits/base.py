@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -97,19 +96,11 @@ def unique_name(node: Node) -> str:
     return node.proto.name if node.proto.name and namesakes == 1 else next(filter(None, node.outputs), "")
 
 
-def fresh_name(model: Model, name: str) -> str:
-    return next(n for n in itertools.chain([name], (f"{name}_{i}" for i in itertools.count(2))) if model.names[n] <= 0)
-
-
-def successor(node: Node, proto: onnx.NodeProto) -> Node:
-    return Node(node.scope, (*node.order, 0), proto, node.bodies)
-
-
 def renaming(node: Node, inputs: Mapping[str, str], outputs: Mapping[str, str] | None = None) -> Node:
     proto = copy.deepcopy(node.proto)
     proto.input[:] = [inputs.get(name, name) for name in node.inputs]
     proto.output[:] = [(outputs or {}).get(name, name) for name in node.outputs]
-    return successor(node, proto)
+    return node.successor(proto)
 
 
 def readers_of(tensor: Tensor) -> list[Node]:
@@ -122,9 +113,9 @@ def after_all(scope: Scope, kind: Field, index: int = 0) -> Order:
     return (entries[-1].order[0] + 1 if entries else 0, index)
 
 
-def declaration(name: str, fact: Fact) -> onnx.ValueInfoProto:
+def declaration(name: str, fact: Fact, doc: str = "") -> onnx.ValueInfoProto:
     shape = None if fact.shape is None else [dim if isinstance(dim, int) else written_name(dim) for dim in fact.shape]
-    return onnx.helper.make_tensor_value_info(name, fact.dtype, shape)
+    return onnx.helper.make_tensor_value_info(name, fact.dtype, shape, doc)
 
 
 def stored_shapes(scope: Scope, names: Iterable[str]) -> list[Entry]:
