@@ -1,8 +1,6 @@
 """Running passes or a recipe on a file. Recipes and targets are imported only when they are asked for."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from rich.text import Text
@@ -17,44 +15,37 @@ from ..session.index import Progress
 from ..session.passes import Pass, passes_named
 from ..session.rejected import Misfit, ModelRejected, StepRejected
 from ..session.session import Session
-from .opening import open_session
-from .ready import Conversions
+from .opening import Conversions, open_session, search
 from .terminal import Output, print_json, progress_bar
-from .writing import print_not_written, print_whole_model, whole_model_json, write
+from .writing import outcome_counts, print_not_written, print_whole_model, unchecked_line, whole_model_json, write
 
 
-@dataclass(frozen=True)
-class Request:
-    model: Path
-    output: Path
-    passes: str
-    recipe: Path | None
-    at: str | None
-    verify: bool
-    strict: bool
-    as_json: bool
-    shapes: Sequence[str]
-    plugins: Sequence[Path]
-    static: bool = False
-    opset: int | None = None
-    target: str = ""
-
-
-def apply(request: Request, worker: Worker) -> int:
-    conversions = Conversions(request.shapes, request.static, request.opset)
-    is_idle = not (request.passes or request.recipe or conversions)
-    if is_idle or (request.passes and request.recipe) or (request.at and not request.passes):
+def apply(
+    model: Path,
+    out: Path,
+    names: str,
+    recipe: Path | None,
+    at: str | None,
+    verify: bool,
+    strict: bool,
+    as_json: bool,
+    conversions: Conversions,
+    target: str,
+    plugins: Sequence[Path],
+    worker: Worker,
+) -> int:
+    if not (names or recipe or conversions) or (names and recipe) or (at and not names):
         raise UserError("Say what to apply: -p PASSES, perhaps with --at, or --recipe FILE, --static or --opset.")
-    if request.strict and not request.verify:
+    if strict and not verify:
         raise UserError("--strict wants every step checked and --no-verify none; leave one out.")
-    replay = _recipe(request.recipe) if request.recipe else None
-    with open_session(request.model, request.shapes, request.verify, request.plugins, worker) as session:
-        if request.target:
+    replay = _recipe(recipe) if recipe else None
+    with open_session(model, conversions.shapes, verify, plugins, worker) as session:
+        if target:
             from ..session.set_target import set_target
 
-            set_target(session, request.target)
-        passes = passes_named(request.passes, session.rules) if request.passes else []
-        if request.at and sum(len(each.rules) for each in passes) > 1:
+            set_target(session, target)
+        passes = passes_named(names, session.rules) if names else []
+        if at and sum(len(each.rules) for each in passes) > 1:
             raise UserError("--at means one step, so it takes one pass.")
         failure, rejected, whole = "", list[Change](), None
         try:
@@ -62,16 +53,16 @@ def apply(request: Request, worker: Worker) -> int:
                 with progress_bar("replaying") as progress:
                     replay(session, progress)
             # Passes write for the opset and sizes that they find. But a node given by name may not outlast those.
-            if not request.at:
+            if not at:
                 conversions.apply(session)
             for each in passes:
-                _run(session, each, request.at)
-            if request.at:
+                _run(session, each, at)
+            if at:
                 conversions.apply(session)
             session.settle()
-            if request.strict and (unchecked := _unchecked(_changes(session))):
+            if strict and (unchecked := _unchecked(_changes(session))):
                 raise Misfit(f"{unchecked[0].rule} at {unchecked[0].at} was {unchecked[0].check.result()}.")
-            whole = write(session, request.output)
+            whole = write(session, out)
         except StepRejected as error:
             failure, rejected = error.finding, [error.change]
         except ModelRejected as error:
@@ -80,12 +71,12 @@ def apply(request: Request, worker: Worker) -> int:
             failure = str(error)
         if failure:
             print_not_written(failure)
-        elif caveat := conversions.caveat(session):
-            Output(stderr=True).print(plain(f"graphedit: {caveat}", palette.CAUTION), soft_wrap=True)
-        if request.as_json:
-            _report_json(_changes(session) + rejected, None if failure else request.output, whole)
+        else:
+            conversions.warn_if_not_static(session)
+        if as_json:
+            _report_json(_changes(session) + rejected, None if failure else out, whole)
         elif not failure:
-            _report(session, passes, request, whole)
+            _report(session, passes, verify, out, whole)
     return int(bool(failure))
 
 
@@ -99,8 +90,7 @@ def _recipe(path: Path) -> Callable[[Session, Progress], None]:
 
 def _run(session: Session, named: Pass, at: str | None) -> None:
     if at is not None:
-        with progress_bar(f"searching {named.name}") as progress:
-            session.matches(named.rules[0], progress)
+        search(session, named.rules[0])
     with progress_bar(f"applying {named.name}") as progress:
         if at is None:
             session.apply_all(named, progress)
@@ -121,28 +111,23 @@ def _unchecked(changes: list[Change]) -> list[Change]:
     return [change for change in changes if not change.effect and change.check.result().outcome == Outcome.UNCHECKED]
 
 
-def _report(session: Session, passes: Sequence[Pass], request: Request, whole: Verdict | None) -> None:
+def _report(session: Session, passes: Sequence[Pass], verify: bool, out: Path, whole: Verdict | None) -> None:
     output, changes = Output(), _changes(session)
     asked = {each.name: each.rules[0] for each in passes if len(each.rules) == 1}
     names = list(dict.fromkeys([*asked, *(change.rule for change in changes)]))
     for name in names:
         own = [change for change in changes if change.rule == name]
         line = Text.assemble(plain(name.ljust(max(map(len, names))), palette.STRONG), f"  {counted(len(own), 'step')}")
-        outcomes = Counter(change.check.result().outcome for change in own if not change.effect)
-        for outcome in filter(outcomes.get, Outcome):
-            sign, colour = palette.OUTCOMES[outcome]
-            line.append(f"  {sign} {outcomes[outcome]} {outcome}", colour)
+        line.append(outcome_counts(change for change in own if not change.effect))
         for effect in dict.fromkeys(filter(None, (change.effect for change in own))):
             line.append(f"  {palette.HAND_EDITS[effect]} {effect}", palette.CAUTION)
         if name in asked and (near := sum(bool(match.failed) for match in session.matches(asked[name]))):
             line.append(f"  {palette.NEAR_MISS} {counted(near, 'near miss', 'near misses')} left", palette.QUIET)
-        output.print(line, soft_wrap=True)
-    for change in _unchecked(changes) if request.verify else ():
-        output.print(
-            plain(f"? {change.rule} at {change.at} was {change.check.result()}", palette.CAUTION), soft_wrap=True
-        )
+        output.say(line)
+    if verify:
+        output.say(*map(unchecked_line, _unchecked(changes)))
     print_whole_model(whole)
-    output.print(plain(f"Wrote {request.output}"), soft_wrap=True)
+    output.say(f"Wrote {out}")
 
 
 def _report_json(changes: list[Change], out: Path | None, whole: Verdict | None) -> None:

@@ -141,12 +141,11 @@ def apply(
     with closing(Worker()) as worker:
         if not no_verify:
             worker.warm_up()  # it imports what it needs while we do
-        from .apply import Request, apply
+        from .apply import apply
+        from .opening import Conversions
 
-        request = Request(
-            model, output, passes, recipe, at, not no_verify, strict, json, shape, plugin, static, opset, target
-        )
-        return apply(request, worker)
+        conversions, verify = Conversions(shape, static, opset), not no_verify
+        return apply(model, output, passes, recipe, at, verify, strict, json, conversions, target, plugin, worker)
 
 
 @app.command(sort_key=4)
@@ -169,7 +168,7 @@ def cut(
 ) -> int:
     """Save the region between some tensors as a model of its own."""
     from .cut import cut
-    from .ready import Conversions
+    from .opening import Conversions
 
     return cut(model, inputs, outputs, output, json, Conversions(shape, static))
 
@@ -238,9 +237,10 @@ def fix(
     time_limit: TimeLimit = None,
 ) -> int:
     """Repair what a target rejects, check every step, and save."""
+    from .opening import Conversions
     from .targets import fix
 
-    return fix(model, target, output, json, shape, static, opset, not no_verify, compile, time_limit)
+    return fix(model, target, output, json, Conversions(shape, static, opset), not no_verify, compile, time_limit)
 
 
 @app.command(sort_key=8)

@@ -33,8 +33,7 @@ def diff(first: Path, second: Path, as_graph: bool, as_json: bool) -> int:
         for scope in facts.model.scopes():
             output.print(plain(" › ".join(scope.path)))
             output.picture(*picture_of_changes(found, scope, facts, View()))
-    for difference in found.differences:
-        output.print(difference_line(difference), soft_wrap=True)
+    output.say(*map(difference_line, found.differences))
     output.print(diff_tally(found))
     return int(bool(found.differences))
 
@@ -45,5 +44,5 @@ def verify(first: Path, second: Path, shapes: Iterable[str]) -> int:
         verdict = compare_models(load(first), load(second), given, worker).result()
     if verdict.outcome == Outcome.UNCHECKED and verdict != NOTHING_TO_TELL:
         raise UserError(f"Cannot compare {first} and {second}: {verdict.detail}.")
-    Output().print(verdict_line(verdict), soft_wrap=True)
+    Output().say(verdict_line(verdict))
     return int(verdict.outcome == Outcome.DIFFERS)

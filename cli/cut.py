@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..draw.summary import summary
-from ..draw.text import plain
 from ..graph.errors import UserError
 from ..graph.ir.model import Model
 from ..graph.manual_edits.base import listed
 from ..graph.manual_edits.interface import CutDown
 from ..session.check.whole import interface
 from ..session.rejected import Rejected
-from .opening import open_session
-from .ready import Conversions
+from .opening import Conversions, open_session
 from .terminal import Output, print_json
 from .writing import print_not_written, print_whole_model, write
 
@@ -37,7 +35,7 @@ def cut(
         else:
             print_whole_model(whole)
             report = f"{', '.join(reads)} → {', '.join(writes)} · {summary(session.model, session.weights)}"
-            Output().print(plain(report), plain(f"Wrote {out}"), sep="\n", soft_wrap=True)
+            Output().say(report, f"Wrote {out}")
     return 0
 
 

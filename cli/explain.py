@@ -5,12 +5,11 @@ from pathlib import Path
 
 from ..draw.handout import WIDTH, WRITERS
 from ..draw.section import Section
-from ..draw.text import plain
 from ..graph.errors import UserError
 from ..session.passes import rules_in
 from ..teach.counterexample import force
-from .look import place, search
-from .opening import open_session
+from .look import place
+from .opening import open_session, search
 from .terminal import Output, progress_bar, write_text
 
 
@@ -38,7 +37,7 @@ def explain(
                 progress(len(sections), len(found))
     if not sections:
         unwritten = f", so {out} was not written" if out else ""
-        output.print(plain(f"{names} has no match or near miss in {path.name}{unwritten}."), soft_wrap=True)
+        output.say(f"{names} has no match or near miss in {path.name}{unwritten}.")
     elif out:
         write_text(out, WRITERS[out.suffix.lower()](sections))
     else:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..draw.sheet import sheet_markdown
-from ..draw.text import plain
 from ..draw.web.sheet import sheet_page
 from ..graph.errors import UserError
 from ..teach.exercises.marking import marked, table
@@ -38,7 +37,7 @@ def grade(paths: Sequence[Path], out: Path | None, code: str) -> int:
     papers = [marked(path, expected) for path in paths]
     for paper in papers:
         for remark in paper.remarks:
-            Output(stderr=True).print(plain(f"{paper.path}: {remark}"), soft_wrap=True)
+            Output(stderr=True).say(f"{paper.path}: {remark}")
     if out:
         write_text(out, table(papers), "utf-8-sig")  # without the mark, Excel reads × as two other signs
     else:

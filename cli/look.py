@@ -15,14 +15,14 @@ from ..draw.text import counted, plain
 from ..graph.blocks.overview import Overview
 from ..graph.ir.parts import Node
 from ..passes.catalogue import TIDY
-from ..passes.kit.rule import Match, Rule
+from ..passes.kit.rule import Match
 from ..session.passes import rules_in
 from ..session.plugins import with_plugins
 from ..session.repair import violations
 from ..session.session import Session
 from ..session.set_target import set_target
 from ..targets import load_target
-from .opening import open_session
+from .opening import open_session, search
 from .show import print_graphs, print_heading
 from .terminal import Output, print_json, progress_bar
 
@@ -38,7 +38,7 @@ def show_findings(path: Path, shapes: Iterable[str], as_overview: bool, target: 
             print_graphs(output, session.shown, rejected)
         if target:
             tally = plain(f" {counted(len(rejected), 'violation')} of {session.target}")
-            output.print(Text.assemble((palette.VIOLATION, palette.BAD), tally), soft_wrap=True)
+            output.say(Text.assemble((palette.VIOLATION, palette.BAD), tally))
     return 0
 
 
@@ -57,11 +57,11 @@ def _print_overview(output: Output, session: Session, rejected: list[Node]) -> N
     findings = partial(
         findings_in, [Located(hierarchy, nodes) for nodes in roots.values()], Located(hierarchy, rejected)
     )
-    output.print(plain(costs_line(overview)), soft_wrap=True)
+    output.say(costs_line(overview))
     output.print()
     output.picture(picture_of_block(overview, hierarchy.root, findings, View()), {})
     if counts := ", ".join(f"{len(nodes):,} {name}" for name, nodes in roots.items() if nodes):
-        output.print(Text.assemble((palette.MATCH, palette.ACCENT), plain(f" matches: {counts}")), soft_wrap=True)
+        output.say(Text.assemble((palette.MATCH, palette.ACCENT), plain(f" matches: {counts}")))
 
 
 def passes(as_json: bool, plugins: Iterable[Path]) -> int:
@@ -105,15 +105,10 @@ def matches(path: Path, names: str, as_json: bool, shapes: Iterable[str], plugin
         for match in listed:
             sign = Text(palette.NEAR_MISS, palette.CAUTION) if match.failed else Text(palette.MATCH, palette.ACCENT)
             reason = plain(f"  {match.reason}" if match.failed else "", palette.QUIET)
-            output.print(Text.assemble("  ", sign, " ", plain(place(match)), reason), soft_wrap=True)
+            output.say(Text.assemble("  ", sign, " ", plain(place(match)), reason))
     if not any(found.values()) and not names:
         output.print("No pass matches.")
     return 0
-
-
-def search(session: Session, rule: Rule) -> list[Match]:
-    with progress_bar(f"searching {rule.name}") as progress:
-        return session.matches(rule, progress)
 
 
 def place(match: Match) -> str:

@@ -17,11 +17,11 @@ def profile(model: Path, as_json: bool, shapes: Iterable[str]) -> int:
     if as_json:
         print_json([*map(_json, found.costs)])
         if found.at_example_size:
-            Output(stderr=True).print(method_line(found), soft_wrap=True)
+            Output(stderr=True).say(method_line(found))
         return 0
     output = Output()
     output.print(node_table(found, name_width=max(output.width - 60, 24)), "", op_table(found), "")
-    output.print(totals_line(found), method_line(found), sep="\n", soft_wrap=True)
+    output.say(totals_line(found), method_line(found))
     return 0
 
 

@@ -7,7 +7,6 @@ from ..draw import palette
 from ..draw.graph.outline import outline_scope
 from ..draw.graph.picture import Mark, Picture
 from ..draw.summary import summary
-from ..draw.text import plain
 from ..graph.analysis.cost import weights_of
 from ..graph.analysis.facts import Facts
 from ..graph.analysis.size_conditions import input_conditions
@@ -29,16 +28,16 @@ def show(path: Path, shapes: Iterable[str]) -> int:
 
 
 def print_heading(output: Output, path: Path, shown: Facts, weights: int) -> None:
-    output.print(plain(f"{path.name} · {summary(shown.model, weights)}", palette.STRONG), soft_wrap=True)
+    output.say(f"{path.name} · {summary(shown.model, weights)}", style=palette.STRONG)
     if missing := missing_data(shown.model):
-        output.print(plain(missing, palette.CAUTION), soft_wrap=True)
+        output.say(missing, style=palette.CAUTION)
     for condition in input_conditions(shown):
-        output.print(plain(f"Its branches meet when {condition}.", palette.CAUTION), soft_wrap=True)
+        output.say(f"Its branches meet when {condition}.", style=palette.CAUTION)
 
 
 def print_graphs(output: Output, shown: Facts, rejected: Sequence[Node] = ()) -> None:
     for scope in shown.model.scopes():
         output.print()
         if scope is not shown.model.main:
-            output.print(plain(" › ".join(scope.path), palette.STRONG), soft_wrap=True)
+            output.say(" › ".join(scope.path), style=palette.STRONG)
         output.picture(Picture(outline_scope(scope, shown)), dict.fromkeys(rejected, Mark.VIOLATION))

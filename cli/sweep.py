@@ -53,16 +53,16 @@ def _report(found: Sequence[Swept], totals: dict[str, int], compiler: str) -> No
     output = Output()
     for each in found:
         if remark := _remark(each):
-            output.print(Text.assemble(plain(f"{each.index:>4}  {each.conv}"), "\n      ", remark), soft_wrap=True)
+            output.say(Text.assemble(plain(f"{each.index:>4}  {each.conv}"), "\n      ", remark))
     count, agree = totals["count"], totals["agree"]
-    lines = (
-        f"lint agrees with {compiler} on {agree} of {counted(count, 'conv')} ({agree / count:.1%}).",
+    agreement = f"lint agrees with {compiler} on {agree} of {counted(count, 'conv')} ({agree / count:.1%})."
+    output.say(agreement, style=palette.STRONG)
+    output.say(
         f"Of the {totals['faulty']} that fail there it misses {totals['missed']}, and it rejects {totals['needless']} "
         f"that run right. It passes {totals['at_risk']} with a warning.",
         f"fix calls {totals['clean']} clean, {totals['repaired']} of them after a repair; "
         f"{totals['clean_and_right']} of those run right.",
     )
-    output.print(plain(lines[0], palette.STRONG), *map(plain, lines[1:]), sep="\n", soft_wrap=True)
 
 
 def _remark(each: Swept) -> Text | None:

@@ -1,6 +1,5 @@
 """The commands that hold a model against a target."""
 
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -11,12 +10,12 @@ from rich.text import Text
 
 from ..draw import palette
 from ..draw.summary import summary
-from ..draw.text import counted, plain, scaled
+from ..draw.text import counted, scaled
 from ..draw.violations import violation_lines
 from ..graph.errors import UserError
 from ..graph.views.trial_sizes import EXAMPLE_SIZE
 from ..session import repair
-from ..session.check.verdict import TURNED_OFF, Outcome, Verdict
+from ..session.check.verdict import TURNED_OFF, Verdict
 from ..session.compilation import Compilation, compile_model, compiler_for, fix_by_compiler
 from ..session.rejected import Rejected
 from ..session.repair import Fixed, Repair, Violation
@@ -24,10 +23,9 @@ from ..session.session import Session
 from ..targets import Target, load_target
 from ..targets.compilers.judge import Problem
 from ..targets.compilers.process import Compiler
-from .opening import open_session
-from .ready import Conversions
-from .terminal import Output, print_json, progress_bar
-from .writing import print_not_written, print_whole_model, whole_model_json, write
+from .opening import Conversions, open_session
+from .terminal import Output, print_json, progress_bar, warn
+from .writing import outcome_counts, print_not_written, print_whole_model, unchecked_line, whole_model_json, write
 
 SHOWN_PER_LIMIT = 5
 """After a fix, how many nodes are named for each limit that remains. `lint` and --json name them all."""
@@ -37,12 +35,7 @@ CONVERT = f"Compilers lack many old spellings of an op; `graphedit fix --opset {
 
 
 def lint(
-    model: Path,
-    target: str,
-    as_json: bool,
-    shapes: Sequence[str],
-    compile: bool = False,
-    time_limit: float | None = None,
+    model: Path, target: str, as_json: bool, shapes: Sequence[str], compile: bool, time_limit: float | None
 ) -> int:
     chosen = load_target(target)
     with _compiler(chosen, compile, time_limit) as compiler, open_session(model, shapes) as session:
@@ -56,13 +49,14 @@ def lint(
         print_json([*map(_violation_json, certain)])
         _warn_if_not_compared(compiled)
         if risks:
-            Output(stderr=True).print(plain(f"graphedit: {warning}", palette.CAUTION), soft_wrap=True)
+            warn(warning)
     else:
-        _print_violations(output := Output(), found, advice)
-        output.print(plain(_tally(chosen, certain, compile), palette.STRONG), soft_wrap=True)
+        output = Output()
+        output.say(*violation_lines(found), *advice, style=palette.ACCENT)
+        output.say(_tally(chosen, certain, compile), style=palette.STRONG)
         if risks:
-            output.print(plain(warning, palette.CAUTION), soft_wrap=True)
-        output.print(plain(str(compiled or chosen.caveat), palette.QUIET), soft_wrap=True)
+            output.say(warning, style=palette.CAUTION)
+        output.say(str(compiled or chosen.caveat), style=palette.QUIET)
     return int(bool(certain))
 
 
@@ -78,14 +72,12 @@ def fix(
     target: str,
     out: Path,
     as_json: bool,
-    shapes: Sequence[str],
-    static: bool = False,
-    opset: int | None = None,
-    verify: bool = True,
-    compile: bool = False,
-    time_limit: float | None = None,
+    conversions: Conversions,
+    verify: bool,
+    compile: bool,
+    time_limit: float | None,
 ) -> int:
-    chosen, conversions = load_target(target), Conversions(shapes, static, opset)
+    chosen, shapes = load_target(target), conversions.shapes
     with _compiler(chosen, compile, time_limit) as compiler, open_session(model, shapes, verify) as session:
         before, compiled = summary(session.model, session.weights), None
         try:
@@ -102,11 +94,10 @@ def fix(
                 print_json({"target": chosen.name, "output": None, "error": rejected.finding})
             return 1
         after = summary(session.model, session.weights)
-        if shapes and not static:
+        if shapes and not conversions.static:
             fixed.remaining.extend(_only_when_dynamic(session, chosen))
         advice = _advice(session, fixed.remaining, bool(shapes))
-        if caveat := conversions.caveat(session):
-            Output(stderr=True).print(plain(f"graphedit: {caveat}", palette.CAUTION), soft_wrap=True)
+        conversions.warn_if_not_static(session)
     if as_json:
         repairs, remaining = [*map(_repair_json, fixed.repairs)], [*map(_violation_json, fixed.remaining)]
         written = {"target": chosen.name, "output": str(out), "repairs": repairs, "remaining": remaining}
@@ -114,7 +105,7 @@ def fix(
         _warn_if_not_compared(compiled)
     else:
         _report(chosen, fixed, before, after, out, advice, whole)
-        Output().print(plain(str(compiled or chosen.caveat), palette.QUIET), soft_wrap=True)
+        Output().say(str(compiled or chosen.caveat), style=palette.QUIET)
     return int(bool(fixed.remaining))
 
 
@@ -127,7 +118,7 @@ def _compiler(target: Target, wanted: bool, time_limit: float | None) -> Abstrac
 def _warn_if_not_compared(compiled: Compilation | None) -> None:
     """The JSON has no place for it."""
     if compiled and compiled.judgement.not_compared:
-        Output(stderr=True).print(plain(f"graphedit: {compiled}", palette.CAUTION), soft_wrap=True)
+        warn(str(compiled))
 
 
 def _only_when_dynamic(session: Session, target: Target) -> list[Violation]:
@@ -148,36 +139,25 @@ def _report(
     for chain, repairs in by_chain.items():
         noun = "conv" if any(each.macs_before for each in repairs) else "node"
         line = Text.assemble((chain, palette.STRONG), f"  {counted(len(repairs), noun)}, {_macs(repairs)}")
-        outcomes = Counter(change.check.result().outcome for each in repairs for change in each.changes)
-        for outcome in filter(outcomes.get, Outcome):
-            sign, colour = palette.OUTCOMES[outcome]
-            line.append(f"  {sign} {outcomes[outcome]} {outcome}", colour)
-        output.print(line, soft_wrap=True)
+        output.say(line + outcome_counts(change for each in repairs for change in each.changes))
     for change in (change for each in fixed.repairs for change in each.changes):
         if not (verdict := change.check.result()).passed and verdict != TURNED_OFF:
-            output.print(plain(f"? {change.rule} at {change.at} was {verdict}", palette.CAUTION), soft_wrap=True)
+            output.say(unchecked_line(change))
     if any(each.at_example_size for each in fixed.repairs):
         note = f"MACs count each conv's run-time sizes as {EXAMPLE_SIZE}, and its batch as 1; --shape gives real ones."
-        output.print(Text(note, palette.QUIET), soft_wrap=True)
-    output.print(plain(f"before: {before}"), plain(f"after:  {after}"), sep="\n", soft_wrap=True)
+        output.say(note, style=palette.QUIET)
+    output.say(f"before: {before}", f"after:  {after}")
     if fixed.remaining:
         output.print(Text("\nNot repaired:", palette.STRONG))
-        _print_violations(output, fixed.remaining, advice, SHOWN_PER_LIMIT)
+        output.say(*violation_lines(fixed.remaining, SHOWN_PER_LIMIT), *advice, style=palette.ACCENT)
     print_whole_model(whole)
     left = counted(len(fixed.remaining), "violation")
-    output.print(plain(f"Wrote {out}, with {left} of {target.name} left", palette.STRONG), soft_wrap=True)
+    output.say(f"Wrote {out}, with {left} of {target.name} left", style=palette.STRONG)
 
 
 def _macs(repairs: Sequence[Repair]) -> str:
     before, after = sum(each.macs_before for each in repairs), sum(each.macs_after for each in repairs)
     return "the same MACs" if before == after else f"MACs {scaled(before)} → {scaled(after)}"
-
-
-def _print_violations(
-    output: Output, found: Sequence[Violation], advice: Sequence[str], most: int | None = None
-) -> None:
-    for line in (*violation_lines(found, most), *(Text(line, palette.ACCENT) for line in advice)):
-        output.print(line, soft_wrap=True)
 
 
 def _advice(session: Session, found: Sequence[Violation], has_shapes: bool) -> list[str]:

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.segment import Segment, Segments
+from rich.text import Text
 
+from ..draw import palette
 from ..draw.text import plain
 from ..graph.errors import UserError
 
@@ -26,6 +28,11 @@ class Output(Console):
     def __init__(self, stderr: bool = False) -> None:
         super().__init__(markup=False, emoji=False, highlight=False, stderr=stderr)
 
+    def say(self, *lines: str | Text, style: str = "") -> None:
+        """Unwrapped, so that a script can read them. A string may come from the model, and is shown in `style`."""
+        for line in lines:
+            self.print(plain(line, style) if isinstance(line, str) else line, soft_wrap=True)
+
     def picture(self, picture: Picture, marks: Marks) -> None:
         """At its own width: a wrapped graph is no use."""
         self.print(Segments(each for line in picture.lines(marks) for each in (*line, Segment.line())), crop=False)
@@ -34,12 +41,16 @@ class Output(Console):
         raise BrokenPipeError  # Rich would exit with 1, which here means "no"
 
 
+def warn(text: str) -> None:
+    Output(stderr=True).say(f"graphedit: {text}", style=palette.CAUTION)
+
+
 def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
     try:
         path.write_text(text, encoding, newline="")
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}; choose another place.") from None
-    Output().print(plain(f"Wrote {path}"), soft_wrap=True)
+    Output().say(f"Wrote {path}")
 
 
 def print_json(value: Any) -> None:

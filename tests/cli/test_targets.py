@@ -5,7 +5,6 @@ import pytest
 from oracle import assert_equivalent
 from shelf import saved
 
-from graphedit.cli.targets import fix, lint
 from graphedit.passes import catalogue
 from graphedit.passes.kit.rule import Rule
 from graphedit.samples.net import Net
@@ -20,14 +19,15 @@ def model(tmp_path):
     return path
 
 
-def test_lint_names_the_node_the_limit_the_value_and_the_pass(model, capsys):
-    assert lint(model, "ti-tidl", False, ()) == 1
-    printed = capsys.readouterr().out
+def test_lint_names_the_node_the_limit_the_value_and_the_pass(cli, model):
+    code, printed, _ = cli("lint", model, "--target", "ti-tidl")
+    assert code == 1
     assert "Conv: equal strides" in printed and "[rows]\\x1b  2×1  split-stride" in printed
     assert "No compiler" in printed
 
-    assert lint(model, "ti-tidl", True, ()) == 1
-    [found] = json.loads(capsys.readouterr().out)
+    code, printed, _ = cli("lint", model, "--target", "ti-tidl", "--json")
+    assert code == 1
+    [found] = json.loads(printed)
     assert [found[key] for key in ("at", "limit", "found", "pass")] == [
         "[rows]\x1b",
         "equal strides",
@@ -36,25 +36,24 @@ def test_lint_names_the_node_the_limit_the_value_and_the_pass(model, capsys):
     ]
 
 
-def test_fix_writes_a_model_that_lint_accepts(model, tmp_path, capsys):
+def test_fix_writes_a_model_that_lint_accepts(cli, model, tmp_path):
     out = tmp_path / "out.onnx"
-    assert fix(model, "ti-tidl", out, False, ["x=1,4,8,6"]) == 0
-    assert "split-stride  1 conv, MACs 1.7 k → 3.5 k  ✓ 1 identical" in capsys.readouterr().out
+    code, printed, _ = cli("fix", model, "--target", "ti-tidl", "-o", out, "--shape", "x=1,4,8,6")
+    assert code == 0 and "split-stride  1 conv, MACs 1.7 k → 3.5 k  ✓ 1 identical" in printed
     assert_equivalent(onnx.load(model), onnx.load(out), [{"width": 5}, {"width": 9}])
-    assert lint(out, "ti-tidl", False, ()) == 0
+    assert cli("lint", out, "--target", "ti-tidl")[0] == 0
 
 
-def test_what_cannot_be_repaired_is_listed_and_the_rest_written(model, tmp_path, capsys):
+def test_what_cannot_be_repaired_is_listed_and_the_rest_written(cli, model, tmp_path):
     out = tmp_path / "out.onnx"
-    assert fix(model, "tensorrt-dla", out, True, ()) == 1
-    report = json.loads(capsys.readouterr().out)
-    assert [(each["limit"], each["pass"]) for each in report["remaining"]] == [("static", None)]
-    assert out.exists()
-    assert fix(model, "tensorrt-dla", out, False, ()) == 1
-    assert "1×4×8×width  no pass repairs it" in capsys.readouterr().out
+    code, printed, _ = cli("fix", model, "--target", "tensorrt-dla", "-o", out, "--json")
+    assert code == 1 and out.exists()
+    assert [(each["limit"], each["pass"]) for each in json.loads(printed)["remaining"]] == [("static", None)]
+    code, printed, _ = cli("fix", model, "--target", "tensorrt-dla", "-o", out)
+    assert code == 1 and "1×4×8×width  no pass repairs it" in printed
 
 
-def test_a_step_that_differs_stops_the_fix(model, tmp_path, capsys, monkeypatch):
+def test_a_step_that_differs_stops_the_fix(cli, model, tmp_path, monkeypatch):
     def careless(site):
         site.involve(site.root)
         return lambda draft: draft.replace(site.root.outputs[0], draft.copy(site.root, {}, strides=[1, 1])[0])
@@ -63,8 +62,8 @@ def test_a_step_that_differs_stops_the_fix(model, tmp_path, capsys, monkeypatch)
     rules = [wrong if rule is catalogue.split_stride else rule for rule in catalogue.RULES]
     monkeypatch.setattr(session.Session, "use", lambda self, *_, use=session.Session.use: use(self, rules))
     out = tmp_path / "out.onnx"
-    assert fix(model, "ti-tidl", out, False, ()) == 1
-    assert "Nothing was written" in capsys.readouterr().err and not out.exists()
+    code, _, complaint = cli("fix", model, "--target", "ti-tidl", "-o", out)
+    assert code == 1 and "Nothing was written" in complaint and not out.exists()
 
 
 def test_run_time_sizes_come_with_the_way_out_which_works(cli, tmp_path):
