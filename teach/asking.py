@@ -65,11 +65,8 @@ def about_cells(figure: Figure, asked: Sequence[Cell]) -> Question:
         slips[tuple(round(value) for value, _ in made)] = made[0][1]
     slips.pop(answer, None)
     hint = "Find the cells that it comes from in the picture."
-    return Question(answer, working, slips=slips, hint=hint, figure=figure.concealed(asked), solved=_at(figure, asked))
-
-
-def _at(figure: Figure, asked: Sequence[Cell]) -> Figure:
-    return replace(figure, start=asked[0]) if asked[0].says else figure
+    solved = replace(figure, start=asked[0]) if asked[0].says else figure
+    return Question(answer, working, slips=slips, hint=hint, figure=figure.concealed(asked), solved=solved)
 
 
 def _names_in(formula: Term) -> list[str]:

@@ -16,8 +16,8 @@ def small_input(index: Sequence[int]) -> int:
     return _INPUTS[sum(at * 3**axis for axis, at in enumerate(reversed(index))) % len(_INPUTS)]
 
 
-def small_weights(shape: Sequence[int], first: int = 0) -> Array:
-    return np.resize(np.roll(np.array(_WEIGHTS, np.float32), -first), tuple(shape))
+def small_weights(shape: Sequence[int]) -> Array:
+    return np.resize(np.array(_WEIGHTS, np.float32), tuple(shape))
 
 
 def written(number: float, as_factor: bool = False) -> str:

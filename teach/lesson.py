@@ -54,7 +54,6 @@ class Stage:
 class Step:
     """What its block says, and what `prepared` works out from that."""
 
-    line: int
     heading: str
     text: str
     stage: Stage

@@ -105,7 +105,7 @@ def _parsed(text: str, path: Path, known: Sequence[Rule]) -> tuple[str, list[Ste
             raise _fault(path, own[1].first_line, "a step has one graphedit block")
         block = own[0] if own else _Piece(heading.lines[:0], "")
         prose = "\n".join(lines[index] for index in body if index not in block.lines)
-        step = Step(heading.first_line, heading.text, prose.strip(), steps[-1].stage if steps else Stage(known=known))
+        step = Step(heading.text, prose.strip(), steps[-1].stage if steps else Stage(known=known))
         steps.append(_staged(step, block, path, symbols_in("\n".join([*(each.text for each in steps), prose]))))
     return titles[0].text, steps
 

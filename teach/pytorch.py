@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ..graph.analysis.facts import Facts
 from ..graph.analysis.geometry import Window, written_windows
@@ -104,7 +103,7 @@ def _conv(conv: Conv) -> list[str]:
     sides = [(0, 0), (0, 0), *((window.begin, window.end) for window in windows)]
     if all(begin == end for begin, end in sides):
         return [_module(conv.node, windows, conv.channels)]
-    unpadded = _module(conv.node, [replace(window, begin=0, end=0) for window in windows], conv.channels)
+    unpadded = _module(conv.node, [window.with_pads(0, 0) for window in windows], conv.channels)
     if conv.transposed:
         return [unpadded, _sliced([(begin, -end or TO_THE_END, 1) for begin, end in sides]) + "  # unequal pads"]
     return [_pad(sides) + _BOTH_ENDS, unpadded]
@@ -118,7 +117,7 @@ def _padded_conv(operands: Operands) -> list[str]:
     windows = written_windows(operands)
     if any(begin != end for begin, end in sides):
         return [_pad([(0, 0), (0, 0), *sides], mode) + _BOTH_ENDS, _module(node, windows, channels)]
-    windows = [replace(window, begin=begin, end=end) for window, (begin, end) in zip(windows, sides, strict=True)]
+    windows = [window.with_pads(*pads) for window, pads in zip(windows, sides, strict=True)]
     return [_module(node, windows, channels, mode)]
 
 

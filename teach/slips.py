@@ -69,8 +69,7 @@ def _slipped(formula: Term, kernel: int | None) -> Iterator[tuple[Term, str]]:
             yield swapped(part, other), f"{'add' if part.op == '-' else 'subtract'} {last.symbolic}"
     for part in parts:
         if part.op == "symbol" and part.name[0] in NEUTRAL and (len(pads) < 2 or part not in pads):
-            called = f"the {_CALLED[part.name[0]]} " if part.name[0] in _CALLED else ""
-            yield swapped(part, NEUTRAL[part.name[0]]), f"leave out {called}{part.name}"
+            yield swapped(part, NEUTRAL[part.name[0]]), f"leave out the {_CALLED[part.name[0]]} {part.name}"
         elif part.op in ("symbol", "named") and isinstance(part.value, float):
             is_factor = any(each.op in ("*", "/") and part in each.operands for each in parts)
             yield swapped(part, float(is_factor)), f"leave out {part.name}"

@@ -86,9 +86,6 @@ class Tracer:
         if (node := self.reader.producer(name)) is None:
             return [Term(Kind.INPUT, name, index, cell=index)]
 
-        def onward(source: str, place: Sequence[int]) -> list[Term]:
-            return self.terms(source, tuple(map(int, place)), channels, taps)
-
         data = node.inputs[0]
         if node.op in ops.CONVS:
             return list(self._conv(Conv(self.reader, node), index, channels, taps))
@@ -97,12 +94,13 @@ class Tracer:
         if node.op == "Pad":
             return self._pad(node, index, channels, taps)
         if node.op in ops.REGROUPING | {"Slice", "Split", "Concat"}:
-            return onward(*self._moved(node, name, index))
+            source, place = self._moved(node, name, index)
+            return self.terms(source, tuple(map(int, place)), channels, taps)
         live = [each for each in node.inputs if self._is_data(each)]
         if node.op in ("Add", "Sum", "Sub", "Mul") and (len(live) == 1 or node.op != "Mul"):
             return list(self._arithmetic(node, index, channels, taps))
         if node.op in UNSEEN and live == [data]:
-            return onward(data, _broadcast(index, self.shape(data)))
+            return self.terms(data, _broadcast(index, self.shape(data)), channels, taps)
         raise Undecided(f"its {node.proto.op_type} is not a sum of cells")
 
     def under_a_tap(self, conv: Conv, index: Index, channels: int | None, taps: int | None) -> list[Term]:

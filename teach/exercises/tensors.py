@@ -81,6 +81,6 @@ def batchnorm_shift(dice: Dice) -> Question:
 
 
 def _of_scene(stage: Stage, ask: str, text: str) -> Question:
-    question = Step(0, "", text, stage, ask=ask).prepared(None).question
+    question = Step("", text, stage, ask=ask).prepared(None).question
     assert question
     return replace(question, text=text)

@@ -37,7 +37,6 @@ class Subject:
 
     session: Session
     match: Match | None
-    scene: str
     knobs: Knobs
 
     def nodes(self, *kinds: str) -> list[Node]:
@@ -179,7 +178,7 @@ def figure_of(name: str, session: Session, match: Match | None, scene: str, knob
     if picture.scenes and scene not in picture.scenes:
         raise UserError(f'The picture "{name}" is of the scene {" or ".join(picture.scenes)}.')
     try:
-        return picture.make(Subject(session, match, scene, {**SCENES[scene].defaults, **knobs} if scene else {}))
+        return picture.make(Subject(session, match, {**SCENES[scene].defaults, **knobs} if scene else {}))
     except Undecided as reason:
         raise UserError(f'There is no picture "{name}" of this model: {reason}.') from None
 

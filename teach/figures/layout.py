@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from .figure import RULE, Cell, Figure, Grid, Role, Row, Tone, numbered
 
+_AXES = "NCHW"
 _BACKWARDS = "Did you read perm backwards? It says where each new axis comes from, not where an old one goes."
 
 
@@ -36,10 +37,10 @@ def memory(channels: int, height: int, width: int) -> Figure:
     return Figure([*images, strips], start=planes[min(1, channels - 1), 0, min(1, width - 1)])
 
 
-def permutations(shape: Sequence[int], perms: Sequence[Sequence[int]], letters: str = "NCHW") -> Figure:
+def permutations(shape: Sequence[int], perms: Sequence[Sequence[int]]) -> Figure:
     """The axes and their sizes after each Transpose, and the one Transpose that does it all."""
     order = list(range(len(shape)))
-    axes = [Cell(letter, Tone.of_class(axis)) for axis, letter in enumerate(letters)]
+    axes = [Cell(letter, Tone.of_class(axis)) for axis, letter in enumerate(_AXES)]
     sizes = [Cell(size, Tone.of_class(axis)) for axis, size in enumerate(shape)]
     parts: list[Grid | str] = [_axes("x", [], axes, sizes)]
     original, start = axes, None
@@ -47,7 +48,7 @@ def permutations(shape: Sequence[int], perms: Sequence[Sequence[int]], letters: 
         order = [order[old] for old in perm]
         picks = [Cell(old, Tone.QUIET) for old in perm]
         earlier = list(zip(axes, sizes, strict=True))
-        axes = [Cell(letters[axis], Tone.of_class(axis), Role.WORKING) for axis in order]
+        axes = [Cell(_AXES[axis], Tone.of_class(axis), Role.WORKING) for axis in order]
         sizes = [Cell(shape[a], Tone.of_class(a), Role.WORKING, f"shape{number}[{n}]") for n, a in enumerate(order)]
         for new, old in enumerate(perm):
             sizes[new].slips = [(earlier[perm.index(new)][1].number, _BACKWARDS)]

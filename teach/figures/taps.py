@@ -45,7 +45,7 @@ def taps_figure(taps: Taps, channel: int = 0, corner: Position = (0, 0), extent:
         y[at] = Cell("" if gaps else total(sides[0].terms[at], taps), Tone.PLAIN, Role.RESULT, name)
         y[at].sources = [cell for side in sides for cell in side.read_by(at)]
         y[at].says = [side.sum_at(at, f"part of {name}" if gaps else name) for side in sides]
-    output = _grid("y", y, rows, columns, taps.output.grid, taps.output.grid[0] > 1)
+    output = _grid("y", y, rows, columns, taps.output.grid)
     parts: list[Grid | str] = [side.input() for side in sides]
     parts += [*sides[0].kernel(), "→", output, *_wirings(taps, channel, outputs[0])]
     remarks = [f"not in the sum: {', '.join(gaps)}"] * bool(gaps)
@@ -136,7 +136,7 @@ class _Side:
             return Grid("x", [[Cell("·", Tone.QUIET)]])
         rows, columns = (sorted(set(places)) for places in zip(*self.cells, strict=True))
         title = f"x {self.side.title}".rstrip()
-        return _grid(title, self.cells, rows, columns, self.taps.input.grid, self.taps.input.grid[0] > 1)
+        return _grid(title, self.cells, rows, columns, self.taps.input.grid)
 
     def kernel(self) -> list[Grid]:
         """Only of small whole numbers: others are in the sum, and would take the room of the input."""
@@ -196,10 +196,9 @@ def _in_view(read: Collection[int], size: int) -> Sequence[int]:
     return sorted(read)
 
 
-def _grid(
-    title: str, cells: dict[Position, Cell], rows: Sequence[int], columns: Sequence[int], size: Position, plane: bool
-) -> Grid:
+def _grid(title: str, cells: dict[Position, Cell], rows: Sequence[int], columns: Sequence[int], size: Position) -> Grid:
     """A part of a tensor has the numbers of its rows and columns."""
+    plane = size[0] > 1
     whole = all(set(range(n)) <= set(shown) for shown, n in zip((rows, columns), size, strict=True))
     labels, heads = ([] if whole else [written(place) for place in places] for places in (rows, columns))
     table = [[cells.get((row, column)) for column in columns] for row in rows]

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ...graph.analysis.geometry import Window
 from .figure import RULE, Cell, Figure, Grid, Role, Row, Tone, numbered, shifted, summed
@@ -17,7 +16,7 @@ def stamps(inputs: Sequence[float], weights: Sequence[float], window: Window, pa
     """Along one axis, as a sum on paper: a row for each input cell's stamp, and their total below."""
     x = pad_cells([Cell(value, Tone.of_class(place)) for place, value in enumerate(inputs)], pad, Tone.FILL)
     w = [Cell(value, Tone.WEIGHT) for value in weights]
-    full = _uncropped(window, len(x))
+    full = window.with_pads(0, 0).output(len(x))
     columns: list[list[tuple[Cell, Cell, Cell]]] = [[] for _ in range(full)]
     rows: list[tuple[str, Row]] = []
     for j, cell in enumerate(x):
@@ -73,7 +72,7 @@ def subpixel(inputs: Sequence[float], weights: Sequence[float], window: Window) 
     stride = window.stride
     x = [Cell(value) for value in inputs]
     w = [Cell(value, Tone.of_class(t * window.dilation % stride)) for t, value in enumerate(weights)]
-    landings = _landings(replace(window, begin=0, end=0), len(x))
+    landings = _landings(window.with_pads(0, 0), len(x))
     phased: list[Cell] = []
     y: list[Cell] = []
     for place, landing in enumerate(landings):
@@ -90,13 +89,9 @@ def subpixel(inputs: Sequence[float], weights: Sequence[float], window: Window) 
     return Figure([Grid("x", [x]), Grid("w", [w]), "→", table], {Tone.CROPPED: _KEY[Tone.CROPPED]}, start)
 
 
-def _uncropped(window: Window, size: int) -> int:
-    return window.stride * (size - 1) + window.span + window.output_padding
-
-
 def _landings(window: Window, size: int) -> list[list[tuple[int, int]]]:
     """For each output cell, the input cells and taps that land on it."""
-    places: list[list[tuple[int, int]]] = [[] for _ in range(_uncropped(window, size))]
+    places: list[list[tuple[int, int]]] = [[] for _ in range(window.with_pads(0, 0).output(size))]
     for cell, tap in itertools.product(range(size), range(window.kernel)):
         places[cell * window.stride + tap * window.dilation].append((cell, tap))
     return places[window.begin : len(places) - window.end]
