@@ -52,18 +52,18 @@ def forced_figure(forced: Counterexample) -> Figure | None:
 
 def forced_line(forced: Counterexample) -> Text:
     result = forced.result
-    if isinstance(result, Smallest | Witness):
-        if isinstance(result, Smallest):
-            found = result.example.cause
-        elif result.differs is None:
-            found = f"the output is {shape_text(result.after.shape)}, not {shape_text(result.before.shape)}"
-        else:
-            found = f"{int(result.differs.sum())} of {result.before.size} cells differ"
-        return Text.assemble(("✗ forced: ", f"bold {palette.BAD}"), found, (". Nothing is applied.", palette.QUIET))
+    if result is None:
+        return Text("✗ it cannot be forced", f"bold {palette.CAUTION}")
     if isinstance(result, Verdict):
         found = "no difference on the inputs tried" if result.passed else result.detail
         return Text.assemble(("? forced: ", f"bold {palette.CAUTION}"), plain(found))
-    return Text("✗ it cannot be forced", f"bold {palette.CAUTION}")
+    if isinstance(result, Smallest):
+        found = result.example.cause
+    elif result.differs is None:
+        found = f"the output is {shape_text(result.after.shape)}, not {shape_text(result.before.shape)}"
+    else:
+        found = f"{int(result.differs.sum())} of {result.before.size} cells differ"
+    return Text.assemble(("✗ forced: ", f"bold {palette.BAD}"), found, (". Nothing is applied.", palette.QUIET))
 
 
 @dataclass(frozen=True)

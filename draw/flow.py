@@ -10,8 +10,8 @@ from rich.text import Text
 class Flow:
     """Pieces that wrap as wholes, such as the terms of a sum."""
 
-    def __init__(self, parts: Sequence[Text], gap: str = " ", indent: str = "") -> None:
-        self.parts, self.gap, self.indent = parts, gap, indent
+    def __init__(self, parts: Sequence[Text], gap: str = " ") -> None:
+        self.parts, self.gap = parts, gap
 
     @property
     def plain(self) -> str:
@@ -22,7 +22,7 @@ class Flow:
         for part in self.parts:
             if line and line.cell_len + len(self.gap) + part.cell_len > width:
                 yield line
-                line = Text(self.indent)
+                line = Text()
             elif line:
                 line.append(self.gap)
             line.append_text(part)

@@ -115,7 +115,7 @@ def _runs(strip: Strip) -> tuple[list[tuple[str, int]], range]:
     window, (before, after) = strip.window, strip.pad
     size = strip.spread * (strip.size if isinstance(strip.size, int) else window.span + 3)
     if window.transposed:  # the output axis: each input cell spreads its taps over it, and the pads crop it
-        full = window.stride * (size + before + after - 1) + window.span + window.output_padding
+        full = window.with_pads(0, 0).output(size + before + after)
         outer, inner, first = (max(window.begin, 0), max(window.end, 0)), (0, 0), window.stride * max(before, 0)
         middle = full - sum(outer)
     else:

@@ -1,6 +1,6 @@
 """A profile as tables and as marks on the graph."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from rich.table import Table
@@ -26,13 +26,9 @@ NOISE = 0.05
 
 
 def duration(seconds: float) -> str:
-    return (
-        f"{seconds:.2f} s"
-        if seconds >= 1
-        else f"{seconds * 1e3:.2f} ms"
-        if seconds >= 1e-3
-        else f"{seconds * 1e6:.0f} µs"
-    )
+    if seconds >= 1:
+        return f"{seconds:.2f} s"
+    return f"{seconds * 1e3:.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.0f} µs"
 
 
 def heat(share: float) -> Mark:
@@ -41,10 +37,10 @@ def heat(share: float) -> Mark:
 
 def heat_marks(profile: Profile, measure: str, scope: Scope) -> list[tuple[list[Node], Mark]]:
     """A node with bodies gets their cost too."""
-    totals: dict[Node, float] = {}
+    totals: defaultdict[Node, float] = defaultdict(float)
     for cost in profile.costs:
         if (shown := scope.beside(cost.node)).scope is scope:
-            totals[shown] = totals.get(shown, 0) + MEASURES[measure](cost)
+            totals[shown] += MEASURES[measure](cost)
     most = max(totals.values(), default=0) or 1
     return [([node for node, total in totals.items() if heat(total / most) == mark], mark) for _, mark in HEATS]
 
@@ -79,14 +75,11 @@ def node_table(profile: Profile, measure: str = "time", most: int | None = None,
 
 def op_table(profile: Profile, measure: str = "time", most: int | None = None) -> Table:
     costs = [cost for cost in profile.costs if cost.node.op != "Constant"]
-    counts, totals = Counter(cost.node.proto.op_type for cost in costs), dict[str, float]()
+    counts, totals = Counter(cost.node.proto.op_type for cost in costs), defaultdict[str, float](float)
     for cost in costs:
-        totals[cost.node.proto.op_type] = totals.get(cost.node.proto.op_type, 0) + MEASURES[measure](cost)
-    table, top, total = (
-        _table(["", measure], ["by op"]),
-        max(totals.values(), default=0) or 1,
-        sum(totals.values()) or 1,
-    )
+        totals[cost.node.proto.op_type] += MEASURES[measure](cost)
+    table = _table(["", measure], ["by op"])
+    top, total = max(totals.values(), default=0) or 1, sum(totals.values()) or 1
     for op in sorted(totals, key=totals.__getitem__, reverse=True)[:most]:
         figure = duration(totals[op]) if measure == "time" else scaled(int(totals[op]))
         name = Text.assemble(plain(op, palette.STRONG), (f" ×{counts[op]}", palette.QUIET))
@@ -148,7 +141,7 @@ def _share(amount: float, top: float, total: float) -> Text:
 
 
 def _table(figures: Sequence[str], names: Sequence[str]) -> Table:
-    table = Table(box=None, pad_edge=False, header_style=palette.QUIET, collapse_padding=False)
+    table = Table(box=None, pad_edge=False, header_style=palette.QUIET)
     for title in figures:
         table.add_column(title, justify="right", no_wrap=True)
     for title in names:

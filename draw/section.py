@@ -41,7 +41,7 @@ class Section:
     """Cost and verdict."""
     conditions: Sequence[Condition]
     notes: Sequence[Note]
-    graphs: Callable[[], Subgraphs | None]
+    graphs: Callable[[], Subgraphs]
     figure: Callable[[], Figure | None]
     """Only a page asks for these two. They read the model, which must not have changed."""
     differs: bool = False

@@ -31,7 +31,7 @@ def section_html(section: Section, with_figure: bool = True) -> Html:
     graphs, figure = section.graphs(), section.figure() if with_figure else None
     return joined(
         tag("p", section.identity, class_="identity"),
-        _graphs(graphs) if graphs else "",
+        _graphs(graphs),
         _conditions(section.conditions),
         maths_html(section.notes),
         figure_html(figure) if figure else "",

@@ -34,14 +34,13 @@ def lesson_page(lesson: Lesson) -> str:
 
 
 def _step(step: Step, session: Session) -> Html:
-    graph = _graph(session)
     shown = [*_shown(step, session)]
     if step.question:
         about = "" if step.figure else _graph(session, shapes=False)
         parts = [about, question_html(step.question, *shown, _done(step, session))]
     else:
-        parts = [figure_html(step.figure) if step.figure else "", *shown, _done(step, session)]
-        parts[0] = parts[0] or ("" if shown else graph)
+        picture = figure_html(step.figure) if step.figure else "" if shown else _graph(session)
+        parts = [picture, *shown, _done(step, session)]
     return tag("section", tag("h2", step.heading), prose_html(step.text), *parts)
 
 

@@ -14,13 +14,9 @@ class Html(str):
 
 
 def tag(name: str, /, *children: str, **attributes: object) -> Html:
-    """`class_` is `class`, and `data_n` is `data-n`. An attribute that is None or False is left out."""
+    """`class_` is `class`, and `data_n` is `data-n`. An attribute that is None is left out."""
     given = {key.rstrip("_").replace("_", "-"): value for key, value in attributes.items()}
-    written = "".join(
-        f" {key}" if value is True else f' {key}="{html.escape(str(value))}"'
-        for key, value in given.items()
-        if value is not None and value is not False
-    )
+    written = "".join(f' {key}="{html.escape(str(value))}"' for key, value in given.items() if value is not None)
     return Html(f"<{name}{written}>" + ("" if name in ("input", "meta", "link") else f"{joined(*children)}</{name}>"))
 
 
