@@ -57,9 +57,7 @@ def compiler_for(target: Target, time_limit: float | None = None) -> Compiler:
     return Compiler(target.compiler, TIME_LIMIT if time_limit is None else time_limit)
 
 
-def compile_model(
-    session: Session, target: Target, compiler: Compiler, progress: Progress = no_progress
-) -> Compilation:
+def compile_model(session: Session, target: Target, compiler: Compiler, progress: Progress) -> Compilation:
     """The model is not changed."""
     return _compiled(session, compiler, CureFinder(target, compiler), progress)
 

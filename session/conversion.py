@@ -15,7 +15,7 @@ from ..graph.build.respell import NEW_MEANING, Protos
 from ..graph.build.splice import alone
 from ..graph.errors import InvalidGraph, Undecided, UserError
 from ..graph.ir.edit import Edit
-from ..graph.ir.model import Model, with_bodies
+from ..graph.ir.model import Model
 from ..graph.ir.ops import RANDOM, SIZE_READERS
 from ..graph.ir.parts import Node, Scope, Tensor
 from ..graph.manual_edits.base import declaration
@@ -28,6 +28,7 @@ from .check.trial import Trial
 from .check.verdict import Outcome, Verdict
 from .check.whole import runnable, trial_between
 from .check.worker import Worker
+from .within import nodes_under
 
 ALREADY = {MakeStatic.kind: "The model is static already.", SetOpset.kind: "The model has that opset already."}
 
@@ -73,7 +74,7 @@ def plan_for(facts: Facts, wish: Conversion) -> Plan:
 
 def size_readers(scope: Scope) -> list[Node]:
     """The Shape and Size nodes of a graph and its bodies."""
-    return [part for part in with_bodies(scope.in_file_order()) if isinstance(part, Node) and part.op in SIZE_READERS]
+    return [node for node in nodes_under(scope.in_file_order()) if node.op in SIZE_READERS]
 
 
 def _static(facts: Facts, wish: Conversion, run: RunPasses) -> Edits:
@@ -83,7 +84,7 @@ def _static(facts: Facts, wish: Conversion, run: RunPasses) -> Edits:
     while not is_settled:
         run((remove_unused, fold_constants))
         is_settled = True
-        for node in [part for part in with_bodies(facts.model.main.in_file_order()) if isinstance(part, Node)]:
+        for node in list(nodes_under(facts.model.main.in_file_order())):
             if node in node.scope.nodes and (edit := _inlined(facts, node)):
                 is_settled = False
                 yield node.label, edit

@@ -32,7 +32,7 @@ def set_target(session: Session, target: str) -> None:
         session.use([*rules, *plugins], target)
 
 
-def rules_for(target: Target, rules: Sequence[Rule] = RULES) -> Sequence[Rule]:
+def rules_for(target: Target) -> Sequence[Rule]:
     """Passes that match nearly every conv match only where they repair, and `tidy` adds no violation."""
     planner = Planner(target)
 
@@ -41,7 +41,7 @@ def rules_for(target: Target, rules: Sequence[Rule] = RULES) -> Sequence[Rule]:
             return _as_repair(rule, planner)
         return _within_limits(rule, target) if rule in TIDY else rule
 
-    return tuple(map(under_target, rules))
+    return tuple(map(under_target, RULES))
 
 
 def _as_repair(rule: Rule, planner: Planner) -> Rule:

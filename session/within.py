@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from ..graph.errors import UserError
 from ..graph.io.toml_file import advice
 from ..graph.ir.edit import Edit
-from ..graph.ir.model import Model
+from ..graph.ir.model import Model, with_bodies
 from ..graph.ir.parts import Node, Scope
 from ..graph.manual_edits.base import scope_name
 
@@ -34,7 +34,7 @@ class Within:
     def nodes(self) -> Iterator[Node]:
         """In the order of the file."""
         producers = self._main.producers
-        return _with_bodies(sorted({producers[name] for name in self._tensors if name in producers}))
+        return nodes_under(sorted({producers[name] for name in self._tensors if name in producers}))
 
     def follow(self, root: Node, edit: Edit) -> None:
         self.rewritten.update((name, None) for name in self._main.beside(root).outputs if name in self._given)
@@ -52,7 +52,7 @@ class Inside:
 
     def nodes(self) -> Iterator[Node]:
         scopes = (scope for scope in self._model.scopes() if scope_name(scope) == self._name)
-        return _with_bodies(node for scope in scopes for node in scope.in_file_order())
+        return nodes_under(node for scope in scopes for node in scope.in_file_order())
 
     def follow(self, root: Node, edit: Edit) -> None:
         """What is rewritten in a body stays in it."""
@@ -61,8 +61,6 @@ class Inside:
 Region = Within | Inside
 
 
-def _with_bodies(nodes: Iterable[Node]) -> Iterator[Node]:
-    for node in nodes:
-        yield node
-        for body in node.bodies:
-            yield from _with_bodies(body.in_file_order())
+def nodes_under(nodes: Iterable[Node]) -> Iterator[Node]:
+    """Each, and then those of its bodies."""
+    return (part for part in with_bodies(nodes) if isinstance(part, Node))

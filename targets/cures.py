@@ -72,10 +72,8 @@ class CureFinder:
             return sorted(cure for chain in chains if (cure := self._applied(sandbox.copy_of(nodes), chain)))
 
         untouched = sandbox.copy_of(nodes)
-        if any(
-            untouched.shown[untouched.facts.model.main.find(e.name)].static is None
-            for e in untouched.facts.model.inputs()
-        ):
+        model = untouched.facts.model
+        if any(untouched.shown[model.main.find(entry.name)].static is None for entry in model.inputs()):
             return None  # its numbers could not be compared
         if not (queue := longer(())) or agrees(untouched):
             return None  # if the copy does not show the fault, it cannot show a cure

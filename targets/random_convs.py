@@ -89,7 +89,7 @@ def _axis(random: Random, transposed: bool, padding: str, rank: int) -> tuple[Wi
     extra = random.randrange(stride) if transposed and padding != "rule" and random.random() < 0.5 else 0
     window = Window(kernel, stride, dilation, begin, end, extra, transposed)
     size = random.randint(2, 12 if rank < 3 else 4)
-    while int(str(window.output(size))) < 1:
+    while window.output(size) < 1:
         size += 1
     return window, size
 

@@ -51,7 +51,7 @@ class Compiler:
         except NoAnswer:
             return Compiled(refusal="the compiler crashed")
 
-    def run_on_cpu(self, model: bytes, feed: Feed, waiting: Callable[[], object] = lambda: None) -> Compiled:
+    def run_on_cpu(self, model: bytes, feed: Feed, waiting: Callable[[], object]) -> Compiled:
         try:
             return self._ask(f"{__package__}.reference", model, feed, waiting)
         except NoAnswer:
