@@ -6,7 +6,7 @@ from pathlib import Path
 from ..draw.handout import WIDTH, WRITERS
 from ..draw.section import Section
 from ..graph.errors import UserError
-from ..session.passes import rules_in
+from ..session.passes import passes_named, rules_in
 from ..teach.counterexample import force
 from .look import place
 from .opening import open_session, search
@@ -27,8 +27,10 @@ def explain(
     output = Output()
     output.width = min(output.width, WIDTH)
     with open_session(path, shapes, plugins=plugins) as session:
-        rules = rules_in(names, session.rules)
-        found = [match for rule in rules for match in ([session.match_at(rule, at)] if at else search(session, rule))]
+        if at:
+            found = [*dict.fromkeys(session.match_among(each.rules, at) for each in passes_named(names, session.rules))]
+        else:
+            found = [match for rule in rules_in(names, session.rules) for match in search(session, rule)]
         with progress_bar("checking") as progress:
             sections: list[Section] = []
             for match in found:

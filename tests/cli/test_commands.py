@@ -233,3 +233,10 @@ def test_a_plugin_that_raises_spoils_only_its_own_pass(fault, cli, tmp_path):
     assert (own["status"], "failed at line 2" in own["reason"]) == ("near-miss", True)
     code, _, error = cli("apply", TOUR, "--plugin", plugin, "-p", "f", "-o", tmp_path / "out.onnx")
     assert (code, "failed at line 2" in error) == (2, True)
+
+
+def test_explain_at_a_node_finds_the_one_of_tidys_passes_that_matches_there(cli):
+    model = FOLDER / "fold-scale.onnx"
+    code, out, _ = cli("explain", model, "-p", "tidy,fold-scale", "--at", "gain")
+    assert code == 0 and out.count("fold-scale at gain") == 1
+    assert cli("explain", model, "-p", "fuse-pad,fold-scale", "--at", "gain")[0] == 2
