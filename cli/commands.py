@@ -54,7 +54,7 @@ def edit(
 ) -> int:
     """Open a model in the terminal."""
     if model and not sys.stdout.isatty():
-        return show(model, shape=shape)
+        return show(model, target=target, shape=shape)
     from .screen import edit
 
     return edit(model, output, target, shape, plugin)

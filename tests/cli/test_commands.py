@@ -240,3 +240,8 @@ def test_explain_at_a_node_finds_the_one_of_tidys_passes_that_matches_there(cli)
     code, out, _ = cli("explain", model, "-p", "tidy,fold-scale", "--at", "gain")
     assert code == 0 and out.count("fold-scale at gain") == 1
     assert cli("explain", model, "-p", "fuse-pad,fold-scale", "--at", "gain")[0] == 2
+
+
+def test_into_a_pipe_the_target_is_marked_as_show_does(cli):
+    code, out, _ = cli(TOUR, "--target", "ti-tidl")
+    assert "of ti-tidl" in out and (code, out) == cli("show", TOUR, "--target", "ti-tidl")[:2]
