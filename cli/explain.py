@@ -5,12 +5,11 @@ from pathlib import Path
 
 from ..draw.handout import WIDTH, WRITERS
 from ..draw.section import Section
-from ..draw.text import plain
 from ..graph.errors import UserError
-from ..session.passes import rules_in
+from ..session.passes import passes_named, rules_in
 from ..teach.counterexample import force
-from .look import place, search
-from .opening import open_session
+from .look import place
+from .opening import open_session, search
 from .terminal import Output, progress_bar, write_text
 
 
@@ -28,8 +27,10 @@ def explain(
     output = Output()
     output.width = min(output.width, WIDTH)
     with open_session(path, shapes, plugins=plugins) as session:
-        rules = rules_in(names, session.rules)
-        found = [match for rule in rules for match in ([session.match_at(rule, at)] if at else search(session, rule))]
+        if at:
+            found = [*dict.fromkeys(session.match_among(each.rules, at) for each in passes_named(names, session.rules))]
+        else:
+            found = [match for rule in rules_in(names, session.rules) for match in search(session, rule)]
         with progress_bar("checking") as progress:
             sections: list[Section] = []
             for match in found:
@@ -38,7 +39,7 @@ def explain(
                 progress(len(sections), len(found))
     if not sections:
         unwritten = f", so {out} was not written" if out else ""
-        output.print(plain(f"{names} has no match or near miss in {path.name}{unwritten}."), soft_wrap=True)
+        output.say(f"{names} has no match or near miss in {path.name}{unwritten}.")
     elif out:
         write_text(out, WRITERS[out.suffix.lower()](sections))
     else:
