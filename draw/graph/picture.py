@@ -101,19 +101,23 @@ class Picture:
         self.height = self._tops[-1]
 
     def line(self, y: int, marks: Marks, cursor: Hashable | None = None, in_view: range | None = None) -> list[Segment]:
-        """The whole line, with its text fitted to the columns `in_view`."""
-        if not 0 <= y < self.height:
-            return []
+        """The whole line, or exactly the columns `in_view`, with its text fitted to those."""
         number = bisect.bisect_right(self._tops, y) - 1
+        row = self._placements[number].rows[y - self._tops[number]] if 0 <= y < self.height else []
+        columns = range(in_view.start - self.trunk, in_view.stop - self.trunk) if in_view else None
         segments: list[Segment] = []
-        x = -self.trunk
-        row = self._placements[number].rows[y - self._tops[number]]
-        for run in within(row, range(in_view.start + x, in_view.stop + x)) if in_view else row:
-            box = None if run.piece is None else self._boxes[number][run.piece]
-            if run.x > x:
-                segments.append(Segment(" " * (run.x - x)))
-            segments.append(_styled(run, box, marks, cursor))
-            x = run.x + cell_len(run.text)
+        x = columns.start if columns else -self.trunk
+        for run in within(row, columns) if columns else row:
+            segment = _styled(run, None if run.piece is None else self._boxes[number][run.piece], marks, cursor)
+            start, end = run.x, run.x + cell_len(run.text)
+            if columns and (start < x or end > columns.stop):
+                if end <= x or start >= columns.stop:
+                    continue
+                segment = segment.split_cells(columns.stop - start)[0].split_cells(max(x - start, 0))[1]
+            segments += [Segment(" " * (start - x)), segment] if start > x else [segment]
+            x = end
+        if columns and x < columns.stop:
+            segments.append(Segment(" " * (columns.stop - x)))
         return segments
 
     def lines(self, marks: Marks) -> Iterator[list[Segment]]:

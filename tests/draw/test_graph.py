@@ -199,8 +199,9 @@ def test_the_lowest_detail_is_one_line_a_node():
 
 
 def seen(picture, columns):
-    lines = (Strip(picture.line(y, {}, in_view=columns)) for y in range(picture.height))
-    return [line.crop_extend(columns.start, columns.stop, None).text for line in lines]
+    lines = [Strip(picture.line(y, {}, in_view=columns)) for y in range(picture.height)]
+    assert {line.cell_length for line in lines} == {len(columns)}
+    return [line.text for line in lines]
 
 
 def test_a_shape_that_does_not_fit_beside_its_wire_lies_across_it():

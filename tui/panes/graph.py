@@ -14,7 +14,6 @@ from textual import events
 from textual.binding import Binding, BindingType
 from textual.geometry import Offset
 from textual.message import Message
-from textual.strip import Strip
 
 from ...draw import palette
 from ...draw.graph import moves
@@ -139,7 +138,8 @@ class GraphPane(Lines, can_focus=True):
         left, top = self.corner
         state = (self.picture, self._marks, self.cursor, left, width)
         kept = self._rows if state == self._rows_for else {}
-        self._rows = {y: kept.get(y) or self._row(y, left, width - STRIP) for y in range(top, top + height)}
+        rows, columns = range(top, top + height), range(left, left + width - STRIP)
+        self._rows = {y: kept.get(y) or self.picture.line(y, self._marks, self.cursor, columns) for y in rows}
         self._rows_for = state
         return [row + strip for row, strip in zip(self._rows.values(), self._strip(height), strict=True)]
 
@@ -285,11 +285,6 @@ class GraphPane(Lines, can_focus=True):
             in_view = (key for key in self.picture.keys_between(top, top + height) if isinstance(key, Node))
             if key := next(in_view, None):
                 self.post_message(self.NearEdge(key))
-
-    def _row(self, y: int, left: int, width: int) -> Line:
-        margin = [Segment(" " * -left)] if left < 0 else []
-        line = Strip([*margin, *self.picture.line(y, self._marks, self.cursor, range(max(left, 0), left + width))])
-        return list(line.crop_extend(max(left, 0), max(left, 0) + width, None))
 
     def _strip(self, height: int) -> list[Line]:
         total, top = self.picture.height, self.corner.y

@@ -131,7 +131,10 @@ class Rewrites(Rows):
                 continue
             if rule.purpose != purpose:
                 yield fixed(None, Text(f"  {(purpose := rule.purpose)}", f"italic {palette.QUIET}"))
-            yield Row(Place(rule), partial(_heading, self._arrow(Place(rule)), rule, found))
+            heading = self._arrow(Place(rule)) + rule.name
+            yield Row(
+                Place(rule), partial(_heading, heading, len(found.matches) - found.near_misses, found.near_misses)
+            )
             if Place(rule) in self._open:
                 yield from self._matches(rule, found, snapshot.selected)
         searched = (rule for rule, found in snapshot.listing.items() if found.complete and not found.matches)
@@ -174,13 +177,13 @@ def _count(violations: Sized | None) -> Text:
     return Text(str(len(violations)), f"bold {palette.BAD}" if violations else palette.GOOD)
 
 
-def _heading(arrow: str, rule: Rule, found: Found, width: int) -> Text:
-    near, usable = found.near_misses, len(found.matches) - found.near_misses
+@lru_cache(maxsize=256)
+def _heading(title: str, usable: int, near: int, width: int) -> Text:
     counts = Text.assemble(
         (f" {usable or ''}", f"bold {palette.ACCENT}"),
         (f" {palette.NEAR_MISS}{near}" if near else "", palette.CAUTION),
     )
-    name = plain(arrow + rule.name, palette.STRONG if usable else "")
+    name = plain(title, palette.STRONG if usable else "")
     name.truncate(width - counts.cell_len, overflow="ellipsis", pad=True)
     return Text.assemble(name, counts)
 

@@ -14,7 +14,6 @@ from rich.text import Text
 from textual import events, work
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Static
@@ -30,7 +29,7 @@ from ..panes.taps import TapsPane
 from ..state.driver import Drawn, Driver, Glimpsed, Refused, Working, as_refusal
 from ..state.snapshot import TAB_NAMES, Snapshot
 from ..widgets.keys import KeyBar
-from ..widgets.lines import Titled
+from ..widgets.lines import Column, Columns, Titled
 from ..widgets.reparent import reparent
 from ..widgets.rows import Row, fixed
 from ..widgets.tabs import TabBar
@@ -43,6 +42,7 @@ class Workspace(Screen[str | None]):
     """It is dismissed with a sentence if its model could not be opened."""
 
     AUTO_FOCUS = None
+    BLANK = True
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(str(number + 1), f"tab({number})", show=False) for number in range(9)),
         Binding("f", "force", "force a near miss", show=False),
@@ -103,8 +103,8 @@ class Workspace(Screen[str | None]):
         self.set_class(self.narrow, "narrow")
         self.graph, self.content, self.taps, self._header = GraphPane(), ContentPane(), TapsPane(), Static(id="header")
         self._own, self.tabs = self.own_panes(), TabBar(TAB_NAMES)
-        self._left, self._side = Vertical(id="left"), Titled(id="side")
-        self._row = Horizontal()
+        self._left, self._side = Column(id="left"), Titled(id="side")
+        self._row = Columns()
         yield self._header
         places = self._places()
         with self._row:

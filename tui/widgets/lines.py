@@ -7,12 +7,14 @@ longer than a step may. These keep their size, and repaint only the lines that d
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Self
 
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
+from textual.containers import Horizontal, Vertical
 from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
@@ -24,16 +26,30 @@ Line = list[Segment]
 
 WHEEL = 3
 """Rows."""
-MOST_FRAMED = 500
+
+
+class Column(Vertical):
+    """Textual renders every container in every frame, unless it is blank."""
+
+    BLANK = True
+
+
+class Columns(Horizontal):
+    BLANK = True
 
 
 class Titled(Widget):
-    """Textual repaints a whole widget when the title in its border is set, even to the same."""
+    """It renders only the rows that were refreshed. Textual would go through all, in every frame."""
 
-    _titles = ("", "")
-    _retitling = False
+    def __init__(self, id: str | None = None) -> None:
+        self._titles, self._retitling = ("", ""), False
+        self._strips: dict[int, Strip] = {}
+        """By row, with the border."""
+        self._strips_at = Size()
+        super().__init__(id=id)
 
     def entitle(self, title: str, subtitle: str = "") -> None:
+        """Textual repaints a whole widget when the title in its border is set, even to the same."""
         if (title, subtitle) != self._titles:
             self._titles, self._retitling = (title, subtitle), True
             self.border_title = plain(title) if title else None
@@ -43,22 +59,51 @@ class Titled(Widget):
     def refresh(self, *regions: Region, repaint: bool = True, layout: bool = False, recompose: bool = False) -> Self:
         if self._retitling and (outer := self.outer_size):
             regions = tuple(self.whole_rows(y - self.content_offset.y for y in (0, outer.height - 1)))
+        if regions:
+            first = self.content_offset.y
+            for y in (y for region in regions for y in region.line_range):
+                self._strips.pop(first + y, None)
+        else:  # as after a change of focus, theme or size
+            self.forget()
         return super().refresh(*regions, repaint=repaint, layout=layout, recompose=recompose)
+
+    def forget(self) -> None:
+        self._strips = {}
 
     def whole_rows(self, rows: Iterable[int]) -> list[Region]:
         """From border to border, which spares Textual cutting each line."""
         left, width = -self.content_offset.x, self.outer_size.width
-        return [Region(left, y, width, 1) for y in rows]
+        return [Region(left, run[0], width, len(run)) for run in _runs(rows)]
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self.outer_size != self._strips_at:
+            self.forget()
+            self._strips_at = self.outer_size
+        if missing := [y for y in crop.line_range if y not in self._strips]:
+            self._strips |= self.rendered(missing)
+        strips = [self._strips[y] for y in crop.line_range]
+        return strips if crop.width == self._strips_at.width else [strip.crop(*crop.column_span) for strip in strips]
+
+    def rendered(self, rows: Sequence[int]) -> dict[int, Strip]:
+        strips: dict[int, Strip] = {}
+        for run in _runs(rows):
+            region = Region(0, run[0], self.outer_size.width, len(run))
+            strips.update(zip(run, super().render_lines(region), strict=True))
+        return strips
+
+
+def _runs(rows: Iterable[int]) -> Iterator[list[int]]:
+    """Those that follow each other."""
+    for _, numbered in itertools.groupby(enumerate(rows), lambda pair: pair[1] - pair[0]):
+        yield [y for _, y in numbered]
 
 
 class Lines(Titled):
     def __init__(self, id: str | None = None) -> None:
-        self._framed: dict[tuple[Segment, ...] | None, Strip] = {}
-        """Lines as Textual finished them, with their border and colours. Most come back after a scroll."""
-        super().__init__(id=id)
+        self._frame: _Frame | None = None
+        super().__init__(id)
         self._visible: list[Line] = []
         self._drawn_at = Size()
-        self._background = Style()
 
     def visible_lines(self, width: int, height: int) -> list[Line]:
         """Each exactly as wide as the pane."""
@@ -75,35 +120,43 @@ class Lines(Titled):
         if rows:
             self.refresh(*self.whole_rows(rows))
 
-    def render_lines(self, crop: Region) -> list[Strip]:
+    def forget(self) -> None:
+        super().forget()
+        self._frame = None
+
+    def rendered(self, rows: Sequence[int]) -> dict[int, Strip]:
         if (size := self.size) != self._drawn_at:
             self._visible, self._drawn_at = self.visible_lines(*size) if size.area else [], size
-            self._framed = {}
-        self._background = self.rich_style
-        if crop.width != self.outer_size.width:
-            return super().render_lines(crop)
         first = self.content_offset.y
-        keys = {y: tuple(line) for y, line in enumerate(self._visible, first)}
-        strips: list[Strip] = []
-        for is_known, run in itertools.groupby(crop.line_range, lambda y: keys.get(y) in self._framed):
-            rows = list(run)
-            if is_known:
-                strips += [self._framed[keys[y]] for y in rows]
-            else:
-                strips += super().render_lines(Region(0, rows[0], crop.width, len(rows)))
-        if len(self._framed) > MOST_FRAMED:
-            self._framed.clear()
-        self._framed.update((keys[y], strip) for y, strip in zip(crop.line_range, strips, strict=True) if y in keys)
-        return strips
-
-    def refresh(self, *regions: Region, repaint: bool = True, layout: bool = False, recompose: bool = False) -> Self:
-        if not regions:  # as after a change of focus, theme or size
-            self._framed = {}
-        return super().refresh(*regions, repaint=repaint, layout=layout, recompose=recompose)
+        lines = {y: self._visible[y - first] for y in rows if 0 <= y - first < len(self._visible)}
+        frame = self._frame = self._frame or _Frame(self, super().rendered([first])[first])
+        return super().rendered([y for y in rows if y not in lines]) | {y: frame.around(lines[y]) for y in lines}
 
     def render_line(self, y: int) -> Strip:
-        line = self._visible[y] if y < len(self._visible) else []
-        return Strip(Segment.apply_style(line, self._background), self._drawn_at.width)
+        return Strip.blank(self.size.width, self.rich_style)
+
+
+class _Frame:
+    """Gives a line its pane's border and colours, in a fifth of the time that Textual takes."""
+
+    def __init__(self, pane: Widget, blank: Strip) -> None:
+        """`blank` is an empty row as Textual has finished it."""
+        left, self._width = pane.content_offset.x, blank.cell_length
+        self._left, self._right = blank.crop(0, left), blank.crop(left + pane.size.width)
+        base, filters, (_, background) = pane.rich_style, pane.get_line_filters(), pane.background_colors
+
+        @cache
+        def finished(style: Style | None) -> Style | None:
+            segments = [Segment(" ", base + style)]
+            for each in filters:
+                segments = each.apply(segments, background)
+            return segments[0].style
+
+        self._finished = finished
+
+    def around(self, line: Line) -> Strip:
+        inside = [Segment(text, self._finished(style)) for text, style, _ in line]
+        return Strip([*self._left, *inside, *self._right], self._width)
 
 
 class Scrolled(Lines):
