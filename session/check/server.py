@@ -5,9 +5,9 @@ from typing import Any
 
 from ...graph.child import memory_cap, serve
 from ...graph.limits import CHECK_MEMORY
-from .judge import judge
 from .measurement import Measurement, Timing
 from .profiler import timed
+from .repeats import judge_once
 from .trial import Witness
 from .verdict import Verdict, worst
 from .witness import witness
@@ -22,7 +22,7 @@ def _answers(jobs: Iterable[tuple[Sequence[Any], bool]]) -> Iterator[Witness | V
             if isinstance(trials[0], Measurement):
                 answer = timed(trials[0])
             else:
-                answer = witness(trials[0]) if wants_witness else worst(map(judge, trials))
+                answer = witness(trials[0]) if wants_witness else worst(map(judge_once, trials))
         yield answer
 
 

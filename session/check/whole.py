@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import onnx
@@ -12,6 +13,7 @@ from ...graph.analysis.sizes import Fact, numpy_type
 from ...graph.build.cut import erase_declared_shapes
 from ...graph.errors import Undecided
 from ...graph.io import external
+from ...graph.io.pieces import Pieces
 from ...graph.ir.assemble import assemble
 from ...graph.ir.model import Model, all_nodes
 from ...graph.ir.ops import RANDOM
@@ -122,7 +124,7 @@ def runnable(model: Model, prepare: Callable[[onnx.ModelProto], None] = lambda _
     for node in all_nodes(proto.graph):
         if node.op_type in RANDOM - {"Dropout"} and all(attribute.name != "seed" for attribute in node.attribute):
             node.attribute.append(onnx.helper.make_attribute("seed", 1.0))  # so that both models draw the same noise
-    try:
-        return proto.SerializeToString()
-    except EncodeError:
-        raise Undecided("the model is over 2 GB") from None
+    with suppress(EncodeError):
+        if (pieces := Pieces(proto)).size <= LARGEST_FILE:
+            return b"".join(pieces)
+    raise Undecided("the model is over 2 GB")

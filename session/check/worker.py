@@ -20,11 +20,11 @@ if TYPE_CHECKING:
 PATIENCE = 120.0
 """Seconds for one check."""
 
-MOST_WAITING = 128
+MOST_WAITING = 512
 MOST_WAITING_BYTES = 256 << 20
 """Waiting checks hold copies of their weights, so a pass does not run further ahead of them than these."""
 
-BATCH = 32
+BATCH = 128
 """Checks that are sent together. A busy session lets this thread run only every few milliseconds."""
 BATCH_BYTES = 16 << 20
 

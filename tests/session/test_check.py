@@ -16,6 +16,8 @@ from graphedit.passes.core.fuse_pad import fuse_pad
 from graphedit.passes.core.split_grouped import split_grouped
 from graphedit.passes.tidy.fold_constants import fold_constants
 from graphedit.samples.net import Net
+from graphedit.session.check import repeats
+from graphedit.session.check.judge import judge
 from graphedit.session.check.trial import Noise, Tolerance, Trial
 from graphedit.session.check.verdict import Outcome
 from graphedit.session.check.worker import Worker
@@ -248,3 +250,37 @@ def test_models_that_run_side_by_side_get_the_same_verdict(body, outcome, detail
     models = alone(signature, "y = Add(x, w)"), alone(signature, body)
     found = worker.submit([Trial(*models, ["y"], feeds, Tolerance(1), is_costly=is_costly)]).result()
     assert (found.outcome, detail in found.detail) == (outcome, True)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "size", "outcome"),
+    [
+        ("y = Sub(b, a)", "n = Neg(a) y = Add(b, n)", 1, Outcome.IDENTICAL),
+        ("y = Sub(a, b)", "n = Neg(a) y = Add(b, n)", 1, Outcome.DIFFERS),
+        ("y = Sub(a, b)", "n = Abs(b) y = Add(a, n)", 1, Outcome.DIFFERS),
+        ("y = Identity(a)", "y = ReduceMax(a)", 2, Outcome.DIFFERS),
+        ("y = Identity(a)", "y = ReduceMax<keepdims = 0>(a)", 1, Outcome.DIFFERS),
+        ("y = Identity(a)", "c = Constant<value = float {2}>() y = Mul(a, c)", 1, Outcome.DIFFERS),
+    ],
+)
+def test_a_trial_that_has_passed_excuses_none_that_is_only_like_it(before, after, size, outcome, worker):
+    def outcome_of(before, after, size):
+        models = (alone("(float[n] a, float[n] b) => (y)", body) for body in (before, after))
+        trial = Trial(*models, ["y"], [dict.fromkeys("ab", Noise(1, (size,)))], Tolerance(1))
+        return worker.submit([trial]).result().outcome
+
+    assert outcome_of("y = Sub(a, b)", "n = Neg(b) y = Add(a, n)", 1) == Outcome.IDENTICAL
+    assert outcome_of("y = Identity(a)", "y = ReduceMax(a)", 1) == Outcome.IDENTICAL
+    assert outcome_of("y = Identity(a)", "c = Constant<value = float {1}>() y = Mul(a, c)", 1) == Outcome.IDENTICAL
+    assert outcome_of(before, after, size) == outcome
+
+
+def test_a_trial_with_other_names_is_run_once(monkeypatch):
+    run = []
+    monkeypatch.setattr(repeats, "judge", lambda trial: run.append(trial) or judge(trial))
+    monkeypatch.setattr(repeats, "_passed", {})
+    for x, y, op in [("x", "y", "Identity"), ("a", "b", "Identity"), ("x", "y", "Abs"), ("a", "b", "Abs")]:
+        models = (alone(f"(float[n] {x}) => ({y})", f"{y} = {each}({x})") for each in ("Identity", op))
+        found = repeats.judge_once(Trial(*models, [y], [{x: Noise(1, (9,))}], Tolerance(1)))
+        assert found.passed if op == "Identity" else found.detail.startswith(f"{y} is off")
+    assert len(run) == 3
