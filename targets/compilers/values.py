@@ -1,5 +1,7 @@
 """Inputs for a compiled model, and how far its results are from the CPU's."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from ...graph.analysis.sizes import Array, Fact, numpy_type, shape_text

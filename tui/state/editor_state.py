@@ -185,7 +185,9 @@ class EditorState:
         """Do one piece of what is left to find. False if nothing was."""
         if not self.session.check_waits and self.session.start_check():
             return True
-        return any(part.search_more(progress) for part in (self.navigation.blocks, self.selection, self.lint))
+        blocks, selection = self.navigation.blocks, self.selection
+        first = (blocks, selection) if selection.current() else (selection, blocks)  # a preview is waited for
+        return any(part.search_more(progress) for part in (*first, self.lint))
 
     def _end_reports(self) -> None:
         self.timing.end()
