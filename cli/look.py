@@ -112,5 +112,5 @@ def matches(path: Path, names: str, as_json: bool, shapes: Iterable[str], plugin
 
 
 def place(match: Match) -> str:
-    inside = " › ".join(name for name in match.root.scope.path if name != "main")
+    inside = " › ".join(match.root.scope.inside)
     return f"{match.at} (in {inside})" if inside else match.at

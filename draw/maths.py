@@ -1,6 +1,7 @@
 """A rule's notes: formulas with this node's numbers, and a row of cells for each axis."""
 
 import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,7 @@ from .text import plain, printable
 INPUT, PADDED, OWN_PAD, CROPPED, INSERTED = "□■", "○●", "◇◆", "××", "·•"
 """A cell, and the same cell under a tap."""
 _COLOURS = {INPUT: "", PADDED: "magenta", OWN_PAD: "blue", CROPPED: palette.BAD, INSERTED: "magenta"}
+_OUTSIDE_FORMULAS = re.compile("(?<![=+−≤≥]) (?![=+−≤≥])")
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,9 @@ def _essence(note: Note) -> object:
     return note.what, note.text if isinstance(note, Remark) else _cells(note, 1000).plain
 
 
-def _written(note: Note, width: int) -> list[Text]:
+def _written(note: Note, width: int) -> Sequence[Text | Flow]:
     if isinstance(note, Remark):
-        return [plain(note.text)]
+        return [Flow([*map(plain, _OUTSIDE_FORMULAS.split(note.text))])]
     return _equation(note, width) if isinstance(note, Derivation) else [_cells(note, width)]
 
 

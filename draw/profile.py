@@ -67,7 +67,7 @@ def node_table(profile: Profile, measure: str = "time", most: int | None = None,
             "MACs": "?" if cost.macs is None else scaled(cost.macs * cost.runs) if cost.macs else "",
             "weights": scaled(cost.weights) if cost.weights else "",
         }
-        place = " › ".join([*cost.node.scope.path[1:], cost.node.label]) + f" ×{cost.runs}" * (cost.runs > 1)
+        place = " › ".join([*cost.node.scope.inside, cost.node.label]) + f" ×{cost.runs}" * (cost.runs > 1)
         names = plain(cost.node.proto.op_type, palette.STRONG), Text(tail(place, name_width))
         table.add_row(_share(amount(cost), top, total), *(figures[name] for name in shown), *names)
     return table

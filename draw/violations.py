@@ -23,7 +23,7 @@ def violation_lines(found: Sequence[Violation], most: int | None = None) -> Iter
 
 def _line(violation: Violation) -> Text:
     node, region = violation.node, violation.region
-    place = " › ".join([*(name for name in node.scope.path if name != "main"), node.label])
+    place = " › ".join([*node.scope.inside, node.label])
     if region[1:]:
         place = f"{region[0].label} … {place}, {len(region)} nodes together"
     way_out = (

@@ -156,7 +156,7 @@ def _unused(side: Wiring) -> Counter[Weight]:
 
 
 def _op_and_place(node: Node) -> str:
-    return node.proto.op_type if node.scope.title == "main" else f"{node.proto.op_type} in {node.scope.title}"
+    return f"{node.proto.op_type} in {node.scope.title}" if node.scope.inside else node.proto.op_type
 
 
 def _form(info: onnx.TypeProto) -> str:

@@ -195,6 +195,11 @@ class Scope:
     def path(self) -> list[str]:
         return [*self.parent.path, self.title] if self.parent else [self.title]
 
+    @property
+    def inside(self) -> list[str]:
+        """Its path as a user says it, which leaves out the main graph. A function may be called "main" too."""
+        return self.path if self.top.is_function else self.path[1:]
+
     def outwards(self) -> Iterator[Scope]:
         """This scope, then those around it."""
         scope = self

@@ -87,7 +87,7 @@ class HandEdit(ABC):
 
 
 def scope_name(scope: Scope) -> str:
-    return " › ".join(scope.path if scope.top.is_function else scope.path[1:])
+    return " › ".join(scope.inside)
 
 
 def unique_name(node: Node) -> str:

@@ -65,7 +65,8 @@ class ReplaceWeight(HandEdit):
             constant = onnx.helper.make_node("Constant", [], [name], node.proto.name, value=proto)
             return Edit((node,), (node.successor(constant),))
         inputs = scope.named("input", name)
-        redeclared = (replace(entry, proto=declaration(name, Fact(dtype, tuple(proto.dims)))) for entry in inputs)
+        fact = Fact(dtype, tuple(proto.dims))
+        redeclared = (replace(entry, proto=declaration(name, fact, entry.proto.doc_string)) for entry in inputs)
         weight = Entry(scope, "initializer", after_all(scope, "initializer"), name, proto)
         return Edit((*scope.named("initializer", name), *inputs), (weight, *redeclared))
 

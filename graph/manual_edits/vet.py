@@ -72,7 +72,7 @@ def described(wish: HandEdit, edit: Edit) -> str:
 
 def effect_of(wish: HandEdit, edit: Edit) -> Effect:
     """Even a mere rename matters to callers if it is that of an input or output."""
-    entries = (part for part in edit.removed if isinstance(part, Entry) and part.scope.title == "main")
+    entries = (part for part in edit.removed if isinstance(part, Entry) and not part.scope.inside)
     visible = any(
         e.field == "output" or (e.field == "input" and not e.scope.entry("initializer", e.name)) for e in entries
     )

@@ -245,3 +245,10 @@ def test_explain_at_a_node_finds_the_one_of_tidys_passes_that_matches_there(cli)
 def test_into_a_pipe_the_target_is_marked_as_show_does(cli):
     code, out, _ = cli(TOUR, "--target", "ti-tidl")
     assert "of ti-tidl" in out and (code, out) == cli("show", TOUR, "--target", "ti-tidl")[:2]
+
+
+def test_a_function_may_be_called_main(cli, tmp_path):
+    text = """<ir_version: 8, opset_import: ["": 17, "own": 1]> g (float[2] x) => (float[2] y) { y = own.main(x) }
+    <domain: "own", opset_import: ["": 17]> main (a) => (c) { b = Identity(a) c = Relu(b) }"""
+    onnx.save(onnx.parser.parse_model(text), path := tmp_path / "model.onnx")
+    assert "(in main)" in cli("matches", path, "-p", "tidy")[1]

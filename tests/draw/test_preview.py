@@ -1,8 +1,10 @@
 from shelf import printed
 
+from graphedit.draw.maths import Maths
 from graphedit.draw.preview import cost_line, explanation
 from graphedit.graph.ir.model import Model
 from graphedit.passes.core.fuse_pad import fuse_pad
+from graphedit.passes.kit.notes import Remark
 from graphedit.samples.net import Net
 from graphedit.session.session import Session
 
@@ -27,3 +29,9 @@ def test_a_narrow_pane_drops_the_shapes_on_wires_to_keep_both_sides_in_view():
     assert wide.split()[:2] == narrow.split()[:2] == ["before", "after"]
     assert "(phonemes+2)" in wide.partition("✓")[0]
     assert "pad L 1+1" in narrow.partition("✓")[0]
+
+
+def test_a_remark_is_not_broken_inside_a_formula():
+    remark = Maths([Remark("c", "", "outside training, it is y = α·x + β at most")])
+    for width in range(16, 50):
+        assert "y = α·x + β" in printed(remark, width)

@@ -225,3 +225,11 @@ def test_a_constant_of_strings_cannot_be_replaced(tmp_path):
     model = net.model(net.op("Constant", "words", value_strings=["a"]))
     with pytest.raises(UserError, match="holds strings"):
         edited(ReplaceWeight("words", str(tmp_path / "ones.npy")), model=model)
+
+
+def test_a_replaced_default_keeps_the_description_of_its_input(tmp_path):
+    model = small()
+    model.graph.input.append(onnx.helper.make_tensor_value_info("conv.bias", 1, [2], "one for each filter"))
+    np.save(tmp_path / "bias.npy", np.ones(2))
+    result, _, _ = edited(ReplaceWeight("conv.bias", str(tmp_path / "bias.npy")), model=model)
+    assert result.graph.input[-1].doc_string == "one for each filter"

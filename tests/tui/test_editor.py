@@ -155,11 +155,11 @@ async def test_moving_finding_and_the_node_tab(using):
 
 async def test_entering_and_leaving_a_body(using):
     async with using(editor(MODELS / "torchjit_if_loop.onnx")) as user:
-        assert len(user.workspace.snapshot.graph.path) == 2
+        assert len(user.workspace.snapshot.graph.path) == 1
         await user.press("escape")
-        assert (user.workspace.snapshot.graph.path, user.workspace.graph.cursor.op) == (("main",), "If")
+        assert (user.workspace.snapshot.graph.path, user.workspace.graph.cursor.op) == ((), "If")
         await user.press("enter", "down", "enter")
-        assert f"Graph › {user.workspace.snapshot.graph.path[1]}" in user.text
+        assert f"Graph › {user.workspace.snapshot.graph.path[0]}" in user.text
 
 
 async def test_an_edit_previews_live_and_can_be_compared(using):

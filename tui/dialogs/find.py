@@ -63,7 +63,7 @@ class Find(Search[Node]):
 
 
 def _line(node: Node, width: int) -> Text:
-    inside = "" if node.scope.title == "main" else f"  in {clipped(node.scope.title, 24)}"
+    inside = f"  in {clipped(node.scope.title, 24)}" if node.scope.inside else ""
     op = clipped(node.proto.op_type, 18).ljust(19)
     return Text.assemble(
         (op, palette.STRONG), tail(node.label, max(width - 19 - len(inside), 8)), (inside, palette.QUIET)

@@ -227,8 +227,7 @@ class GraphPane(Lines, can_focus=True):
         extent = f"{places.start + 1:,} to {places.stop:,} of {total:,}" if total else ""
         if extent and room > len(extent) + 6:
             extent = f"nodes {extent}"
-        bodies = [title for title in content.path if title != "main"]
-        self.entitle(" › ".join(filter(None, ["Graph", *bodies, content.comparing])), extent)
+        self.entitle(" › ".join(filter(None, ["Graph", *content.path, content.comparing])), extent)
 
     def _keep_place(self, new: Picture, marks: Marks) -> None:
         """Some box that is on both pictures stays where it is on the screen."""

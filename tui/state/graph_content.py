@@ -41,7 +41,7 @@ class GraphDrawer:
         if diff := self._comparison.diff:
             key = (session.revision, self._comparison.position, scope, view)
             picture, marks = self._memo("changes", key, lambda: picture_of_changes(diff, scope, session.shown, view))
-            return GraphContent(picture, marks, window, tuple(scope.path), self._comparison.title, reveal)
+            return GraphContent(picture, marks, window, tuple(scope.inside), self._comparison.title, reveal)
         if block := self.open_block:
             overview = self._navigation.blocks.overview
             picture = self._blocks.picture(overview, block, view)
@@ -51,7 +51,7 @@ class GraphDrawer:
         if self._by_hand != (by_hand := self._hand_edits()):  # those may change what a name means
             self._by_hand = by_hand
             self._drawing.doubt()
-        return GraphContent(self._drawing.picture, self._marks(marked), window, tuple(scope.path), "", reveal)
+        return GraphContent(self._drawing.picture, self._marks(marked), window, tuple(scope.inside), "", reveal)
 
     @property
     def open_block(self) -> Block | None:
