@@ -300,7 +300,7 @@ def _overview_title(content: GraphContent, room: int, is_cut: bool) -> str:
     is_inside = len(content.trail) > 1
     title = "‹ " * is_inside + tail(" › ".join(content.trail), max(room - 2, 8))
     hints = ["z zooms"] * is_cut + ["esc closes"] * is_inside
-    hints += ["enter opens a box", "x applies a pass"] * content.picture.is_column
+    hints += ["enter opens a box", "x applies a pass", f"{palette.MATCH} matches"] * content.picture.is_column
     titles = (" · ".join([title, *hints[:shown]]) for shown in range(len(hints), 0, -1))
     return next((hinted for hinted in titles if cell_len(hinted) <= room), title)
 
