@@ -15,7 +15,7 @@ from ...maths.assuming import Assuming
 from ...maths.size import maximum, minimum
 from ..errors import Undecided
 from .kernels import CELLWISE, MOVING
-from .operands import Operands, reduced_axes
+from .operands import NO_END, Operands, reduced_axes
 from .sizes import UNKNOWN, Array, Dim, Ratio, Size, is_symbolic, manageable, numpy_type
 
 Cell = Any
@@ -38,6 +38,12 @@ def evaluate_sizes(operands: Operands) -> list[Array]:
         for axis in axes:
             result = _cellwise(operands, _REDUCING[node.op], 2).reduce(result, axis, keepdims=True)
         return [result if node.attribute("keepdims", 1) else result.squeeze(tuple(axes))]
+    if node.op == "Clip":  # as in max(size, 0). A bound beyond all sizes does nothing
+        result = arrays[0].astype(object)
+        for op, bounds, side in ("Max", operands.cells("min"), -1), ("Min", operands.cells("max"), 1):
+            if bounds and (is_symbolic(bounds[0]) or not side * bounds[0] >= NO_END):
+                result = _cellwise(operands, op, 2)(result, np.array(bounds[0], object))
+        return [np.asarray(result, object)]
     if node.op not in CELLWISE or node.attribute("broadcast"):
         raise Undecided(f"{node.label} depends on run-time sizes")
     return [np.asarray(_cellwise(operands, node.op, len(arrays))(*(array.astype(object) for array in arrays)), object)]

@@ -1,5 +1,6 @@
 """What run-time sizes are called. Names are for people: equal origins make sizes equal, and equal names do not."""
 
+import re
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
@@ -45,8 +46,8 @@ def input_fact(model: Model, entry: Entry) -> Fact:
 
 
 def _is_unnamed(label: str) -> bool:
-    """A name with a dot in it was made up by an exporter."""
-    return label == "?" or "." in label
+    """An exporter has made up a name with a dot in it, or one like torch.export's `s31`."""
+    return bool(re.fullmatch(r"\?|.*\..*|s\d+", label, re.DOTALL))
 
 
 def written_name(size: Size) -> str | None:

@@ -54,7 +54,20 @@ def through_floats(net, x):
     return net.op("Resize", "y", x, "", "", whole, axes=[2])
 
 
+def clipped(low, high):
+    def build(net, x):
+        ends = ("" if end is None else net.constant(f"end{end}", np.float32(end)) for end in (low, high))
+        less = net.op("Sub", "less", net.op("Cast", "real", size(net), to=1), net.constant("four", np.float32(4)))
+        pads = net.op("Cast", "pad", net.op("Clip", "clip", less, *ends), to=onnx.TensorProto.INT64)
+        return net.op("ConstantOfShape", "y", pads)
+
+    return build
+
+
 FORMULAS = {
+    "max(T−4,0)": clipped(0, None),
+    "max(T−4,2)": clipped(2, np.inf),
+    "s₁": clipped(1, 7),
     "1×2×⌈T/4⌉": lambda net, x: halved(net, "y", halved(net, "half", x)),
     "1×2×⌈T/3⌉": through_floats,
     "1×2×⌈T/2⌉": lambda net, x: net.op("MaxPool", "y", x, kernel_shape=[2], strides=[2], ceil_mode=1),
@@ -125,6 +138,24 @@ def test_a_reshape_into_blocks_needs_a_multiple():
     assert [*map(str, input_conditions(built.facts))] == ["T is a multiple of 3"]
 
 
+def reshaped_by(op, number, block):
+    net = Net()
+    x = net.input("x", ["N", 2, "T"])
+    count = net.op(op, "count", size(net), net.constant("number", np.int64([number])))
+    ends = net.constant("first", np.int64([0, 2])), net.constant("last", np.int64([block]))
+    return Built(net, net.op("Reshape", "y", x, net.op("Concat", "shape", ends[0], count, ends[1], axis=0)))
+
+
+def test_an_axis_that_is_cut_into_blocks_holds_one():
+    assert wire_label(reshaped_by("Div", 3, 3)["y"]) == "N×2×⌊T/3⌋×3"
+
+
+@pytest.mark.parametrize(("op", "number"), [("Div", 5), ("Sub", 3), ("Mod", 3)])
+def test_any_other_size_that_may_be_zero_is_not_taken_at_its_word(op, number):
+    built = reshaped_by(op, number, 1)
+    assert built["y"].shape[2] != built["count"].value[0]
+
+
 def test_sizes_that_always_meet_need_nothing():
     net = Net()
     x = net.input("x", [1, 2, "T"])
@@ -157,6 +188,13 @@ def test_unnamed_axes_get_letters_that_no_file_is_given():
         "",
         "H",
     ]
+
+
+def test_torch_export_s_symbols_get_letters_too():
+    net = Net()
+    built = Built(net, net.op("Relu", "y", net.input("x", ["s31", 3, "s16", "s16b"])))
+    assert wire_label(built["y"]) == "N×3×H×s16b"
+    assert declaration("y", built["y"]).type.tensor_type.shape.dim[0].dim_param == "s31"
 
 
 def test_sizes_of_two_inputs_that_broadcast_are_neither_of_them():

@@ -44,13 +44,17 @@ def reduced(operands: Operands) -> list[Dim]:
 def _reshape(operands: Operands) -> list[Dim]:
     before = operands.facts[0].shape
     copies = not operands.node.attribute("allowzero", 0)
+    cells = operands.cells("shape")
+    # An axis that is cut into blocks is taken to hold at least one, as a pool's input is to hold a window.
+    blocks = {size // cell for size in before or () for cell in cells if isinstance(cell, int) and cell > 1}
 
     def meant(axis: int, cell: Dim) -> Dim:
         if cell == 0 and copies:
             return before[axis] if before is not None else UNKNOWN
-        return UNKNOWN if cell == -1 or (isinstance(cell, Size) and not _is_literal(cell, operands)) else cell
+        is_doubtful = isinstance(cell, Size) and cell not in blocks and not _is_literal(cell, operands)
+        return UNKNOWN if cell == -1 or is_doubtful else cell
 
-    dims = [meant(axis, cell) for axis, cell in enumerate(operands.cells("shape"))]
+    dims = [meant(axis, cell) for axis, cell in enumerate(cells)]
     if before is None or dims.count(UNKNOWN) > 1:
         return dims
     had, has = uncommon_factors(before, [dim for dim in dims if dim is not UNKNOWN])
