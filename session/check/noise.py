@@ -54,11 +54,16 @@ class FixedNoise:
             table = random.uniform(settings.get("low", 0), settings.get("high", 1), TABLE_SIZE)
         dtype = settings.get("dtype") or self._types.get(name) or max(self._types.values()) or TensorProto.FLOAT
         shape = at.add("Shape", node.input[0]) if node.input else at.constant(np.array(settings["shape"], np.int64))
-        zero, one, size = (at.constant(np.int64(number)) for number in (0, 1, TABLE_SIZE))
-        places = at.add("Mod", at.add("Range", zero, at.add("ReduceProd", shape, keepdims=0), one), size)
-        at.add("Reshape", at.add("Gather", at.constant(table.astype(numpy_type(dtype))), places), shape)
+        from_table(at, at.constant(table.astype(numpy_type(dtype))), shape, at.constant(np.int64(0)))
         at.earlier[-1].output[0] = name
         return at.earlier
+
+
+def from_table(at: Spot, table: str, shape: str, first: str) -> str:
+    """A tensor of that shape, with the table's cells from the `first` on, round and round."""
+    zero, one, size = (at.constant(np.int64(number)) for number in (0, 1, TABLE_SIZE))
+    places = at.add("Add", at.add("Range", zero, at.add("ReduceProd", shape, keepdims=0), one), first)
+    return at.add("Reshape", at.add("Gather", table, at.add("Mod", places, size)), shape)
 
 
 def _random_nodes(model: Model) -> Iterator[Node]:

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import onnx
 from onnx import TensorProto
 
 from ...graph.analysis.sizes import Array
@@ -17,6 +18,8 @@ from ...graph.engines import Engine
 from ...graph.instrument import Spot, instrumented, parsed
 from ...graph.ir import ops
 from ...graph.ir.model import all_nodes, subgraphs
+from ...graph.ir.schemas import plain_domain
+from .noise import TABLE_SIZE, from_table
 from .survey import MOVES
 from .tolerance import PRECISION, USUAL_SUM, coarsest
 
@@ -40,6 +43,10 @@ _SATURATING = {
 REQUANTIZING = 2.0**-13
 """r for the scales of an integer op, which rounds somewhere inside, around its zero points."""
 
+NO_RANDOM_OPS_FROM = 22
+"""onnxruntime has none for this opset and later ones. There r comes from a table, at a place that an input moves."""
+_TABLE, _DRAW = "graphedit jitter table", "graphedit jitter draw"
+
 
 class Jittered:
     """The two copies. Every run draws new values of r, the same in both."""
@@ -49,10 +56,15 @@ class Jittered:
         self._engine, self._dtype = engine, dtype
         self._growth = max(1, longest_sum / USUAL_SUM) ** 0.5
         self._sources = _sources(model)
-        self._runs = [engine.start(instrumented(model, self._visitor(op), "jitter")) for op in ("Add", "Sub")]
+        opsets = (each.version for each in parsed(model).opset_import if not plain_domain(each.domain))
+        self._has_table = max(opsets, default=0) >= NO_RANDOM_OPS_FROM
+        table = _table() if self._has_table else b""  # serialized messages merge when they are joined
+        self._runs = [engine.start(instrumented(model, self._visitor(op), "jitter") + table) for op in ("Add", "Sub")]
+        self._random = np.random.default_rng(0)
 
     def __call__(self, inputs: Mapping[str, Array]) -> tuple[list[Any], list[Any]]:
         up, down = self._runs
+        inputs = {**inputs, _DRAW: np.array(self._random.integers(TABLE_SIZE))} if self._has_table else inputs
         return up(inputs), down(inputs)
 
     def _visitor(self, sign: str) -> Callable[[Spot], None]:
@@ -79,16 +91,33 @@ class Jittered:
                     and name not in done
                 ):
                     size = REQUANTIZING if requantizes else self._jitter(dtype)
-                    at.change_input(position, partial(_moved, at, sign, next(seeds), dtype, size, 0))
+                    at.change_input(position, partial(self._moved, at, sign, next(seeds), dtype, size, 0))
             for position, name in enumerate(node.output):
                 if (dtype := at.types.get(name, 0)) in PRECISION:
                     size = self._jitter(dtype)
                     # The least normal float16: below it, errors stop shrinking with the value.
                     floor = 1 if node.op_type in _SATURATING else 2.0**-14 * (dtype == TensorProto.FLOAT16)
-                    at.change_output(position, partial(_moved, at, sign, next(seeds), dtype, size, floor))
+                    at.change_output(position, partial(self._moved, at, sign, next(seeds), dtype, size, floor))
                     done.add(name)
 
         return visit
+
+    def _moved(self, at: Spot, sign: str, seed: int, dtype: int, size: float, floor: float, name: str) -> str:
+        """x·(1 ± r) ± floor·r"""
+        wide, number = (dtype, np.float64) if dtype == TensorProto.DOUBLE else (TensorProto.FLOAT, np.float32)
+        cells = name if wide == dtype else at.add("Cast", name, to=wide)
+
+        def r(seed: int, most: float) -> str:
+            if not self._has_table:
+                return at.add("RandomUniformLike", cells, dtype=wide, low=-most, high=most, seed=float(seed))
+            first = at.add("Mul", at.add("Add", _DRAW, at.constant(np.int64(seed))), at.constant(np.int64(seed)))
+            drawn = at.add("Cast", from_table(at, _TABLE, at.add("Shape", cells), first), to=wide)
+            return at.add("Mul", drawn, at.constant(number(most)))
+
+        cells = at.add("Mul", cells, at.add(sign, at.constant(number(1)), r(seed, size)))
+        if floor:
+            cells = at.add(sign, cells, r(-seed, size * floor))
+        return cells if wide == dtype else at.add("Cast", cells, to=dtype)
 
     def _jitter(self, dtype: int) -> float:
         """Halves are summed in float32, so their error does not grow with the sum."""
@@ -115,13 +144,7 @@ def _sources(data: bytes) -> set[str]:
     return weights | {node.output[0] for node in nodes if node.op_type == "Constant"}
 
 
-def _moved(at: Spot, sign: str, seed: int, dtype: int, size: float, floor: float, name: str) -> str:
-    """x·(1 ± r) ± floor·r"""
-    wide, number = (dtype, np.float64) if dtype == TensorProto.DOUBLE else (TensorProto.FLOAT, np.float32)
-    cells = name if wide == dtype else at.add("Cast", name, to=wide)
-    r = at.add("RandomUniformLike", cells, dtype=wide, low=-size, high=size, seed=float(seed))
-    cells = at.add("Mul", cells, at.add(sign, at.constant(number(1)), r))
-    if floor:
-        other = at.add("RandomUniformLike", cells, dtype=wide, low=-size * floor, high=size * floor, seed=-float(seed))
-        cells = at.add(sign, cells, other)
-    return cells if wide == dtype else at.add("Cast", cells, to=dtype)
+def _table() -> bytes:
+    cells = onnx.numpy_helper.from_array(np.random.default_rng(0).uniform(-1, 1, TABLE_SIZE), _TABLE)
+    draw = onnx.helper.make_tensor_value_info(_DRAW, TensorProto.INT64, [])
+    return onnx.ModelProto(graph=onnx.GraphProto(input=[draw], initializer=[cells])).SerializeToString()

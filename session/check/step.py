@@ -95,7 +95,7 @@ class Setting:
         before = cut.before.runnable(facts, cut.scope, dtypes)
         after = cut.after.runnable(facts, cut.scope, dtypes, cut.edit.added)
         # Constants and sizes are meant not to follow the input's cells.
-        varies = any(facts[cut.scope.find(name)].source == Source.DATA for name in cut.before.outputs)
+        varies = any(_follows_data(facts, cut.scope.find(name)) for name in cut.before.outputs)
         allowed = tolerance(facts, cut.before.nodes)
         return Trial(before, after, cut.before.outputs, feeds, allowed, must_vary=varies, folded=self._folded())
 
@@ -211,6 +211,13 @@ class Setting:
                     feed[name] = fact.value
             feed.setdefault(name, Noise(fact.dtype, shapes[name], positive=name in scales))
         return feed
+
+
+def _follows_data(facts: Facts, tensor: Tensor) -> bool:
+    """A CastLike takes only the type of its second operand."""
+    if isinstance(node := facts.definition(tensor), Node) and node.op == "CastLike":
+        tensor = node.scope.find(node.inputs[0])
+    return facts[tensor].source == Source.DATA
 
 
 def _is_vague(fact: Fact) -> bool:

@@ -110,6 +110,13 @@ def test_outputs_that_never_vary_earn_no_tick(worker):
     assert verdict(model, changing("Clip"), worker).outcome == Outcome.UNCHECKED
 
 
+def test_a_constant_that_is_cast_like_the_data_is_meant_not_to_vary(worker):
+    net = Net(opset=17)
+    x = net.input("x", [1, 4])
+    half = net.op("CastLike", "like", net.constant("half", np.float32(0.5)), x)
+    assert verdict(net.model(net.op("Mul", "y", x, half)), fold_constants, worker).outcome == Outcome.IDENTICAL
+
+
 def test_a_huge_input_is_not_run(worker):
     found = verdict(one_conv((1, 2, 1 << 20, 1 << 20)), changing("Conv"), worker)
     assert (found.outcome, "cells" in found.detail) == (Outcome.UNCHECKED, True)

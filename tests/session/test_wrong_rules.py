@@ -165,9 +165,9 @@ TINY, LARGE, OPEN = (1, C, 3, 3), (1, C, 97, 120), ("n", C, "h", "w")
 GAINS = {"direct": None, "behind a large gain": 3e3, "behind a small gain": 1e-3}
 
 
-def built(text, shape, gain=None):
+def built(text, shape, gain=None, opset=20):
     """`t` is the input, or a conv of it. A name such as _m0_5 is the constant −0.5."""
-    net = Net(opset=20)
+    net = Net(opset=opset)
     net.input("x", shape)
     if gain:
         net.op("Conv", "t", "x", net.constant("gain", W * F(gain)), net.constant("offset", CHANNELS), pads=[1] * 4)
@@ -208,25 +208,27 @@ def replacing_all(after, refused=False):
     return replace
 
 
-def match_of(sides, shape, gain, worker, refused=False):
+def match_of(sides, shape, gain, worker, refused=False, opset=20):
     rule = replacing_all(built(sides[1], shape, gain), refused)
-    session = Session(Model(built(sides[0], shape, gain)), [rule], worker=worker)
+    session = Session(Model(built(sides[0], shape, gain, opset)), [rule], worker=worker)
     return session, session.matches(rule)[0]
 
 
-def verdict(sides, shape, gain, worker):
-    session, match = match_of(sides, shape, gain, worker)
+def verdict(sides, shape, gain, worker, opset=20):
+    session, match = match_of(sides, shape, gain, worker, opset=opset)
     return session.preview(match).check.result()
 
 
 SETTINGS = [(TINY, "direct"), (LARGE, "direct"), (OPEN, "behind a small gain")]
 SETTINGS += [(TINY, "behind a large gain"), (LARGE, "behind a large gain")]
+WITH_AND_WITHOUT_RANDOM_OPS = pytest.mark.parametrize("opset", [20, 23])
 
 
+@WITH_AND_WITHOUT_RANDOM_OPS
 @pytest.mark.parametrize("name", WRONG)
-def test_a_subtly_wrong_rule_differs(name, worker):
+def test_a_subtly_wrong_rule_differs(name, opset, worker):
     for shape, gain in SETTINGS:
-        found = verdict(WRONG[name], shape, GAINS[gain], worker)
+        found = verdict(WRONG[name], shape, GAINS[gain], worker, opset)
         assert (found.outcome, "off by" in found.detail) == (Outcome.DIFFERS, True), (shape, gain, found)
 
 
@@ -242,10 +244,11 @@ def test_a_rule_that_is_wrong_at_some_sizes_differs(name, worker):
     assert verdict(WRONG_AT_SOME_SIZES[name], OPEN, None, worker).outcome == Outcome.DIFFERS
 
 
+@WITH_AND_WITHOUT_RANDOM_OPS
 @pytest.mark.parametrize("name", RIGHT)
-def test_rounding_is_no_difference(name, worker):
+def test_rounding_is_no_difference(name, opset, worker):
     for shape, gain in SETTINGS:
-        found = verdict(RIGHT[name], shape, GAINS[gain], worker)
+        found = verdict(RIGHT[name], shape, GAINS[gain], worker, opset)
         assert found.passed, (shape, gain, found)
 
 
