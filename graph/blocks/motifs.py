@@ -111,4 +111,4 @@ def _chained(units: list[Unit]) -> list[Unit]:
 def _letter(unit: Unit) -> str:
     if unit.word == "p":
         return "p" if any(node.op in ops.UNARY or node.op == "PRelu" for node in unit.nodes()) else "l"
-    return unit.word if len(unit.word) == 1 and unit.word in "cdmsuGP+|" else _LETTERS.get(known_kind(unit.word), " ")
+    return unit.word if len(unit.word) == 1 and unit.word in "cdmsuGP+|" else _LETTERS.get(known_kind(unit), " ")

@@ -81,7 +81,8 @@ class TapsPane(FigurePane):
             except Undecided as unknown:
                 self.figure, self.notice = None, f"There are no taps to show: {unknown}"
         keys = "arrows move" if self.has_focus else "2 gives it the arrows"
-        hint = key_hints(f"{keys} · space {'stops' if self.playing else 'plays'} · c channel")
+        hints = keys, f"space {'stops' if self.playing else 'plays'}", "c channel"
+        hint = key_hints(" · ".join(hints[len(" · ".join(hints)) > width :]))
         hint.align("center", width)
         last = Segment.apply_style(hint.render(self.app.console, end=""), Style.parse(palette.QUIET))
         return [*super().visible_lines(width, max(height - 1, 0)), list(last)][:height]

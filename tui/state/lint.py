@@ -71,7 +71,9 @@ class Lint:
         else:
             fixed = None if self.compilation else fix(self._session, target, progress)
         if not fixed or not fixed.repairs:
-            raise UserError("No pass repairs what is left." if self.violations else "There is nothing to repair.")
+            is_open = any(each.limit.measure.startswith("static") for each in self.violations or ())
+            left = "No pass repairs what is left." + " The sizes are open: e offers to fix them." * is_open
+            raise UserError(left if self.violations else "There is nothing to repair.")
 
     def end_report(self) -> None:
         self._reported = None
