@@ -2,7 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 
+from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 from rich.text import Text
 
@@ -21,6 +23,9 @@ MEASURES: dict[str, Callable[[NodeCost], float]] = {
 HEATS = ((0.5, Mark.COSTLIEST), (0.2, Mark.COSTLY), (0.05, Mark.CHEAP))
 """From which share of the costliest node's cost on."""
 BAR_WIDTH = 8
+MOST_OPS, MOST_NODES, NAME_WIDTH = 6, 40, 18
+ROOMY, FIGURES = 60, 19
+"""Columns: for all that a row has, and for its share and its figure."""
 NOISE = 0.05
 """A change of less than this share is not called one."""
 
@@ -50,17 +55,33 @@ def heat_legend() -> Text:
     return Text("  ").join([*keys, Text("or more of the costliest node", palette.QUIET)])
 
 
-def node_table(profile: Profile, measure: str = "time", most: int | None = None, name_width: int = 60) -> Table:
+@dataclass(frozen=True)
+class Costliest:
+    """The top of both tables, for a pane. In a narrow one the bars give way to the names."""
+
+    profile: Profile
+    measure: str
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        bar, names = (BAR_WIDTH, NAME_WIDTH) if options.max_width >= ROOMY else (0, max(options.max_width - FIGURES, 4))
+        by_op = op_table(self.profile, self.measure, MOST_OPS, bar)
+        by_op.columns[-1].overflow = "ellipsis"
+        yield from (by_op, Text(), node_table(self.profile, self.measure, MOST_NODES, names, bar))
+
+
+def node_table(
+    profile: Profile, measure: str = "time", most: int | None = None, name_width: int = 60, bar: int = BAR_WIDTH
+) -> Table:
     """The costliest first. Constant nodes are left out: they never run."""
     amount = MEASURES[measure]
     costs = sorted((cost for cost in profile.costs if cost.node.op != "Constant"), key=amount, reverse=True)
     total, top = sum(map(amount, costs)) or 1, max(map(amount, costs), default=0) or 1
     shown = [measure] if most else list(MEASURES)
-    table = _table(["", *shown], ["op", "node"])
+    table = _table(["", *shown], ["op", "node"][not bar :])
     if most:  # a narrow pane, where a folded name would break up the bars
-        table.columns[-2].max_width = name_width // 2 + 3
-        for column in table.columns[-2:]:
+        for column in table.columns[2:]:
             column.no_wrap, column.overflow = True, "ellipsis"
+            column.max_width = name_width if column.header == "node" else name_width // 2 + 3
     for cost in costs[:most]:
         figures = {
             "time": duration(cost.seconds) if cost.runs else "not run",
@@ -69,11 +90,11 @@ def node_table(profile: Profile, measure: str = "time", most: int | None = None,
         }
         place = " › ".join([*cost.node.scope.inside, cost.node.label]) + f" ×{cost.runs}" * (cost.runs > 1)
         names = plain(cost.node.proto.op_type, palette.STRONG), Text(tail(place, name_width))
-        table.add_row(_share(amount(cost), top, total), *(figures[name] for name in shown), *names)
+        table.add_row(_share(amount(cost), top, total, bar), *(figures[name] for name in shown), *names[not bar :])
     return table
 
 
-def op_table(profile: Profile, measure: str = "time", most: int | None = None) -> Table:
+def op_table(profile: Profile, measure: str = "time", most: int | None = None, bar: int = BAR_WIDTH) -> Table:
     costs = [cost for cost in profile.costs if cost.node.op != "Constant"]
     counts, totals = Counter(cost.node.proto.op_type for cost in costs), defaultdict[str, float](float)
     for cost in costs:
@@ -83,7 +104,7 @@ def op_table(profile: Profile, measure: str = "time", most: int | None = None) -
     for op in sorted(totals, key=totals.__getitem__, reverse=True)[:most]:
         figure = duration(totals[op]) if measure == "time" else scaled(int(totals[op]))
         name = Text.assemble(plain(op, palette.STRONG), (f" ×{counts[op]}", palette.QUIET))
-        table.add_row(_share(totals[op], top, total), figure, name)
+        table.add_row(_share(totals[op], top, total, bar), figure, name)
     return table
 
 
@@ -134,10 +155,10 @@ def _ratio(before: float, after: float) -> Text:
     )
 
 
-def _share(amount: float, top: float, total: float) -> Text:
-    full, part = divmod(round(amount / top * BAR_WIDTH * 8), 8)
-    bar = ("█" * full + " ▏▎▍▌▋▊▉"[part]).ljust(BAR_WIDTH)[:BAR_WIDTH]
-    return Text.assemble((bar, FRAMES[heat(amount / top)][2]), f" {amount / total:5.1%}".rjust(7))
+def _share(amount: float, top: float, total: float, width: int) -> Text:
+    full, part = divmod(round(amount / top * width * 8), 8)
+    bar = ("█" * full + " ▏▎▍▌▋▊▉"[part]).ljust(width)[:width]
+    return Text.assemble((bar, FRAMES[heat(amount / top)][2]), f"{amount / total:5.1%}".rjust(7 if width else 0))
 
 
 def _table(figures: Sequence[str], names: Sequence[str]) -> Table:

@@ -1,9 +1,11 @@
 """Making a model ready, and timing it, on screen."""
 
 import asyncio
+import re
 
 import onnx
 import pytest
+from shelf import printed
 
 from graphedit.draw.graph.picture import Mark
 from graphedit.samples.net import Net
@@ -72,3 +74,12 @@ async def test_a_step_is_timed_before_it_is_taken_and_in_the_history(using, edit
         user.workspace.history.focus()
         await timed(user, "M")
         assert "Time of fuse-pad large" in user.text and "its own nodes" in user.text
+
+
+async def test_a_narrow_pane_of_costs_keeps_its_figures_and_names_whole(using, editor):
+    async with using(editor, (80, 40)) as user:
+        await timed(user, "m")
+        await user.press("m")
+        table = printed(user.workspace.snapshot.tab.body, 30)
+        assert re.search(r"\n *\d+\.\d% +[\d.]+ [kM] +Conv ×\d", table)
+        assert re.search(r"\n *\d+\.\d% +[\d.]+ [kM] +large", table)

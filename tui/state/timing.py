@@ -10,11 +10,10 @@ from rich.text import Text
 from ...draw import palette
 from ...draw.profile import (
     MEASURES,
+    Costliest,
     heat_legend,
     heat_marks,
     method_line,
-    node_table,
-    op_table,
     step_table,
     totals_line,
 )
@@ -31,8 +30,6 @@ from ...session.shapes import with_shapes_of
 from .graph_content import Marked
 from .snapshot import TabContent, notice
 
-MOST_OPS, MOST_NODES = 6, 40
-NAME_WIDTH = 18
 OPTIMISED = "Optimised is the whole model after onnxruntime's own rewrites, which may have done the same already."
 
 
@@ -109,8 +106,7 @@ class Timing:
             )
             return TabContent(title, body, [Text("escape goes back", palette.ACCENT)])
         [profile] = found
-        tables = op_table(profile, self.measure, MOST_OPS), node_table(profile, self.measure, MOST_NODES, NAME_WIDTH)
-        body = Group(totals_line(profile), method_line(profile), Text(), tables[0], Text(), tables[1])
+        body = Group(totals_line(profile), method_line(profile), Text(), Costliest(profile, self.measure))
         return TabContent(
             title, body, [heat_legend(), Text("m time, MACs, weights · escape goes back", palette.ACCENT)]
         )
