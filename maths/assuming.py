@@ -35,6 +35,9 @@ class Assuming:
             return False
         return at_most(0, _shifted(right - left, self._shifts))
 
+    def simplified(self, dim: Dim) -> Dim:
+        return _shifted(_shifted(dim, self._shifts), {each: -shift for each, shift in self._shifts.items()})
+
     def computed(self, function: Callable[..., Dim], *dims: Dim) -> Dim:
         """The function's result, simplified as far as the assumption allows."""
         result = function(*(_shifted(dim, self._shifts) for dim in dims))

@@ -57,6 +57,9 @@ def has_kernel(operands: Operands) -> bool:
     node, facts = operands
     if node.op in ("Cast", "CastLike"):
         return {facts[0].dtype, _cast_to(operands)} <= _PLAIN_TYPES
+    if node.op == "Pow":  # as in the side of a square grid
+        base, exponent = (fact.value for fact in facts)
+        return base is not None and exponent is not None and _is_exact_power(base, exponent)
     if node.op == "Pad":
         return node.attribute("mode", "constant") == "constant"
     if node.op == "Range" or node.op in ops.REDUCTIONS & KERNELS.keys():
@@ -98,6 +101,14 @@ def _cast(operands: Operands, arrays: Sequence[Array]) -> Array:
     if arrays[0].dtype.kind == "f" and result.dtype.kind in "iu" and (result != np.trunc(arrays[0])).any():
         raise Undecided(f"{operands.node.label} casts a float to an integer type that cannot hold it")
     return result
+
+
+def _is_exact_power(base: Array, exponent: Array) -> bool:
+    """A whole square or square root of a small whole number."""
+    if base.size != 1 or exponent.size != 1 or base.dtype.name not in ("float32", "float64", "int32", "int64"):
+        return False
+    number, power = base.item(), exponent.item()
+    return power in (0.5, 2) and 0 <= number < 1 << 12 and number % 1 == number**power % 1 == 0
 
 
 def _clip(operands: Operands, arrays: Sequence[Array]) -> Array:
@@ -248,6 +259,7 @@ KERNELS: dict[str, Kernel] = {
     "Clip": _clip,
     "ConstantOfShape": _constant_of_shape,
     "Hardmax": _hardmax,
+    "Pow": lambda _, a: np.power(a[0].astype(np.float64), a[1]).astype(a[0].dtype),
     "Range": lambda _, a: np.arange(*(each.item() for each in a), dtype=a[0].dtype),
     "ReduceMax": _reducing(np.maximum),
     "ReduceMin": _reducing(np.minimum),

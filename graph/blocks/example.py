@@ -11,6 +11,8 @@ IMAGE_SIZES = (224, 48, 32)
 """The first that fits. Models that read lines of text take only the lower ones, though their input does not say so."""
 LENGTH = 128
 """Of a sequence, and of whatever depends on the data."""
+SOUND = 16000
+"""A second of it, for a model whose convs leave nothing of a usual length."""
 
 
 class ExampleFacts(Facts):
@@ -19,13 +21,13 @@ class ExampleFacts(Facts):
     @staticmethod
     def that_fit(shown: Facts, progress: Callable[[int, int], None]) -> "ExampleFacts":
         first = ExampleFacts(shown, IMAGE_SIZES[0], progress)
-        if not (first._misfits and first._has_an_image):
+        if not first._misfits:
             return first
-        others = (ExampleFacts(shown, size, progress) for size in IMAGE_SIZES[1:])
+        others = (ExampleFacts(shown, size, progress) for size in (IMAGE_SIZES[1:] if first._has_an_image else [SOUND]))
         return next((facts for facts in others if not facts._misfits), first)
 
-    def __init__(self, shown: Facts, image_size: int, progress: Callable[[int, int], None]) -> None:
-        self._image_size, self._has_an_image, self._misfits = image_size, False, False
+    def __init__(self, shown: Facts, input_size: int, progress: Callable[[int, int], None]) -> None:
+        self._input_size, self._has_an_image, self._misfits = input_size, False, False
         self.assumed: dict[Tensor, Fact] = {}
         """The tensors that were given numbers."""
         super().__init__(model := shown.model)
@@ -55,7 +57,8 @@ class ExampleFacts(Facts):
             return False
         is_image = len(fact.shape) > 3 and tensor in self._inputs
         self._has_an_image |= is_image
-        size = self._image_size if is_image else LENGTH
+        is_sound = self._input_size == SOUND and tensor in self._inputs
+        size = self._input_size if is_image or is_sound else LENGTH
         sizes = [1 if len(fact.shape) > 1 or tensor in self._inputs else size] + [size] * len(fact.shape)
         shape = tuple(dim if isinstance(dim, int) else size for dim, size in zip(fact.shape, sizes, strict=False))
         self.assumed[tensor] = replace(fact, shape=shape)

@@ -13,7 +13,7 @@ from ..analysis.operands import slice_bounds
 from ..analysis.sizes import UNKNOWN, Assignment, Dim, Fact, Size, assigned
 from ..analysis.tracked_graph import TrackedGraph
 from ..errors import Undecided
-from ..ir.ops import CONVS
+from ..ir.ops import CONVS, POOLS
 from ..ir.parts import Node
 from .conv import Conv
 
@@ -28,6 +28,8 @@ PRINTABLE = ((4, 5), (6, 7), (9, 10))
 
 _PERIOD = 24
 """Most strides and blocks divide it."""
+
+_FEW_WINDOWS = 4
 
 _NO_END = 1 << 16
 """From here on, the bound of a Slice stands for the end of the axis."""
@@ -54,9 +56,9 @@ def network_assignments(inputs: Iterable[Fact]) -> Iterator[Assignment]:
 
 def typical_assignments(facts: Facts, inputs: Sequence[Fact]) -> Iterator[Assignment]:
     """To time a whole network: first as a user might run it, and then as it accepts."""
-    _, pinned = conv_needs(facts, facts.model.main.in_file_order())
-    yield from _assigned(inputs, [(1, 224, 0), (1, 64, 0)], pinned)
-    yield from assignments(inputs, NETWORK_SIZE, pinned)
+    least, pinned = network_needs(facts, facts.model.main.in_file_order())
+    yield from _assigned(inputs, [(1, max(224, least), 0), (1, 64, 0)], pinned)
+    yield from assignments(inputs, least, pinned)
 
 
 def _round(least: int, unit: int) -> list[Rung]:
@@ -119,6 +121,17 @@ def conv_needs(facts: Facts, nodes: Sequence[Node]) -> tuple[int, dict[Hashable,
         if (shape := conv.reader.fact(conv.data).shape) and isinstance(channels := _input_channels(conv), int):
             pinned |= reaching(assigned(shape[1], pinned), channels)
     return least, pinned
+
+
+def network_needs(facts: Facts, nodes: Sequence[Node]) -> tuple[int, dict[Hashable, int]]:
+    """As `conv_needs`, for the model's inputs. Unpadded convs may leave nothing of hundreds of samples of sound."""
+    results = (facts[node.scope.own(node.outputs[0])] for node in nodes if node.op in CONVS | POOLS and node.outputs)
+    least = NETWORK_SIZE
+    for dim in dict.fromkeys(dim for fact in results for dim in (fact.shape or ())[2:] if isinstance(dim, Size)):
+        usual = assigned(dim, {each.origin: NETWORK_SIZE for each in dim.variables})
+        if dim.is_known and isinstance(usual, int) and usual < 1:
+            least = max(least, *(size for size in reaching(dim, _FEW_WINDOWS).values() if size < _NO_END), 0)
+    return least, conv_needs(facts, nodes)[1]
 
 
 def convs_among(facts: Facts, nodes: Sequence[Node]) -> Iterator[Conv]:

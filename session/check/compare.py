@@ -36,6 +36,8 @@ QUANTIZED_EFFORT = 12
 
 MANY_CELLS = 1 << 14
 """From here on, most inputs are tried at a reduced size."""
+VERY_MANY_CELLS = 1 << 18
+"""From here on, a large model gets them at its smallest size only."""
 
 ENOUGH_SECONDS = 30
 """After these, no further input is tried, so that the verdict comes before the worker's patience ends."""
@@ -96,7 +98,8 @@ class Comparison:
             if found := self._tried(RANDOM[0], feed):
                 self._edge_sizes.add(_shapes(feed))
                 yield RANDOM[0], found
-        places = cycle(sorted(range(len(self.feeds)), key=lambda place: _cell_count(self.feeds[place])))
+        by_size = sorted(range(len(self.feeds)), key=lambda place: _cell_count(self.feeds[place]))
+        places = cycle(by_size[:1] if self._trial.is_costly and cells > VERY_MANY_CELLS else by_size)
         for stimulus in self._stimuli(cells):
             everywhere = stimulus.at_every_size and not self._trial.is_costly
             for place in range(len(self.feeds)) if everywhere else [next(places)]:

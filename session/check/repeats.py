@@ -2,6 +2,7 @@
 
 import hashlib
 import pickle
+import time
 from dataclasses import replace
 
 import onnx
@@ -13,17 +14,30 @@ from .verdict import Verdict
 
 SMALL = 1 << 14
 """Bytes."""
+SLOW = 3
+"""Seconds."""
 
 _passed: dict[bytes, Verdict] = {}
 """No such verdict names a tensor, and each trial draws the same inputs."""
+_slow_sizes: set[int] = set()
+"""A large trial comes again where a conversion is saved. Only a slow one is worth reading for that."""
 
 
 def judge_once(trial: Trial) -> Verdict:
-    if (key := _fingerprint(trial)) in _passed:
+    if (key := _digest(trial) if trial.size in _slow_sizes else _fingerprint(trial)) in _passed:
         return _passed[key]
-    if (verdict := judge(trial)).passed and key:
-        _passed[key] = verdict
+    began = time.monotonic()
+    if (verdict := judge(trial)).passed:
+        if not key and time.monotonic() > began + SLOW:
+            _slow_sizes.add(trial.size)
+            key = _digest(trial)
+        if key:
+            _passed[key] = verdict
     return verdict
+
+
+def _digest(trial: Trial) -> bytes:
+    return hashlib.sha256(pickle.dumps(trial)).digest()
 
 
 def _fingerprint(trial: Trial) -> bytes:
@@ -50,5 +64,4 @@ def _fingerprint(trial: Trial) -> bytes:
             node.input[:], node.output[:] = map(numbered, node.input[:]), map(numbered, node.output[:])
         models.append(model.SerializeToString())
     feeds, edges = [*map(renamed, trial.feeds)], [*map(renamed, trial.edge_feeds)]
-    nameless = replace(trial, before=models[0], after=models[1], outputs=[], feeds=feeds, edge_feeds=edges)
-    return hashlib.sha256(pickle.dumps(nameless)).digest()
+    return _digest(replace(trial, before=models[0], after=models[1], outputs=[], feeds=feeds, edge_feeds=edges))

@@ -19,7 +19,7 @@ from ...graph.ir.model import Model, all_nodes
 from ...graph.ir.ops import RANDOM
 from ...graph.ir.parts import Node, Tensor
 from ...graph.limits import LARGEST_FILE
-from ...graph.views.trial_sizes import NETWORK_SIZE, as_shown, assignments, conv_needs, past_slices
+from ...graph.views.trial_sizes import NETWORK_SIZE, as_shown, assignments, network_needs, past_slices
 from .noise import FixedNoise
 from .tolerance import tolerance
 from .trial import Feed, Noise, Trial
@@ -96,10 +96,10 @@ def network_feeds(facts: Facts, names: Sequence[str], nodes: Sequence[Node]) -> 
     for name, fact in inputs.items():
         if fact.shape is None or fact.dtype in (onnx.TensorProto.UNDEFINED, onnx.TensorProto.STRING):
             raise Undecided(f"no random value can be made for the input {name}; --shape gives it a shape")
-    _, pinned = conv_needs(facts, nodes if any(fact.origins for fact in inputs.values()) else ())
+    least, pinned = network_needs(facts, nodes if any(fact.origins for fact in inputs.values()) else ())
     feeds: list[Feed] = []
     for below in (NETWORK_SIZE, 2):
-        for sizes in assignments(inputs.values(), NETWORK_SIZE, pinned):
+        for sizes in assignments(inputs.values(), least, pinned):
             feed: Feed = {}
             for name, fact in inputs.items():
                 shape = fact.at(sizes).static or ()

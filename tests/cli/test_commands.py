@@ -252,3 +252,13 @@ def test_a_function_may_be_called_main(cli, tmp_path):
     <domain: "own", opset_import: ["": 17]> main (a) => (c) { b = Identity(a) c = Relu(b) }"""
     onnx.save(onnx.parser.parse_model(text), path := tmp_path / "model.onnx")
     assert "(in main)" in cli("matches", path, "-p", "tidy")[1]
+
+
+def test_a_model_that_needs_hundreds_of_samples_is_run_on_enough(cli, tmp_path):
+    net = Net()
+    x = net.input("x", ["batch", 1, "samples"])
+    for layer in range(4):
+        x = net.conv(f"conv{layer}", x, 1, 1, [10], strides=[5])
+    onnx.save(net.model(x), path := tmp_path / "sound.onnx")
+    assert cli("verify", path, path)[:1] == cli("profile", path)[:1] == (0,)
+    assert "MACs at x = 1×1×16000" in cli("show", "--overview", path)[1]

@@ -54,6 +54,7 @@ OURS = [
     case("DequantizeLinear", INTS.astype(np.int8), np.float32([1, 2, 3]), np.int8([0, -3, 5])),
     case("ReduceSum", INTS, noop_with_empty_axes=1),
     case("ReduceProd", INTS, opset=11),
+    *(case("Pow", base, np.float32(power)) for base in (np.float32(1369), np.int64(4)) for power in (0.5, 2)),
     case("Not", FLAGS),
     case("Where", FLAGS, FLOATS, np.float32(9)),
     case("CastLike", FLOATS, INTS),
@@ -95,6 +96,7 @@ def test_every_kernel_has_a_case():
     ("op", "inputs", "opset", "settings"),
     [
         case("Softmax", CUBE, opset=11),
+        case("Pow", np.float32(2), np.float32(0.5)),
         case("AveragePool", CUBE, kernel_shape=[3], strides=[2], ceil_mode=1),
         case("Pad", FLOATS, pads=[0, 2, 0, 1], mode="reflect"),
         case("TopK", FLOATS, np.int64([2]), outputs=["y", "z"]),

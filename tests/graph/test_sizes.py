@@ -156,6 +156,27 @@ def test_any_other_size_that_may_be_zero_is_not_taken_at_its_word(op, number):
     assert built["y"].shape[2] != built["count"].value[0]
 
 
+def unpadded(net, x):
+    return net.conv("conv", x, 2, 2, [10], strides=[5])
+
+
+def test_a_size_that_an_exporter_computes_anew_is_the_tensor_s_own():
+    net = Net()
+    y = unpadded(net, net.input("x", [1, 2, "T"]))
+    ten, five, one, rest = (net.constant(f"n{n}", np.int64([n])) for n in (10, 5, 1, -1))
+    length = net.op("Add", "length", net.op("Div", "steps", net.op("Sub", "less", size(net), ten), five), one)
+    built = Built(net, net.op("Reshape", "y", y, net.op("Concat", "shape", rest, length, axis=0)))
+    assert wire_label(built["y"]) == "2×(⌊T/5⌋−1)"
+
+
+def test_a_size_and_the_same_clamped_at_zero_broadcast_as_one():
+    net = Net()
+    x = net.input("x", [1, 2, "T"])
+    sliced = net.op("Slice", "sliced", x, starts=[2], ends=[2**63 - 1], axes=[2])
+    built = Built(net, net.op("Add", "y", sliced, net.conv("conv", x, 2, 2, [3])))
+    assert wire_label(built["y"]) == "1×2×(T−2)"
+
+
 def test_sizes_that_always_meet_need_nothing():
     net = Net()
     x = net.input("x", [1, 2, "T"])

@@ -291,3 +291,14 @@ def test_a_trial_with_other_names_is_run_once(monkeypatch):
         found = repeats.judge_once(Trial(*models, [y], [{x: Noise(1, (9,))}], Tolerance(1)))
         assert found.passed if op == "Identity" else found.detail.startswith(f"{y} is off")
     assert len(run) == 3
+
+
+def test_a_slow_trial_is_run_once(monkeypatch):
+    run = []
+    monkeypatch.setattr(repeats, "judge", lambda trial: run.append(trial) or judge(trial))
+    for name, value in {"_passed": {}, "_slow_sizes": set(), "SLOW": -1, "SMALL": 0}.items():
+        monkeypatch.setattr(repeats, name, value)
+    for op, passes in [("Abs", True), ("Abs", True), ("Neg", False)]:
+        models = (alone("(float[n] x) => (y)", f"y = {each}(x)") for each in ("Abs", op))
+        assert repeats.judge_once(Trial(*models, ["y"], [{"x": Noise(1, (9,))}], Tolerance(1))).passed == passes
+    assert len(run) == 2

@@ -66,7 +66,7 @@ SIGNS = {
         "3×3 s2 d2 g4": "kernel, stride, dilation, groups",
         "H 1+2": "padding of an axis: beginning + end",
         "NCHW": "layout: batch, channels, height, width (L length, D depth)",
-        "?": "a size that is only known at run time",
+        "?": "a run-time size for which no formula was found",
         "┏━┓ ● ◌": "the selected match, another match, a near miss",
         "~ + − !": "changed, added, removed; rejected by the target",
         "▂ ▅ █": "at least 5%, 20% and 50% of the costliest node",

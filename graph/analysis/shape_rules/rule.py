@@ -73,9 +73,17 @@ def broadcast(shapes: Sequence[Shape]) -> list[Dim]:
             result.append(sizes[0] if sizes else 1)
         elif settled := [s for s in sizes if isinstance(s, int) or (s.is_known and not can_be_one(s))]:
             result.append(common(settled))
+        elif _are_one_size(plainest := common(sizes), sizes):
+            result.append(plainest)
         else:  # each may be 1 at run time, so the result is none of them
             result.append(UNKNOWN if UNKNOWN in sizes else joined(s for s in sizes if isinstance(s, Size)))
     return result
+
+
+def _are_one_size(plainest: Dim, sizes: Sequence[Dim]) -> bool:
+    """As `T − 1` and `max(T − 1, 0)` are: equal wherever the first is not 0, which stays 0 in a broadcast."""
+    not_empty = Assuming([plainest], least=1)
+    return UNKNOWN not in sizes and len(set(map(not_empty.simplified, sizes))) == 1
 
 
 def common(sizes: Iterable[Dim]) -> Dim:

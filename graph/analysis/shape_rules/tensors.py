@@ -51,8 +51,9 @@ def _reshape(operands: Operands) -> list[Dim]:
     def meant(axis: int, cell: Dim) -> Dim:
         if cell == 0 and copies:
             return before[axis] if before is not None else UNKNOWN
-        is_doubtful = isinstance(cell, Size) and cell not in blocks and not _is_literal(cell, operands)
-        return UNKNOWN if cell == -1 or is_doubtful else cell
+        if isinstance(cell, Size) and cell not in blocks:
+            return _literal(cell, operands)
+        return UNKNOWN if cell == -1 else cell
 
     dims = [meant(axis, cell) for axis, cell in enumerate(cells)]
     if before is None or dims.count(UNKNOWN) > 1:
@@ -67,9 +68,14 @@ def _reshape(operands: Operands) -> list[Dim]:
     return [rest if dim is UNKNOWN else dim for dim in dims]
 
 
-def _is_literal(cell: Size, operands: Operands) -> bool:
-    """Whether a computed size cannot come out as 0 or −1, which mean something else, unless a tensor is empty."""
-    return bool(Assuming([*known_sizes(operands), *map(size_of, cell.variables)], least=1).at_most(1, cell))
+def _literal(cell: Size, operands: Operands) -> Dim:
+    """A computed size, if it cannot come out as 0 or −1, which mean something else, unless a tensor is empty."""
+    not_empty = Assuming([*known_sizes(operands), *map(size_of, cell.variables)], least=1)
+    if not not_empty.at_most(1, cell):
+        return UNKNOWN
+    before = operands.facts[0].shape or ()
+    # An exporter may compute a size anew that the tensor has, with divisions that allow for negative numbers.
+    return plain if cell not in before and (plain := not_empty.simplified(cell)) in before else cell
 
 
 def uncommon_factors(left: Sequence[Dim], right: Sequence[Dim]) -> tuple[list[Dim], list[Dim]]:
