@@ -29,6 +29,8 @@ PRINTABLE = ((4, 5), (6, 7), (9, 10))
 _PERIOD = 24
 """Most strides and blocks divide it."""
 
+_IMAGE = 224
+"""The largest of the usual sizes."""
 _FEW_WINDOWS = 4
 
 _NO_END = 1 << 16
@@ -45,7 +47,7 @@ def assignments(inputs: Iterable[Fact], least: int, pinned: Assignment) -> Itera
     """
     rungs = [(2, least + 2, 3), (3, least + 7, -1), (2, least + 4, 4), (1, least + 5, 2), (1, least + 3, 2)]
     rungs += [(1, least + 4, 1), *_round(least, 12), *_round(least, 32)]
-    rungs += [(size, size, 0) for size in (least + 2, 60)] + [(1, 64, 0), (1, 224, 0)]
+    rungs += [(size, size, 0) for size in (least + 2, 60)] + [(1, 64, 0), (1, _IMAGE, 0)]
     return _assigned(list(inputs), rungs, pinned)
 
 
@@ -57,7 +59,7 @@ def network_assignments(inputs: Iterable[Fact]) -> Iterator[Assignment]:
 def typical_assignments(facts: Facts, inputs: Sequence[Fact]) -> Iterator[Assignment]:
     """To time a whole network: first as a user might run it, and then as it accepts."""
     least, pinned = network_needs(facts, facts.model.main.in_file_order())
-    yield from _assigned(inputs, [(1, max(224, least), 0), (1, 64, 0)], pinned)
+    yield from _assigned(inputs, [(1, max(_IMAGE, least), 0), (1, 64, 0)], pinned)
     yield from assignments(inputs, least, pinned)
 
 
@@ -128,8 +130,8 @@ def network_needs(facts: Facts, nodes: Sequence[Node]) -> tuple[int, dict[Hashab
     results = (facts[node.scope.own(node.outputs[0])] for node in nodes if node.op in CONVS | POOLS and node.outputs)
     least = NETWORK_SIZE
     for dim in dict.fromkeys(dim for fact in results for dim in (fact.shape or ())[2:] if isinstance(dim, Size)):
-        usual = assigned(dim, {each.origin: NETWORK_SIZE for each in dim.variables})
-        if dim.is_known and isinstance(usual, int) and usual < 1:
+        at_most = assigned(dim, {each.origin: _IMAGE for each in dim.variables})
+        if dim.is_known and isinstance(at_most, int) and at_most < 1:
             least = max(least, *(size for size in reaching(dim, _FEW_WINDOWS).values() if size < _NO_END), 0)
     return least, conv_needs(facts, nodes)[1]
 

@@ -12,6 +12,9 @@ from markdown_it import MarkdownIt
 from oracle import assert_equivalent
 from shelf import HOSTILE, SHUFFLENET, TOUR, hostile, saved
 
+from graphedit.graph.analysis.facts import Facts
+from graphedit.graph.ir.model import Model
+from graphedit.graph.views.trial_sizes import NETWORK_SIZE, network_needs
 from graphedit.samples.catalogue import FOLDER
 from graphedit.samples.net import Net
 
@@ -252,6 +255,13 @@ def test_a_function_may_be_called_main(cli, tmp_path):
     <domain: "own", opset_import: ["": 17]> main (a) => (c) { b = Identity(a) c = Relu(b) }"""
     onnx.save(onnx.parser.parse_model(text), path := tmp_path / "model.onnx")
     assert "(in main)" in cli("matches", path, "-p", "tidy")[1]
+
+
+def test_a_line_of_text_is_not_tried_at_great_heights():
+    net = Net()
+    x = net.op("AveragePool", "pool", net.input("x", [1, 1, "H", "W"]), kernel_shape=[48, 2], strides=[48, 2])
+    facts = Facts(Model(net.model(x)))
+    assert network_needs(facts, facts.model.main.in_file_order())[0] == NETWORK_SIZE
 
 
 def test_a_model_that_needs_hundreds_of_samples_is_run_on_enough(cli, tmp_path):
