@@ -1,7 +1,6 @@
 """Where each rule matches, kept up to date by re-examining only the sites that read what an edit changed."""
 
 import bisect
-import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +21,7 @@ Progress = Callable[[int, int], None]
 Place = tuple[Any, ...]
 
 BATCH = 64
-"""Sites between two reports of progress, and how far a long sweep searches ahead."""
+"""Sites between two reports of progress."""
 
 
 def no_progress(_done: int, _total: int) -> None:
@@ -70,7 +69,7 @@ class MatchIndex:
 
         Those that this brings about further down are met too. So the order does not depend on what was searched before.
         """
-        search, applied, passed = self._search(rule), 0, 0
+        search, passed = self._search(rule), 0
         if not (due := search.begin_sweep()):
             return
 
@@ -92,10 +91,6 @@ class MatchIndex:
                 yield match
                 self._search(rule)  # the caller may have asked about another meanwhile
                 position = scope.place(root) + (root in scope.nodes)
-                if (applied := applied + 1) % BATCH == 0:
-                    # Searching and editing in turn push each other's code out of the CPU's caches.
-                    for later in itertools.islice(due_from(position), BATCH):
-                        search.at(later, report)
                 ahead = due_from(position)
                 report()
         search.end_sweep()

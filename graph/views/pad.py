@@ -74,7 +74,7 @@ class Padding:
             return None  # a Reshape cuts the padded axis up, as a space-to-batch does
         return Padding(conv, node, tuple(between), places, rank)
 
-    @property
+    @cached_property
     def mode(self) -> str:
         return self.node.attribute("mode", "constant")
 
@@ -132,7 +132,7 @@ class Padding:
             raise Undecided("the amounts are only known at run time")
         return [amounts for amounts in found if amounts]
 
-    @property
+    @cached_property
     def border(self) -> tuple[tuple[int, int], ...] | None:
         """What it adds on each spatial axis. None if that follows the input's size."""
         first, *others = {amounts.spatial for amounts in self.amounts}
