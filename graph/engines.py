@@ -1,5 +1,6 @@
 """Running a model. Only a process of its own does this, since a bad graph can kill whoever runs it."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple, cast
@@ -80,16 +81,18 @@ class Engine(NamedTuple):
     start: Callable[[bytes], Run]
     finest: int = TensorProto.DOUBLE
     """The finest float type that it computes in."""
+    last_random_opset: float = 21
+    """onnxruntime has no random ops for later ones."""
 
 
 ENGINES = (
     Engine("onnxruntime", in_onnxruntime),
-    Engine("onnx's reference evaluator", in_reference),
+    Engine("onnx's reference evaluator", in_reference, last_random_opset=math.inf),
     Engine("onnxruntime with float32 for float64", in_float32, TensorProto.FLOAT),
 )
 """In the order in which to try them."""
 
-SECOND_OPINION = Engine("onnx's reference evaluator", _evaluated)
+SECOND_OPINION = Engine("onnx's reference evaluator", _evaluated, last_random_opset=math.inf)
 """On any op. Two engines do not go wrong alike, so it can confirm a result, but never refute one."""
 
 

@@ -33,6 +33,7 @@ _RUNTIME_FAULTS = {
         "test_weights_from_one_node_that_is_no_split_are_joined",
         "test_a_kernel_gives_what_onnxruntime_does[ReduceSum1]",
     ),
+    "it has no Round for opset 22": ("test_a_subtly_wrong_rule_differs[a quantizer's saturation lost-23]",),
     "its LayerNormalization loses digits": ("test_an_op_computes_the_same_at_another_opset[layer norm",),
     "its Resize differs": (
         "test_an_op_computes_the_same_at_another_opset[resize, which moved its corners]",

@@ -43,9 +43,8 @@ _SATURATING = {
 REQUANTIZING = 2.0**-13
 """r for the scales of an integer op, which rounds somewhere inside, around its zero points."""
 
-NO_RANDOM_OPS_FROM = 22
-"""onnxruntime has none for this opset and later ones. There r comes from a table, at a place that an input moves."""
 _TABLE, _DRAW = "graphedit jitter table", "graphedit jitter draw"
+"""Where the engine has no random op, r comes from a table, at a place that an input moves."""
 
 
 class Jittered:
@@ -57,7 +56,7 @@ class Jittered:
         self._growth = max(1, longest_sum / USUAL_SUM) ** 0.5
         self._sources = _sources(model)
         opsets = (each.version for each in parsed(model).opset_import if not plain_domain(each.domain))
-        self._has_table = max(opsets, default=0) >= NO_RANDOM_OPS_FROM
+        self._has_table = max(opsets, default=0) > engine.last_random_opset
         table = _table() if self._has_table else b""  # serialized messages merge when they are joined
         self._runs = [engine.start(instrumented(model, self._visitor(op), "jitter") + table) for op in ("Add", "Sub")]
         self._random = np.random.default_rng(0)

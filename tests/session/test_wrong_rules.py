@@ -5,10 +5,12 @@ import onnx
 import pytest
 
 from graphedit.graph.analysis.facts import Facts
+from graphedit.graph.engines import ENGINES
 from graphedit.graph.ir.model import Model
 from graphedit.passes import rewrite
 from graphedit.passes.tidy.fold_constants import fold_constants
 from graphedit.samples.net import Net
+from graphedit.session.check.rounding import Jittered
 from graphedit.session.check.trial import Witness
 from graphedit.session.check.verdict import Outcome
 from graphedit.session.check.whole import trial_between
@@ -250,6 +252,14 @@ def test_rounding_is_no_difference(name, opset, worker):
     for shape, gain in SETTINGS:
         found = verdict(RIGHT[name], shape, GAINS[gain], worker, opset)
         assert found.passed, (shape, gain, found)
+
+
+@pytest.mark.parametrize("engine", ENGINES[:2], ids=lambda engine: engine.name)
+def test_each_engine_measures_rounding_anew_in_each_run(engine):
+    jittered = Jittered(built("y = Mul(t, _3)", TINY, opset=23).SerializeToString(), engine, onnx.TensorProto.FLOAT, 1)
+    ((up,), (down,)), ((again,), _) = (jittered({"x": np.ones(TINY, F)}) for _ in range(2))
+    assert 0 < np.abs(up - down).max() < 1e-4
+    assert not np.array_equal(up, again)
 
 
 def test_a_rule_need_not_be_right_at_a_reduced_size(worker):

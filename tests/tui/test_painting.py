@@ -5,9 +5,12 @@ from rich.segment import Segment
 from shelf import TOUR
 from textual._styles_cache import StylesCache
 from textual.strip import Strip
+from textual.theme import BUILTIN_THEMES
 
 from graphedit.tui.screens.editor import Editor, Options
 from graphedit.tui.widgets.lines import Lines, Titled
+
+ANSI = next(name for name in BUILTIN_THEMES if "ansi" in name)
 
 
 def cells(strips):
@@ -22,7 +25,7 @@ def afresh(pane, monkeypatch):
         return StylesCache().render_widget(pane, pane.outer_size.region)
 
 
-@pytest.mark.parametrize("theme", ["graphedit-light", "ansi-dark"])
+@pytest.mark.parametrize("theme", ["graphedit-light", ANSI])
 async def test_panes_look_as_textual_would_paint_them(theme, using, monkeypatch):
     async with using(lambda: Editor(TOUR, Options()), (140, 40)) as user:
         for move in ["n", "a", "tab", "J", theme, "2", "u", (80, 24), "5", "down", "z", "z", (130, 30), "v"]:
