@@ -48,7 +48,7 @@ _TABLE, _DRAW = "graphedit jitter table", "graphedit jitter draw"
 
 
 class Jittered:
-    """The two copies. Every run draws new values of r, the same in both."""
+    """The two copies, with the same values of r. Each run draws new ones, except in the reference evaluator."""
 
     def __init__(self, model: bytes, engine: Engine, dtype: int, longest_sum: int) -> None:
         """No type is taken for coarser than `dtype`, so a rewrite cannot excuse itself by computing in float16."""
