@@ -11,7 +11,7 @@ import onnxruntime
 from onnx import TensorProto
 
 from .analysis.sizes import Array
-from .instrument import Spot, instrumented, parsed
+from .instrument import Spot, instrumented, opset_of, parsed
 from .ir import ops
 from .ir.model import all_nodes
 from .ir.schemas import plain_domain
@@ -45,7 +45,7 @@ _OPTIONS.intra_op_num_threads = 1
 
 
 def in_onnxruntime(data: bytes) -> Run:
-    if b"Integer" in data or b"QLinear" in data:  # each search reads all the weights
+    if any(op.encode() in data for op in _INTEGER_OPERANDS):
         data = instrumented(data, _unsigned, "unsigned")
     session = _RUNTIME.InferenceSession(data, _OPTIONS, providers=["CPUExecutionProvider"])
     names = {each.name for each in (*session.get_inputs(), *session.get_overridable_initializers())}
@@ -55,7 +55,7 @@ def in_onnxruntime(data: bytes) -> Run:
 def in_reference(data: bytes) -> Run:
     """Slow, but it has what onnxruntime lacks: float64 convs, per-channel zero points, SAME with a dilation."""
     model = parsed(data)
-    opset = max((each.version for each in model.opset_import if not plain_domain(each.domain)), default=0)
+    opset = opset_of(model)
     for node in all_nodes(model.graph):
         if not _is_reliable(node, opset):
             raise NotImplementedError(f"it is not reliable on such a {node.op_type}")

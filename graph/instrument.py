@@ -11,6 +11,7 @@ import onnx.inliner
 
 from .ir import ops
 from .ir.model import subgraphs
+from .ir.schemas import plain_domain
 
 _CHANGES_TYPE = {
     *(ops.QDQ | ops.COMPARISONS | ops.SIZE_READERS),
@@ -51,6 +52,10 @@ def parsed(data: bytes) -> onnx.ModelProto:
     """With the bodies of its functions in place of their calls."""
     model = onnx.load_model_from_string(data)
     return onnx.inliner.inline_local_functions(model) if model.functions else model
+
+
+def opset_of(model: onnx.ModelProto) -> int:
+    return max((each.version for each in model.opset_import if not plain_domain(each.domain)), default=0)
 
 
 def instrumented(data: bytes, visit: Callable[[Spot], None], label: str, check_types: bool = False) -> bytes:

@@ -36,12 +36,14 @@ class Assuming:
         return at_most(0, _shifted(right - left, self._shifts))
 
     def simplified(self, dim: Dim) -> Dim:
-        return _shifted(_shifted(dim, self._shifts), {each: -shift for each, shift in self._shifts.items()})
+        return self._shifted_back(_shifted(dim, self._shifts))
 
     def computed(self, function: Callable[..., Dim], *dims: Dim) -> Dim:
         """The function's result, simplified as far as the assumption allows."""
-        result = function(*(_shifted(dim, self._shifts) for dim in dims))
-        return _shifted(result, {each: -shift for each, shift in self._shifts.items()})
+        return self._shifted_back(function(*(_shifted(dim, self._shifts) for dim in dims)))
+
+    def _shifted_back(self, dim: Dim) -> Dim:
+        return _shifted(dim, {each: -shift for each, shift in self._shifts.items()})
 
 
 def can_be_one(size: Size) -> bool:

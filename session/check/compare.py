@@ -14,7 +14,7 @@ from ...graph.analysis.sizes import Array, numpy_type
 from ...graph.views.trial_sizes import reduced
 from .aim import aimed
 from .difference import tensors
-from .pair import Finding, Pair, ResultFails, Run
+from .pair import Finding, Pair, ResultFails, Runs
 from .stimuli import LOUD, NEGATIVE, RANDOM, VERY_LOUD, ZERO, Stimulus, against, drawn
 from .survey import Survey
 from .trial import Feed, Noise
@@ -36,8 +36,6 @@ QUANTIZED_EFFORT = 12
 
 MANY_CELLS = 1 << 14
 """From here on, most inputs are tried at a reduced size."""
-VERY_MANY_CELLS = 1 << 18
-"""From here on, a large model gets them at its smallest size only."""
 
 ENOUGH_SECONDS = 30
 """After these, no further input is tried, so that the verdict comes before the worker's patience ends."""
@@ -92,14 +90,13 @@ class Comparison:
 
     def _findings(self) -> Iterator[tuple[Stimulus, Finding]]:
         yield from self._at_each_size()
-        if not (cells := _cell_count(self.feeds[0])):
+        if not (cells := cell_count(self.feeds[0])):
             return
         for feed in self._trial.edge_feeds:
             if found := self._tried(RANDOM[0], feed):
                 self._edge_sizes.add(_shapes(feed))
                 yield RANDOM[0], found
-        by_size = sorted(range(len(self.feeds)), key=lambda place: _cell_count(self.feeds[place]))
-        places = cycle(by_size[:1] if self._trial.is_costly and cells > VERY_MANY_CELLS else by_size)
+        places = cycle(sorted(range(len(self.feeds)), key=lambda place: cell_count(self.feeds[place])))
         for stimulus in self._stimuli(cells):
             everywhere = stimulus.at_every_size and not self._trial.is_costly
             for place in range(len(self.feeds)) if everywhere else [next(places)]:
@@ -131,11 +128,11 @@ class Comparison:
         """One random input for each candidate that the original takes. Raises its error if it takes none."""
         failures: list[Exception] = []
         too_small: list[Feed] = []
-        largest = max(LARGEST_FALLBACK, 8 * _cell_count(self._trial.feeds[0]))
-        candidates, most = [feed for feed in self._trial.feeds if _cell_count(feed) <= largest], MOST_SIZES
+        largest = max(LARGEST_FALLBACK, 8 * cell_count(self._trial.feeds[0]))
+        candidates, most = [feed for feed in self._trial.feeds if cell_count(feed) <= largest], MOST_SIZES
         if not self._survey.is_size_sensitive or self._trial.is_costly:
             first, *others = candidates[:MOST_SIZES]
-            candidates, most = [first, *sorted(others, key=_cell_count), *candidates[MOST_SIZES:]], FEWEST_SIZES
+            candidates, most = [first, *sorted(others, key=cell_count), *candidates[MOST_SIZES:]], FEWEST_SIZES
             if self._survey.is_size_sensitive:
                 most = USUAL_SIZES
         for place, feed in enumerate(candidates):
@@ -186,7 +183,7 @@ class Comparison:
     def _drawn(self, stimulus: Stimulus, feed: Feed) -> dict[str, Array]:
         return drawn(feed, stimulus, self._random, self._survey)
 
-    def _compared(self, stimulus: Stimulus, run: Run) -> Finding:
+    def _compared(self, stimulus: Stimulus, run: Runs) -> Finding:
         for output in tensors(run.outputs) if len(self._values) < 2 else ():
             if output.size and output.dtype.kind != "O":
                 cells = np.nan_to_num(output.astype(float))
@@ -210,7 +207,7 @@ def _is_empty(outputs: list[Any]) -> bool:
     return any(isinstance(output, np.ndarray) and not output.size for output in outputs)
 
 
-def _cell_count(feed: Feed) -> int:
+def cell_count(feed: Feed) -> int:
     return sum(math.prod(each.shape) for each in feed.values() if isinstance(each, Noise))
 
 
@@ -219,4 +216,4 @@ def _reduced(feed: Feed, channels_last: bool) -> Feed | None:
         name: replace(each, shape=reduced(each.shape, channels_last), seen=None) if isinstance(each, Noise) else each
         for name, each in feed.items()
     }
-    return smaller if _cell_count(smaller) < _cell_count(feed) else None
+    return smaller if cell_count(smaller) < cell_count(feed) else None

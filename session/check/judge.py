@@ -1,11 +1,12 @@
 """Which engine a trial is run in. None judges what it has computed itself."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from ...graph.engines import ENGINES, SECOND_OPINION
-from .compare import Comparison
+from .compare import Comparison, cell_count
 from .pair import Pair, ResultFails, brief, is_out_of_memory
 from .trial import Trial
 from .upstream import with_computed_feeds
@@ -15,9 +16,25 @@ TOO_LARGE = Verdict(Outcome.UNCHECKED, "running it takes more memory than a chec
 
 
 def judge(trial: Trial) -> Verdict:
-    found = compared(trial)
-    verdict = found if isinstance(found, Verdict) else found.verdict
+    if (verdict := _verdict(trial)) is TOO_LARGE:
+        verdict = _at_least_size(trial)
     return _second_opinion(trial) if trial.folded and verdict.passed else verdict
+
+
+def _verdict(trial: Trial) -> Verdict:
+    found = compared(trial)
+    return found if isinstance(found, Verdict) else found.verdict
+
+
+def _at_least_size(trial: Trial) -> Verdict:
+    """A whole model may fit in memory with a batch of 1, and not with one of 3."""
+    least = min(map(cell_count, trial.feeds), default=0)
+    feeds = [feed for feed in trial.feeds if cell_count(feed) == least]
+    if not trial.is_costly or len(feeds) == len(trial.feeds):
+        return TOO_LARGE
+    if (verdict := _verdict(replace(trial, feeds=feeds))).outcome == Outcome.UNCHECKED:
+        return TOO_LARGE
+    return replace(verdict, detail=f"{verdict.detail}; larger sizes take too much memory")
 
 
 def _second_opinion(trial: Trial) -> Verdict:

@@ -40,8 +40,8 @@ class Finding(NamedTuple):
     """Not where the outputs are apart, but rounding alone moves them as far as they are large."""
 
 
-class Run(NamedTuple):
-    """Of the original, on one input."""
+class Runs(NamedTuple):
+    """Of both models, on one input."""
 
     inputs: Mapping[str, Array]
     outputs: list[Any]
@@ -69,11 +69,11 @@ class Pair:
             later = other_core.submit(second)
             return first(), later.result
 
-    def run(self, inputs: Mapping[str, Array]) -> Run:
+    def run(self, inputs: Mapping[str, Array]) -> Runs:
         """Raises the engine's error where the original does not take the input."""
-        return Run(inputs, *self._both(lambda: self._before(inputs), lambda: self._after()(inputs)))
+        return Runs(inputs, *self._both(lambda: self._before(inputs), lambda: self._after()(inputs)))
 
-    def compare(self, run: Run, ordinary: bool) -> Finding:
+    def compare(self, run: Runs, ordinary: bool) -> Finding:
         inputs, outputs = run.inputs, run.outputs
         try:
             results = run.results()

@@ -15,10 +15,9 @@ from onnx import TensorProto
 
 from ...graph.analysis.sizes import Array
 from ...graph.engines import Engine
-from ...graph.instrument import Spot, instrumented, parsed
+from ...graph.instrument import Spot, instrumented, opset_of, parsed
 from ...graph.ir import ops
 from ...graph.ir.model import all_nodes, subgraphs
-from ...graph.ir.schemas import plain_domain
 from .noise import TABLE_SIZE, from_table
 from .survey import MOVES
 from .tolerance import PRECISION, USUAL_SUM, coarsest
@@ -55,8 +54,7 @@ class Jittered:
         self._engine, self._dtype = engine, dtype
         self._growth = max(1, longest_sum / USUAL_SUM) ** 0.5
         self._sources = _sources(model)
-        opsets = (each.version for each in parsed(model).opset_import if not plain_domain(each.domain))
-        self._has_table = max(opsets, default=0) > engine.last_random_opset
+        self._has_table = opset_of(parsed(model)) > engine.last_random_opset
         table = _table() if self._has_table else b""  # serialized messages merge when they are joined
         self._runs = [engine.start(instrumented(model, self._visitor(op), "jitter") + table) for op in ("Add", "Sub")]
         self._random = np.random.default_rng(0)

@@ -302,3 +302,16 @@ def test_a_slow_trial_is_run_once(monkeypatch):
         models = (alone("(float[n] x) => (y)", f"y = {each}(x)") for each in ("Abs", op))
         assert repeats.judge_once(Trial(*models, ["y"], [{"x": Noise(1, (9,))}], Tolerance(1))).passed == passes
     assert len(run) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps the memory")
+@pytest.mark.parametrize(("op", "outcome"), [("Abs", Outcome.IDENTICAL), ("Neg", Outcome.DIFFERS)])
+def test_a_large_model_that_runs_out_of_memory_is_tried_at_its_least_size(op, outcome, worker):
+    cube = "n = Shape(x) s = Concat<axis = 0>(n, n, n) e = Expand(x, s) m = ReduceMax(e)"
+    models = (
+        alone("(float[n] x) => (y)", "y = Abs(x)"),
+        alone("(float[n] x) => (y)", f"{cube} z = {op}(x) y = Max(z, z)"),
+    )
+    feeds = [{"x": Noise(1, (size,))} for size in (2000, 9)]
+    found = worker.submit([Trial(*models, ["y"], feeds, Tolerance(1), is_costly=True)]).result()
+    assert (found.outcome, found.detail.endswith("larger sizes take too much memory")) == (outcome, True)
