@@ -4,7 +4,7 @@ import filecmp
 import itertools
 import os
 import shutil
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -13,7 +13,7 @@ import onnx
 from google.protobuf.message import EncodeError
 
 from ..errors import InvalidGraph, UserError
-from ..ir.assemble import assemble
+from ..ir.assemble import assemble, assemble_without_weights
 from ..ir.model import Model
 from ..limits import LARGEST_FILE
 from . import external, formats
@@ -81,11 +81,12 @@ def save(model: Model, path: Path) -> None:
         raise UserError(f"Cannot save to {path}: {error.strerror}; choose another place.") from None
 
 
-def _serialized(proto: onnx.ModelProto, path: Path) -> Content | None:
-    """None if no reader would take a file so large."""
+def _serialized(proto: onnx.ModelProto, path: Path, weights: Sequence[onnx.TensorProto] = ()) -> Content | None:
+    """With `weights` added to its graph. None if no reader would take a file so large."""
     try:
         if formats.format_of(path) == formats.BINARY:
-            return pieces if (pieces := Pieces(proto)).size <= LARGEST_FILE else None
+            return pieces if (pieces := Pieces(proto, weights)).size <= LARGEST_FILE else None
+        proto.graph.initializer.extend(weights)
         return [text] if len(text := formats.as_text(proto, path)) <= LARGEST_FILE else None
     except EncodeError:
         return None
@@ -93,12 +94,15 @@ def _serialized(proto: onnx.ModelProto, path: Path) -> Content | None:
 
 def _in_one_file(model: Model, path: Path) -> Content | None:
     """None for a model that has a data file, or has outgrown one file."""
-    weights = [entry.proto for scope in model.scopes() for entry in scope.entries("initializer")]
-    raw = (weight for weight in weights if weight.HasField("raw_data"))
-    if any(map(external.is_external, weights)) or sum(map(external.byte_count, raw)) > LARGEST_FILE:
+    weights = {scope: [entry.proto for entry in scope.entries("initializer")] for scope in model.scopes()}
+    every = [*itertools.chain.from_iterable(weights.values())]
+    raw = (weight for weight in every if weight.HasField("raw_data"))
+    if any(map(external.is_external, every)) or sum(map(external.byte_count, raw)) > LARGEST_FILE:
         return None
-    proto = assemble(model)
-    return None if any(map(external.is_external, external.tensors(proto))) else _serialized(proto, path)
+    proto = assemble_without_weights(model)
+    if any(map(external.is_external, external.tensors(proto))):
+        return None
+    return _serialized(proto, path, weights[model.main])
 
 
 def _with_data_file(model: Model, path: Path) -> onnx.ModelProto:

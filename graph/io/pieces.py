@@ -1,7 +1,7 @@
 """Serialising a model one weight at a time. In one piece, protobuf needs room for about three more copies of it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import onnx
 
@@ -13,10 +13,11 @@ _WITH_A_LENGTH = 2
 class Pieces:
     """Together, the bytes of `SerializeToString`. The model is taken apart for this, so it has to be a copy."""
 
-    def __init__(self, model: onnx.ModelProto) -> None:
+    def __init__(self, model: onnx.ModelProto, weights: Sequence[onnx.TensorProto] = ()) -> None:
+        """`weights` are written behind the graph's own."""
         # protobuf still writes all else, unknown fields included. A mark shows where it would have put the rest.
         mark, graph = os.urandom(16).hex(), model.graph
-        self._weights = graph.initializer[:]
+        self._weights = [*graph.initializer[:], *weights]
         del graph.initializer[:]
         before, after = _around(_WEIGHT, graph.initializer.add(name=mark), graph)
         graph.Clear()

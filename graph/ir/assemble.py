@@ -1,14 +1,17 @@
 """From the index back to a protobuf. Starting from a copy lets everything that we do not index pass through."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import onnx
+from google.protobuf.message import Message
+from google.protobuf.unknown_fields import UnknownFieldSet
 
 from .model import Model, subgraphs
 from .parts import Node, Scope
 
 Store = Callable[[onnx.TensorProto], onnx.TensorProto]
+_Message = TypeVar("_Message", bound=Message)
 
 
 def _as_it_is(weight: onnx.TensorProto) -> onnx.TensorProto:
@@ -19,6 +22,29 @@ def assemble(model: Model, store: Store = _as_it_is) -> onnx.ModelProto:
     """`store` gives what goes into the protobuf for each weight that an edit brought."""
     proto = onnx.ModelProto()
     proto.CopyFrom(model.proto)
+    _update_weights(proto.graph, model.main, store)
+    return _filled(proto, model, store)
+
+
+def assemble_without_weights(model: Model) -> onnx.ModelProto:
+    """For a writer that takes the main graph's weights from where they are, which spares a copy of most of the file."""
+    proto = _copy_without(model.proto, "graph")
+    proto.graph.CopyFrom(_copy_without(model.proto.graph, "node", "initializer"))
+    return _filled(proto, model, _as_it_is)
+
+
+def _copy_without(message: _Message, *names: str) -> _Message:
+    fields = {field.name: value for field, value in message.ListFields() if field.name not in names}
+    if not len(UnknownFieldSet(message)) and bytes not in map(type, fields.values()):
+        return type(message)(**fields)
+    copy = type(message)()
+    copy.CopyFrom(message)  # nothing else carries over unknown fields, and text that is not UTF-8
+    for name in names:
+        copy.ClearField(name)
+    return copy
+
+
+def _filled(proto: onnx.ModelProto, model: Model, store: Store) -> onnx.ModelProto:
     _fill(proto.graph, model.main, store)
     _replace(proto.opset_import, [entry.proto for entry in model.main.entries("opset_import")])
     _replace(proto.functions, list(map(assemble_function, model.functions())))
@@ -73,7 +99,8 @@ def _fill(proto: onnx.GraphProto | onnx.FunctionProto, scope: Scope, store: Stor
     if isinstance(proto, onnx.GraphProto):
         _replace(proto.input, [entry.proto for entry in scope.entries("input")])
         _replace(proto.output, [entry.proto for entry in scope.entries("output")])
-        _update_weights(proto, scope, store)
+        if scope.parent:
+            _update_weights(proto, scope, store)
 
 
 def _has_new_nodes(scope: Scope) -> bool:

@@ -55,6 +55,18 @@ def test_what_we_do_not_understand_passes_through(tmp_path):
     assert result.graph.SerializeToString().endswith(b"\xf8\x07\x2a")
 
 
+@pytest.mark.parametrize("in_graph", [False, True])
+@pytest.mark.parametrize("oddity", ["unknown field", "Latin-1"])
+def test_an_odd_field_of_the_model_or_its_graph_is_saved_as_it_was(oddity, in_graph, tmp_path):
+    model = onnx.load(TOUR)
+    message = model.graph if in_graph else model
+    doc_string = bytes([message.DOC_STRING_FIELD_NUMBER << 3 | 2])
+    message.MergeFromString(doc_string + b"\x04caf\xe9" if oddity == "Latin-1" else b"\xf8\x07\x2a")
+    path = saved(model, tmp_path)
+    save(load(path), tmp_path / "same.onnx")
+    assert (tmp_path / "same.onnx").read_bytes() == path.read_bytes()
+
+
 def rewired(position, name):
     model = onnx.load(TOUR)
     model.graph.node[position].input[0] = name
