@@ -28,7 +28,7 @@ def edit(
 
 
 def edit_rule(name: str, plugins: Sequence[Path]) -> int:
-    from ..graph.io.toml_file import advice
+    from ..graph.io.typed_text import advice
     from ..passes.toml_rules.file import RuleFile
     from ..teach.rules_to_mend import TO_MEND
     from ..tui.screens.rule_editor import RuleEditor

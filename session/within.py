@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 
 from ..graph.errors import UserError
-from ..graph.io.toml_file import advice
+from ..graph.io.typed_text import advice
 from ..graph.ir.edit import Edit
 from ..graph.ir.model import Model, with_bodies
 from ..graph.ir.parts import Node, Scope

@@ -12,7 +12,8 @@ from typing import Any
 import onnx
 
 from ..graph.errors import UserError
-from ..graph.io.toml_file import Table, advice, read_toml
+from ..graph.io.toml_file import Table, read_toml
+from ..graph.io.typed_text import advice
 from .compilers.backend import BACKENDS, Backend
 from .measures import MEASURES
 from .target import EVERY_OP, Bound, Cases, Limit, Target

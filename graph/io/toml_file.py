@@ -9,7 +9,6 @@ for limit in target.tables("limit"):
 from __future__ import annotations
 
 import bisect
-import difflib
 import json
 import re
 import tomllib
@@ -20,12 +19,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..errors import UserError
-from .typed_text import lookalike_advice, read_text
+from .typed_text import advice, lookalike_advice, read_text
 
 T = TypeVar("T")
 Keys = tuple[str | int, ...]
 
-_TOO_MANY_TO_LIST = 40
 _KINDS: dict[type, str] = {int: "a whole number", bool: "true or false", str: "text", list: "a list", dict: "a table"}
 
 
@@ -118,13 +116,6 @@ class Table:
         index = self._source.index_of((*self._keys, key) if key in self else self._keys)
         suspect = json.dumps([key, self.values.get(key)], ensure_ascii=False, default=str)
         return self._source.error(index, message, suspect)
-
-
-def advice(word: str, known: Collection[str]) -> str:
-    """To follow a message that `word` is not known."""
-    if close := difflib.get_close_matches(word, known, 1) or difflib.get_close_matches(word.lower(), known, 1):
-        return f"; the closest is {close[0]}"
-    return f"; there are {', '.join(sorted(known))}" if len(known) < _TOO_MANY_TO_LIST else ""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Files that people type, and the characters that web pages and word processors slip into them."""
 
+import difflib
 import unicodedata
+from collections.abc import Collection
 from pathlib import Path
 
 from ..errors import UserError
@@ -8,6 +10,7 @@ from ..errors import UserError
 _LOOKALIKES = {"Zs", "Zl", "Zp", "Cf", "Pi", "Pf", "Pd"}
 """Unicode's categories of spaces, invisible marks, curly quotes and dashes."""
 _NAMES = {"\ufeff": "byte order mark"}
+_TOO_MANY_TO_LIST = 40
 
 
 def read_text(path: Path, kind: str) -> str:
@@ -18,6 +21,13 @@ def read_text(path: Path, kind: str) -> str:
         raise UserError(f"Cannot read the {kind} {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise UserError(f"The {kind} {path} is not UTF-8 text; save it as UTF-8.") from None
+
+
+def advice(word: str, known: Collection[str]) -> str:
+    """To follow a message that `word` is not known."""
+    if close := difflib.get_close_matches(word, known, 1) or difflib.get_close_matches(word.lower(), known, 1):
+        return f"; the closest is {close[0]}"
+    return f"; there are {', '.join(sorted(known))}" if len(known) < _TOO_MANY_TO_LIST else ""
 
 
 def is_invisible(character: str) -> bool:

@@ -15,7 +15,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any, Literal, NamedTuple
 
-from ...graph.io.toml_file import advice
+from ...graph.io.typed_text import advice
 from ...maths import rows
 from ...maths.condition import Condition
 from ...maths.law import Law
