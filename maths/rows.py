@@ -50,7 +50,6 @@ class _Rearranged:
         return self.w.outputs
 
 
-@dataclass(frozen=True)
 class Flipped(_Rearranged):
     """w′[j] = w[k − 1 − j]"""
 
@@ -92,7 +91,6 @@ class Phases(_Rearranged):
         return self.w.outputs * self.stride
 
 
-@dataclass(frozen=True)
 class Interleaved(_Rearranged):
     """w′[b·j + r] = w[r, j], of weights with an input channel for each phase r"""
 
@@ -154,7 +152,6 @@ class Op:
 Row = Data | Op
 
 
-@dataclass(frozen=True)
 class Relu(Op):
     """max(x, 0)"""
 
@@ -261,7 +258,6 @@ class AutoPadded(Conv):
         return self.wanted
 
 
-@dataclass(frozen=True)
 class Pool(Windowed):
     """A pool skips its own pads."""
 
@@ -272,7 +268,6 @@ class Pool(Windowed):
         return [*super().requirements, _valid("the pads are below the kernel", small, "a pad is too large", why)]
 
 
-@dataclass(frozen=True)
 class MaxPool(Pool):
     """The largest cell under each window."""
 
@@ -309,7 +304,6 @@ class _Dealt(Op):
         return [_valid("the block divides the size", whole, "a block is not whole", "Every phase has the same size.")]
 
 
-@dataclass(frozen=True)
 class SpaceToBatch(_Dealt):
     """y[r][u] = x[b·u + r], with each phase r an image of its own"""
 
@@ -318,7 +312,6 @@ class SpaceToBatch(_Dealt):
         return self.x.batch * self.block
 
 
-@dataclass(frozen=True)
 class SpaceToDepth(_Dealt):
     """y[r][u] = x[b·u + r], with each phase r a channel"""
 
@@ -327,7 +320,6 @@ class SpaceToDepth(_Dealt):
         return self.x.channels * self.block
 
 
-@dataclass(frozen=True)
 class BatchToSpace(Op):
     """y[b·u + r] = x[r][u], where b is the whole batch"""
 
@@ -340,7 +332,6 @@ class BatchToSpace(Op):
         return ONE
 
 
-@dataclass(frozen=True)
 class DepthToSpace(Op):
     """y[b·u + r] = x[r][u], where b is all the channels"""
 

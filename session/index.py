@@ -76,22 +76,22 @@ class MatchIndex:
         def report() -> None:
             progress(position, len(nodes))
 
-        def due_from(start: int) -> Iterator[Node]:
-            return filter(due.__contains__, map(nodes.__getitem__, range(start, len(nodes))))
+        def first_match() -> Match | None:
+            nonlocal passed, position
+            for root in filter(due.__contains__, map(nodes.__getitem__, range(position, len(nodes)))):
+                if match := search.take(root, report):
+                    return match
+                if (passed := passed + 1) % BATCH == 0:
+                    position = scope.place(root)
+                    report()
+            return None
 
         for scope in list(_searched_scopes(self._facts)):
             nodes, position = scope.in_file_order(), 0
-            ahead = due_from(0)
-            while root := next(ahead, None):
-                if (match := search.take(root, report)) is None:
-                    if (passed := passed + 1) % BATCH == 0:
-                        position = scope.place(root)
-                        report()
-                    continue
+            while match := first_match():
                 yield match
                 self._search(rule)  # the caller may have asked about another meanwhile
-                position = scope.place(root) + (root in scope.nodes)
-                ahead = due_from(position)
+                position = scope.place(match.root) + (match.root in scope.nodes)
                 report()
         search.end_sweep()
 

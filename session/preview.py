@@ -5,6 +5,7 @@ from __future__ import annotations
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from ..graph.analysis.cost import Cost
 from ..graph.analysis.facts import FactsAfterEdit, Probe
@@ -20,15 +21,14 @@ HEAVY = 1 << 23
 """Weights. A check holds several copies of them."""
 
 
-@dataclass(frozen=True)
-class Costs:
+class Costs(NamedTuple):
     before: Cost
     after: Cost
     example: str
     """The input shape that they were counted at, where sizes are only known at run time."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Preview:
     """A near miss has no edit and no check. Nor has a match whose weights cannot be read: `problem` says why."""
 

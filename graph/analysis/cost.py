@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import onnx
 
@@ -13,8 +13,7 @@ from .macs import macs_of
 from .sizes import Fact, Source, numpy_type
 
 
-@dataclass(frozen=True)
-class Cost:
+class Cost(NamedTuple):
     nodes: int
     """Those that compute on data."""
     helpers: int

@@ -188,23 +188,23 @@ class Facts:
         return []
 
     def _work_out(self, tensor: Tensor, part: Part | None, needs: list[Tensor]) -> None:
-        results = {tensor: NOTHING}
+        scope = tensor.scope
+        names, facts = (tensor.name,), ()
         if isinstance(part, Node):
-            for name, fact in zip(part.outputs, self._outputs(part), strict=False):
-                results[part.scope.own(name)] = fact
-        elif part and tensor.scope.is_function:
-            results[tensor] = agreed(self.known[need] for need in needs if need.name)
+            scope, names, facts = part.scope, part.outputs, self._outputs(part)
+        elif part and scope.is_function:
+            facts = [agreed(self.known[need] for need in needs if need.name)]
         elif part and part.field == "initializer":
-            results[tensor] = self._weight(part.proto)
-        elif part and part.field == "input" and (holder := tensor.scope.holder):
-            inputs = [Tensor(tensor.scope, entry.name) for entry in tensor.scope.entries("input")]
-            results.update(zip(inputs, self._entering(holder, tensor.scope), strict=False))
+            facts = [self._weight(part.proto)]
+        elif part and part.field == "input" and scope.holder:
+            names, facts = [entry.name for entry in scope.entries("input")], self._entering(scope.holder, scope)
         elif part and part.field == "input":
-            results[tensor] = input_fact(self.model, part)
-        for result, fact in results.items():
+            facts = [input_fact(self.model, part)]
+        known, count = self.known, len(facts)
+        for place, name in enumerate(names):
             # A sibling output that is already known waits for its own turn in `refresh`.
-            if result.name and result not in self.known:
-                self.known[result] = self._completed(result, fact, part)
+            if name and (result := scope.own(name)) not in known and (place < count or result == tensor):
+                known[result] = self._completed(result, facts[place] if place < count else NOTHING, part)
                 for need in needs:
                     self._dependents[need].add(result)
 
@@ -247,7 +247,7 @@ class Facts:
                 return [self._weight(stored(node))]
             except Undecided:
                 return [Fact()]
-        if function := self.model.callee(node):
+        if node.domain and (function := self.model.callee(node)):
             inside = CallFacts(self, node)
             return [
                 Fact(fact.dtype, fact.shape)

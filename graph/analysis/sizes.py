@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -92,15 +92,16 @@ class Fact:
     """Kept for small tensors only. Shape arithmetic holds `Size` objects where it has no number."""
     extents: frozenset[Size] = frozenset()
     """The sizes that such a value was read from. Their tensors exist, so none of them is negative."""
+    static: tuple[int, ...] | None = field(init=False, repr=False)
+    """The shape, if it is all numbers."""
+
+    def __post_init__(self) -> None:
+        is_static = self.shape is not None and Size not in map(type, self.shape)
+        object.__setattr__(self, "static", self.shape if is_static else None)
 
     @property
     def rank(self) -> int | None:
         return None if self.shape is None else len(self.shape)
-
-    @property
-    def static(self) -> tuple[int, ...] | None:
-        shape: Any = self.shape
-        return None if shape is None or Size in map(type, shape) else shape
 
     @property
     def count(self) -> int | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import onnx
 
@@ -20,8 +20,7 @@ Definition = Part | onnx.TensorProto | None
 """What a name stands for in a region. None makes it an input."""
 
 
-@dataclass(frozen=True)
-class Region:
+class Region(NamedTuple):
     """Some nodes of a graph, with the weights that they read and the tensors that enter and leave."""
 
     nodes: list[Node]
@@ -94,8 +93,7 @@ class Region:
         return proto.SerializeToString()
 
 
-@dataclass(frozen=True)
-class Cut:
+class Cut(NamedTuple):
     """The region of an edit, with the nodes that compute its constants and sizes."""
 
     facts: Facts

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, MutableSequence, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -102,17 +102,18 @@ class Draft:
         replaced = [self.scope.producers[old] for old in self._successors]
         replaced += [part for part in self._discarded if isinstance(part, Node)]
         needed = {*self._successors, *aliases.values()}
-        new = self._new_parts(needed)
+        arriving = [*self._new_parts(needed), *rewired.values()]
         leaving = [*with_bodies(dict.fromkeys(replaced)), *rewired]
-        removed = left_unused(self.model, leaving, [*new, *rewired.values()], may_go=lambda node: not node.bodies)
+        removed = left_unused(self.model, leaving, arriving, may_go=_has_no_body)
         removed |= dict.fromkeys(self._discarded)
         for node, proto in self._copied.items():
             if node in removed:
                 proto.name = node.proto.name
-        kept = {old: copy for old, copy in rewired.items() if copy not in removed}
-        added = [part for part in (*new, *rewired.values()) if part not in removed]
-        fresh = {*new, *rewired.values()}
-        edit = Edit(tuple(p for p in removed if p not in fresh), (*self._imports, *added), tuple(kept.items()))
+        kept = [(old, copy) for old, copy in rewired.items() if copy not in removed]
+        added = [part for part in arriving if part not in removed]
+        for part in arriving:
+            removed.pop(part, None)
+        edit = Edit(tuple(removed), (*self._imports, *added), tuple(kept))
         _validate(edit)
         return edit
 
@@ -122,9 +123,10 @@ class Draft:
 
     def _complete(self, proto: onnx.NodeProto, outputs: int, settings: Mapping[str, Any]) -> list[str]:
         positions = input_positions(proto.op_type, proto.domain, self.scope.opset(proto.domain))
-        for index, attribute in reversed(list(enumerate(proto.attribute[:]))):
-            if attribute.name in settings:
-                del proto.attribute[index]
+        attributes = proto.attribute
+        for index in reversed(range(len(attributes))):
+            if attributes[index].name in settings:
+                del attributes[index]
         for key, value in settings.items():
             if key in positions:
                 if value is not None and not isinstance(value, str):
@@ -133,9 +135,9 @@ class Draft:
                 _set_input(proto, positions[key], value or "")
             elif isinstance(value, list) and {*map(type, cast("list[Any]", value))} == {int}:
                 # The same as below, in a fifth of the time.
-                proto.attribute.add(name=key, ints=value, type=onnx.AttributeProto.INTS)
+                attributes.add(name=key, ints=value, type=onnx.AttributeProto.INTS)
             elif value is not None:
-                proto.attribute.append(onnx.helper.make_attribute(key, value))
+                attributes.append(onnx.helper.make_attribute(key, value))
         names = [self.fresh(f"{proto.name}_out{index if outputs > 1 else ''}") for index in range(outputs)]
         proto.output[:] = names
         self._append(proto)
@@ -156,9 +158,10 @@ class Draft:
                 renamed[self.add("Identity", f"{old}_identity", [new])] = old
             else:
                 aliases[old] = renamed.get(new, new)
+        either = aliases | renamed
         for _, proto in self._nodes:
-            proto.input[:] = [renamed.get(name) or aliases.get(name, name) for name in proto.input[:]]
-            proto.output[:] = [renamed.get(name, name) for name in proto.output[:]]
+            _rename(proto.input, either)
+            _rename(proto.output, renamed)
         for weight in self._weights:
             weight.name = renamed.get(weight.name, weight.name)
         return aliases
@@ -193,6 +196,10 @@ class Draft:
         return parts
 
 
+def _has_no_body(node: Node) -> bool:
+    return not node.bodies
+
+
 def _last() -> Order:
     return (_AT_THE_END, next(_serial))
 
@@ -204,6 +211,12 @@ def _set_input(proto: onnx.NodeProto, position: int, name: str) -> None:
     while inputs and not inputs[-1]:
         inputs.pop()
     proto.input[:] = inputs
+
+
+def _rename(names: MutableSequence[str], new: Mapping[str, str]) -> None:
+    for position, name in enumerate(names[:]):
+        if name in new:
+            names[position] = new[name]
 
 
 def _written(parts: Sequence[Part]) -> set[Tensor]:

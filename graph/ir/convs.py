@@ -1,6 +1,6 @@
 """Every way in which a model spells a conv, and what each of its inputs is for."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import onnx
 
@@ -9,8 +9,7 @@ from . import ops
 from .parts import Node
 
 
-@dataclass(frozen=True)
-class Spelling:
+class Spelling(NamedTuple):
     """One op that is a conv."""
 
     roles: tuple[str, ...]
@@ -30,7 +29,7 @@ _PLAIN = {
     "com.microsoft:FusedConv": Spelling((*_FLOAT, "summand")),
 }
 SPELLINGS = _PLAIN | {
-    f"{ops.OUR_DOMAIN}:Padded{op.rpartition(':')[2]}": replace(spelling, inner=op)
+    f"{ops.OUR_DOMAIN}:Padded{op.rpartition(':')[2]}": spelling._replace(inner=op)
     for op, spelling in _PLAIN.items()
     if op != "ConvTranspose"
 }

@@ -29,6 +29,7 @@ Field = Literal["input", "output", "initializer", "sparse_initializer", "value_i
 DEFINING: tuple[Field, ...] = ("input", "initializer", "sparse_initializer")
 IN_FILE_ORDER = attrgetter("order", "id")
 
+_ORDER = attrgetter("order")
 _ids = itertools.count()
 _INTS = onnx.AttributeProto.INTS
 _NEAR = 8
@@ -90,7 +91,7 @@ class Node:
     def form(self) -> Hashable:
         """All of the node but its names. Layers repeat, so what is worked out for one serves the others."""
         if self._form is None:
-            attributes = [attribute.SerializeToString() for attribute in self.proto.attribute[:]]
+            attributes = map(onnx.AttributeProto.SerializeToString, self.proto.attribute[:])
             given = *map(bool, self.inputs), None, *map(bool, self.outputs)
             self._form = _shared((self.op, self.scope.opset(self.domain), given, *attributes))
         return self._form
@@ -170,6 +171,7 @@ class Scope:
         self.parent = parent
         self.is_function = isinstance(proto, onnx.FunctionProto)
         self.top: Scope = parent.top if parent else self
+        self._opsets: dict[str, int] = parent._opsets if parent else {}
         self.holder: Node | None = None
         self.nodes: set[Node] = set()
         self.holders: set[Node] = set()
@@ -209,21 +211,20 @@ class Scope:
 
     def entry(self, field: Field, name: str) -> Entry | None:
         found = self._entries[field].get(name)
-        return (max(found, key=lambda entry: entry.order) if len(found) > 1 else found[0]) if found else None
+        return (max(found, key=_ORDER) if len(found) > 1 else found[0]) if found else None
 
     def named(self, field: Field, name: str) -> list[Entry]:
         return self._entries[field].get(name, [])
 
     def entries(self, field: Field) -> list[Entry]:
-        return sorted(itertools.chain.from_iterable(self._entries[field].values()), key=attrgetter("order"))
+        return sorted(itertools.chain.from_iterable(self._entries[field].values()), key=_ORDER)
 
     def parts(self) -> Iterator[Part]:
         entries = (itertools.chain.from_iterable(by_name.values()) for by_name in self._entries.values())
         return itertools.chain(self._in_order, *entries)
 
     def opset(self, domain: str = "") -> int:
-        found = self.top._entries["opset_import"].get(domain)
-        return found[-1].proto.version if found else 0
+        return self._opsets.get(domain, 0)
 
     def defines(self, name: str) -> bool:
         if name in self.producers or name in self._entries["initializer"]:
@@ -249,7 +250,7 @@ class Scope:
         """Those that no node reads, in the order of the file."""
         weights = self._entries["initializer"]
         unread = (weight for name in weights.keys() - self.readers.keys() for weight in weights[name])
-        return sorted(unread, key=attrgetter("order"))
+        return sorted(unread, key=_ORDER)
 
     def _find_outwards(self, name: str) -> Tensor:
         scope = self
@@ -272,6 +273,8 @@ class Scope:
     def add(self, part: Part) -> None:
         if isinstance(part, Entry):
             self._entries[part.field].setdefault(part.name, []).append(part)
+            if part.field == "opset_import":
+                self._opsets[part.name] = part.proto.version
             return
         self.nodes.add(part)
         if self._in_order and part.order <= self._in_order[-1].order:
@@ -299,6 +302,8 @@ class Scope:
             found.remove(part)
             if not found:
                 del self._entries[part.field][part.name]
+            if part.field == "opset_import":
+                self._opsets[part.name] = found[-1].proto.version if found else 0
             return
         self.nodes.remove(part)
         self.holders.discard(part)
@@ -319,13 +324,16 @@ class Scope:
 
     def place(self, node: Node) -> int:
         """Where a node is in the order of the file, or would be."""
-        nodes, wanted = self._in_order, (node.order, node.id)
+        nodes, order = self._in_order, node.order
         # An edit's nodes are usually beside each other, and beside those of the edit before.
         low, high = self._last_place - _NEAR, self._last_place + _NEAR
-        if not (low >= 0 and high < len(nodes) and nodes[low].order < node.order < nodes[high].order):
+        if not (low >= 0 and high < len(nodes) and nodes[low].order < order < nodes[high].order):
             low, high = 0, len(nodes)
-        self._last_place = bisect.bisect_left(nodes, wanted, low, high, key=IN_FILE_ORDER)
-        return self._last_place
+        place = bisect.bisect_left(nodes, order, low, high, key=_ORDER)
+        while place < high and nodes[place].order == order and nodes[place].id < node.id:
+            place += 1
+        self._last_place = place
+        return place
 
     def sorted_nodes(self, among: list[Node] | None = None) -> list[Node]:
         """Producers before readers, and otherwise in the order of the file. `among` is some, in that order."""

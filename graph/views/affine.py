@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,7 @@ BATCH_NORM = "BatchNormalization"
 ARITHMETIC = frozenset({"Mul", "Div", "Add", "Sub", "Neg"})
 
 
-@dataclass(frozen=True)
-class Affine:
+class Affine(NamedTuple):
     reader: TrackedGraph
     node: Node
     data: str

@@ -28,7 +28,7 @@ def axis_names(spatial_rank: int) -> list[str]:
     return list(names) if names else [f"S{axis}" for axis in range(spatial_rank)]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Conv:
     """Of a call of our function, this is the conv inside it: it has no pads, and its sizes include the `border`."""
 
@@ -102,7 +102,7 @@ class Conv:
         pairs = enumerate(zip(self.written, self.sizes, strict=True), -self.rank)
         return [resolved_window(self.node, window, axis, size) for axis, (window, size) in pairs]
 
-    @property
+    @cached_property
     def rank(self) -> int:
         """The number of spatial axes."""
         return len(self.written)

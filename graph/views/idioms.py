@@ -7,7 +7,7 @@ Each is a product, however its Muls and Divs are nested: `x · Clip(x + 3, 0, 6)
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import onnx
 
@@ -20,8 +20,7 @@ LONGEST = 5
 """Nodes from any one of an idiom to its last."""
 
 
-@dataclass(frozen=True)
-class Idiom:
+class Idiom(NamedTuple):
     """The nodes that compute one activation of `data`. The last gives its result."""
 
     name: str
@@ -44,15 +43,13 @@ class Idiom:
         return None
 
 
-@dataclass(frozen=True)
-class _Product:
+class _Product(NamedTuple):
     coefficient: float
     factors: tuple[str, ...]
     nodes: tuple[Node, ...] = ()
 
 
-@dataclass(frozen=True)
-class _Gate:
+class _Gate(NamedTuple):
     """`height` times a function of `data` that rises from 0 to 1."""
 
     is_hard: bool

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,7 @@ DEAD = 1e-7
 """Of the largest weight."""
 
 
-@dataclass(frozen=True)
-class Linear:
+class Linear(NamedTuple):
     """In float64, and in a Conv's order `M C/g …` whatever the op."""
 
     weight: Array

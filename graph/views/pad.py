@@ -6,7 +6,8 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from ...maths.solving import every_case
 from ..analysis.operands import pad_amounts, permutation
@@ -28,8 +29,7 @@ _SAME_PLACES = ops.QDQ | {"DynamicQuantizeLinear", "Cast", "Identity"}
 _BETWEEN = _SAME_PLACES | ops.RESHAPES | {"Transpose"}
 
 
-@dataclass(frozen=True)
-class Amounts:
+class Amounts(NamedTuple):
     """What a Pad adds at one choice of sizes."""
 
     sizes: Shape
@@ -39,7 +39,7 @@ class Amounts:
     """What else it pads, such as "the batch"."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Padding:
     conv: Conv
     node: Node
@@ -70,7 +70,7 @@ class Padding:
         for step in reversed(between):
             rank, origin = _origins(reader, step, rank)
             places[step.inputs[0]] = axes = tuple(None if axis is None else origin.get(axis) for axis in axes)
-        if any(axis is None and size != 1 for axis, size in zip(axes[2:], conv.sizes, strict=True)):
+        if None in axes and any(axis is None and size != 1 for axis, size in zip(axes[2:], conv.sizes, strict=True)):
             return None  # a Reshape cuts the padded axis up, as a space-to-batch does
         return Padding(conv, node, tuple(between), places, rank)
 
@@ -96,7 +96,7 @@ class Padding:
         """Of the conv's spatial axes, before padding."""
         shape = reader.fact(self.node.inputs[0]).shape or (UNKNOWN,) * self.rank
         places = zip(self.places[self.node.outputs[0]][2:], self.conv.sizes, strict=True)
-        return tuple(padded if axis is None else shape[axis] for axis, padded in places)
+        return tuple([padded if axis is None else shape[axis] for axis, padded in places])
 
     @cached_property
     def amounts(self) -> list[Amounts]:
@@ -176,16 +176,9 @@ class Padding:
     def _amounts(self, reader: TrackedGraph) -> Amounts | None:
         if (listed := self._listed(reader)) is None:
             return None
-        numbers = [(begin, end) for begin, end in listed if isinstance(begin, int) and isinstance(end, int)]
-        if len(numbers) < len(listed):
+        if (split := _split(self.places[self.node.outputs[0]], *listed)) is None:
             return None
-        batch, channels, *axes = self.places[self.node.outputs[0]]
-        spatial = tuple((0, 0) if axis is None else numbers[axis] for axis in axes)
-        others = [axis for axis, amounts in enumerate(numbers) if any(amounts) and axis not in axes]
-        elsewhere = tuple(
-            {batch: "the batch", channels: "the channels"}.get(axis, f"its axis {axis}") for axis in others
-        )
-        return Amounts(self.sizes_in(reader), spatial, elsewhere)
+        return Amounts(self.sizes_in(reader), *split)
 
     def _names_sizes(self, node: Node) -> bool:
         """A Squeeze with no axes goes by sizes too."""
@@ -199,6 +192,20 @@ class Padding:
             return tuple(sizes.get(axis, dim) for axis, dim in enumerate(self.conv.reader.fact(name).shape or ()))
 
         return shape(node.inputs[0]), shape(node.outputs[0])
+
+
+@lru_cache(maxsize=1024)
+def _split(
+    places: tuple[int | None, ...], *listed: tuple[Dim, Dim]
+) -> tuple[tuple[tuple[int, int], ...], tuple[str, ...]] | None:
+    """A Pad's amounts on the conv's spatial axes, and what else it pads. None unless all are numbers."""
+    numbers = [(begin, end) for begin, end in listed if isinstance(begin, int) and isinstance(end, int)]
+    if len(numbers) < len(listed):
+        return None
+    batch, channels, *axes = places
+    others = [axis for axis, amounts in enumerate(numbers) if any(amounts) and axis not in axes]
+    elsewhere = tuple({batch: "the batch", channels: "the channels"}.get(axis, f"its axis {axis}") for axis in others)
+    return tuple((0, 0) if axis is None else numbers[axis] for axis in axes), elsewhere
 
 
 def zeros_around(conv: Conv) -> list[tuple[int, int]]:

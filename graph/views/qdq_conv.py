@@ -6,8 +6,7 @@ A backend knows a quantized conv by those two. Whatever a rewrite adds therefore
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..analysis.geometry import Window
 from ..build.draft import Draft
@@ -16,8 +15,7 @@ from ..ir.parts import Node
 from .conv import Conv
 
 
-@dataclass(frozen=True)
-class QdqConv:
+class QdqConv(NamedTuple):
     conv: Conv
     dequantize: Node | None
     quantize: Node | None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,7 @@ PER_AXIS_FROM = 13
 """The first opset in which a DequantizeLinear has a scale for each channel."""
 
 
-@dataclass(frozen=True)
-class Weights:
+class Weights(NamedTuple):
     conv: Conv
     stored: Stored
 

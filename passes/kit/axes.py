@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import lru_cache
-from operator import attrgetter
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from ...graph.analysis.geometry import ANY_SIZE
 from ...graph.analysis.sizes import Dim
@@ -28,11 +26,8 @@ Columns = Mapping[Any, Any]
 Axis = tuple[tuple[str, Value], ...]
 """The value behind each symbol. A model has few different ones, so what follows from them is remembered."""
 
-_NAME = attrgetter("name")
 
-
-@dataclass(frozen=True)
-class Axes:
+class Axes(NamedTuple):
     """What a law makes of each axis of one conv."""
 
     law: Law
@@ -80,7 +75,7 @@ def per_axis(
     def values_in(graph: TrackedGraph) -> tuple[Axis, ...]:
         return axis_values(conv, sizes(graph) if sizes else conv.sizes_in(graph), columns or {})
 
-    values, names = values_in(site), tuple(axis + suffix for axis in conv.axes)
+    values, names = values_in(site), tuple([axis + suffix for axis in conv.axes])
     if law not in site.laws:
         site.laws.append(law)
     for name, axis in zip(names, values_in(site.shown) if site.has_shown_sizes else values, strict=True):
@@ -95,17 +90,15 @@ def per_axis(
 
 def axis_values(conv: Conv, sizes: Sequence[Dim], columns: Columns) -> tuple[Axis, ...]:
     windows = conv.written if (q0, q1) in columns else conv.windows
-    axes: list[Axis] = []
-    for index, (window, size) in enumerate(zip(windows, sizes, strict=True)):
-        values = {**values_of(window), i.name: known_or_any(size)}
-        for symbols, column in columns.items():
-            cell = cast("Any", column[index] if isinstance(column, list | tuple) else column)
+    axes = [{**values_of(window), i.name: known_or_any(size)} for window, size in zip(windows, sizes, strict=True)]
+    for symbols, column in columns.items():
+        cells = cast("Sequence[Any]", column if isinstance(column, list | tuple) else [column] * len(axes))
+        for index, values in enumerate(axes):
             if isinstance(symbols, Term):
-                values[symbols.name] = cell
+                values[symbols.name] = cells[index]
             else:
-                values.update(zip(map(_NAME, symbols), cell, strict=True))
-        axes.append(tuple(values.items()))
-    return tuple(axes)
+                values[symbols[0].name], values[symbols[1].name] = cells[index]
+    return tuple([tuple(values.items()) for values in axes])
 
 
 def known_or_any(size: Dim) -> Dim:
@@ -139,7 +132,7 @@ def _judged(
         broken = (c for c in validity(law.after) if any(c.holds.evaluate(axis) is False for axis in axes.values()))
         judged += [(condition, judge(condition, axes)) for condition in broken]
     wordings = dict(found)
-    return [(each, replace(stated, found=wordings.get(each, stated.found))) for each, stated in judged]
+    return [(each, stated._replace(found=wordings.get(each, stated.found))) for each, stated in judged]
 
 
 def judge(condition: Condition, axes: Mapping[str, Mapping[str, Value]]) -> notes.Condition:

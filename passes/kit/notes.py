@@ -1,6 +1,7 @@
 """What a rule leaves behind for the preview, as data."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...graph.analysis.geometry import Window
 from ...graph.analysis.sizes import Dim
@@ -8,8 +9,7 @@ from ...maths import condition
 from ...maths.term import Term
 
 
-@dataclass(frozen=True, slots=True)
-class Condition:
+class Condition(NamedTuple):
     claim: str
     holds: bool
     found: str

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ...graph.build.emit import listed_pads
+from ...graph.views.conv import axis_names
 from ...graph.views.fill import Fill, describe
 from ...graph.views.pad import Padding
 from ...maths.condition import Condition
@@ -39,15 +40,20 @@ def fill_from_zero(fill: Fill, zero: Fill, lead: str = "the fill is") -> tuple[f
 
 
 def need_spatial_border(site: Site, pad: Padding) -> None:
-    axes = pad.conv.axes
-    elsewhere = sorted({axis for amounts in pad.amounts for axis in amounts.elsewhere})
-    border = (f"{axis} {begin}+{end}" for axis, (begin, end) in zip(axes, pad.amounts[-1].spatial, strict=True))
-    found = f"it pads {elsewhere[0] if elsewhere else ', '.join(border) if pad.border else 'as the size asks'}"
-    site.need(f"it pads only {' and '.join(axes)}", not elsewhere, found, ONLY_SPATIAL)
+    elsewhere = min([axis for amounts in pad.amounts for axis in amounts.elsewhere], default="")
+    claim, found = _only_spatial(pad.conv.rank, elsewhere, pad.border)
+    site.need(claim, not elsewhere, found, ONLY_SPATIAL)
     claim, found = "the way to the conv works without the Pad", "a Reshape between them has too many run-time sizes"
     site.need(claim, pad.can_be_left_out(), found, RESHAPE_NAMES_SIZES, quiet=True)
     if pad.border and len(pad.amounts) > 1:
         site.remark("Pad", "amounts", f"the same {pad.evidence}")
+
+
+@lru_cache(maxsize=256)
+def _only_spatial(rank: int, elsewhere: str, border: tuple[tuple[int, int], ...] | None) -> tuple[str, str]:
+    axes = axis_names(rank)
+    amounts = border and ", ".join(f"{axis} {begin}+{end}" for axis, (begin, end) in zip(axes, border, strict=True))
+    return f"it pads only {' and '.join(axes)}", f"it pads {elsewhere or amounts or 'as the size asks'}"
 
 
 def show_notations(site: Site, spatial: Sequence[tuple[int, int]]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -54,8 +54,7 @@ LAWS = {
 """By whether the step follows the conv, and whether that is transposed."""
 
 
-@dataclass(frozen=True)
-class Fold:
+class Fold(NamedTuple):
     site: Site
     step: Affine
     conv: Conv

@@ -1,4 +1,5 @@
 from collections.abc import Hashable
+from itertools import filterfalse
 
 from ...graph.analysis.sizes import Source
 from ...graph.build.draft import Draft
@@ -40,7 +41,7 @@ def merge_duplicates(site: Site) -> Build | None:
 
 def _twins(site: Site, node: Node) -> list[Node]:
     """With the node itself, in the order of the file. They are all among the readers of any one of its inputs."""
-    if (anchor := next((name for name in node.inputs if name and not site.is_constant(name)), None)) is None:
+    if (anchor := next(filterfalse(site.is_constant, filter(None, node.inputs)), None)) is None:
         return []
     if not 1 < site.reader_count(anchor) <= MOST_READERS:
         return []

@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from rich.text import Text
 from textual import events
@@ -49,8 +49,7 @@ ROOMY = 150
 """Columns. From here on the graph's pane is wide enough for the overview as it is."""
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(NamedTuple):
     output: Path | None = None
     shapes: Shapes | None = None
     plugins: tuple[Path, ...] = ()

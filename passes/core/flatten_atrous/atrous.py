@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ....graph.analysis.sizes import Source
 from ....graph.analysis.tracked_graph import TrackedGraph
@@ -17,8 +17,7 @@ from ....graph.views.layout_ops import Carrier, data_outputs
 from .pair import Margins, Pair, approach, find_pair
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     pads: Margins
     crops: Margins
 
@@ -28,8 +27,7 @@ class Sample:
         return tuple((p[0] - c[0], p[1] - c[1]) for p, c in zip(self.pads, self.crops, strict=True))
 
 
-@dataclass(frozen=True)
-class Atrous:
+class Atrous(NamedTuple):
     reader: TrackedGraph
     pair: Pair
     samples: list[Sample]

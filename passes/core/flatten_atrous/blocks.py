@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ....graph.views.conv import axis_names
 from ....graph.views.regroup import Digit, Grouping, merged
 
 
-@dataclass(frozen=True)
-class Blocks:
+class Blocks(NamedTuple):
     """The *plain* axes are those of the conv once it is flattened: batch, channels, then the spatial ones."""
 
     source: tuple[int | None, ...]

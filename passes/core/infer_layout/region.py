@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from ....graph.analysis.operands import permutation
 from ....graph.analysis.sizes import Dim, Source
@@ -23,8 +24,7 @@ MOVES = frozenset({"Transpose", "Reshape"})
 _MEMBERS = CARRIERS | MOVES
 
 
-@dataclass(frozen=True)
-class Move:
+class Move(NamedTuple):
     """A Transpose, or a Reshape that only moves axes of size 1."""
 
     node: Node

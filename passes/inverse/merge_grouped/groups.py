@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,7 @@ from ....graph.views.weights import per_row, stacked_scales
 Write = Callable[[Draft], str]
 
 
-@dataclass(frozen=True)
-class Groups:
+class Groups(NamedTuple):
     source: str
     cutters: tuple[Node, ...]
     """One Split, or a Slice for each branch."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ....graph.analysis.tracked_graph import TrackedGraph
 from ....graph.ir.parts import Node
@@ -12,8 +12,7 @@ from ....graph.views.conv import Conv
 SUMS = frozenset({"Add", "Sum"})
 
 
-@dataclass(frozen=True)
-class Branch:
+class Branch(NamedTuple):
     source: str
     conv: Conv | None
     after: tuple[Affine, ...]
@@ -24,8 +23,7 @@ class Branch:
         return [*([self.conv.node] if self.conv else []), *(step.node for step in self.after)]
 
 
-@dataclass(frozen=True)
-class Branches:
+class Branches(NamedTuple):
     sums: tuple[Node, ...]
     parallel: tuple[Branch, ...]
     others: tuple[str, ...]
