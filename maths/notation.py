@@ -1,6 +1,5 @@
-"""Ways to write a term: for the terminal, in LaTeX, in MathML, and in the Python syntax of a rule file."""
+"""Ways to write a term: for the terminal, in LaTeX, and in the Python syntax of a rule file."""
 
-import html
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -41,7 +40,7 @@ def number_text(value: float | Size) -> str:
     return (f"{value + 0:.4g}" if isinstance(value, float) else str(value)).replace("-", "−")
 
 
-def _infix(template: str, signs: str) -> dict[str, Form]:
+def infix(template: str, signs: str) -> dict[str, Form]:
     """The operations that stand between their operands in every notation."""
     bindings = {
         "+": (SUM, (SUM, SUM)),
@@ -57,7 +56,7 @@ def _infix(template: str, signs: str) -> dict[str, Form]:
 
 TEXT = Notation(
     {
-        **_infix("{} @ {}", "+ − ≤ ≥ < > = ≠ mod and or"),
+        **infix("{} @ {}", "+ − ≤ ≥ < > = ≠ mod and or"),
         "*": ("{}·{}", PRODUCT, (PRODUCT, PRODUCT)),
         "/": ("{}/{}", PRODUCT, (PRODUCT, ATOM)),
         "//": ("⌊{} / {}⌋", ATOM, (PRODUCT, ATOM)),
@@ -81,7 +80,7 @@ _LATEX_SIGNS = {
 }
 
 
-def _name_parts(name: str) -> tuple[str, str, int]:
+def name_parts(name: str) -> tuple[str, str, int]:
     """Its letters, its subscript and the number of its primes."""
     parts = _NAME.fullmatch(name)
     assert parts
@@ -93,13 +92,13 @@ def _latex_text(text: str) -> str:
 
 
 def _latex_name(name: str) -> str:
-    letters, index, primes = _name_parts(name)
+    letters, index, primes = name_parts(name)
     return _latex_text(letters) + "'" * primes + (f"_{{{index}}}" if index else "")
 
 
 LATEX = Notation(
     {
-        **_infix("{} @ {}", r"+ - \le \ge < > = \ne \bmod \land \lor"),
+        **infix("{} @ {}", r"+ - \le \ge < > = \ne \bmod \land \lor"),
         "*": (r"{} \cdot {}", PRODUCT, (PRODUCT, PRODUCT)),
         "/": (r"\frac{{{}}}{{{}}}", ATOM, (ANY, ANY)),
         "//": (r"\left\lfloor \frac{{{}}}{{{}}} \right\rfloor", ATOM, (ANY, ANY)),
@@ -116,44 +115,16 @@ LATEX = Notation(
 )
 
 
-def _mathml_name(name: str) -> str:
-    letters, index, primes = _name_parts(name)
-    base, prime = f"<mi>{html.escape(letters)}</mi>", f"<mo>{'′' * primes}</mo>"
-    if index:
-        return f"<msubsup>{base}<mn>{index}</mn>{prime}</msubsup>" if primes else f"<msub>{base}<mn>{index}</mn></msub>"
-    return f"<msup>{base}{prime}</msup>" if primes else base
-
-
-_FRACTION, _PAIR = "<mfrac><mrow>{}</mrow><mrow>{}</mrow></mfrac>", "<mrow><mo>(</mo>{}<mo>,</mo>{}<mo>)</mo></mrow>"
-MATHML = Notation(
-    {
-        **_infix("{}<mo>@</mo>{}", "+ − ≤ ≥ &lt; &gt; = ≠ mod and or"),
-        "*": ("{}<mo>⋅</mo>{}", PRODUCT, (PRODUCT, PRODUCT)),
-        "/": (_FRACTION, ATOM, (ANY, ANY)),
-        "//": (f"<mrow><mo>⌊</mo>{_FRACTION}<mo>⌋</mo></mrow>", ATOM, (ANY, ANY)),
-        "ceil": (f"<mrow><mo>⌈</mo>{_FRACTION}<mo>⌉</mo></mrow>", ATOM, (ANY, ANY)),
-        "neg": ("<mrow><mo>−</mo>{}</mrow>", MODULO, (PRODUCT,)),
-        "max": (f"<mi>max</mi>{_PAIR}", ATOM, (ANY, ANY)),
-        "min": (f"<mi>min</mi>{_PAIR}", ATOM, (ANY, ANY)),
-        "sqrt": ("<msqrt>{}</msqrt>", ATOM, (ANY,)),
-        "not": ("<mo>not</mo>{}", NOT, (ATOM,)),
-    },
-    "<mrow><mo>(</mo>{}<mo>)</mo></mrow>",
-    _mathml_name,
-    lambda text: f"<mn>{html.escape(text)}</mn>",
-)
-
-
 def ascii_name(name: str) -> str:
     """`q₀′` as it is typed: `q0_new`."""
-    letters, index, primes = _name_parts(name)
+    letters, index, primes = name_parts(name)
     return letters + index + "_new" * primes
 
 
 PYTHON = Notation(
     {
         **TEXT.forms,
-        **_infix("{} @ {}", "+ - <= >= < > == != % and or"),
+        **infix("{} @ {}", "+ - <= >= < > == != % and or"),
         "*": ("{}*{}", PRODUCT, (PRODUCT, ATOM)),
         **dict.fromkeys(("/", "//"), ("{} // {}", PRODUCT, (PRODUCT, ATOM))),
         "ceil": ("-(-{} // {})", MODULO, (ATOM, ATOM)),

@@ -18,7 +18,7 @@ from functools import lru_cache, reduce
 from typing import Any, Literal, SupportsFloat, TypeVar, overload
 
 from . import size
-from .notation import LATEX, MATHML, TEXT, Notation, number_text
+from .notation import LATEX, TEXT, Notation, number_text
 from .size import Dim, Size
 
 Value = int | float | Size | None
@@ -58,10 +58,6 @@ class Term:
     @property
     def latex(self) -> str:
         return self.written(LATEX)
-
-    @property
-    def mathml(self) -> str:
-        return self.written(MATHML)
 
     @property
     def result(self) -> str:

@@ -7,10 +7,10 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from ...maths.notation import MATHML
 from ...passes.kit.notes import Derivation, Note, Remark
 from ..maths import without_repeats
 from .markup import Html, joined, tag
+from .mathml import MATHML
 
 _NAME = r"[A-Za-zα-ω][₀-₉]*′*(?![A-Za-z_.(])"
 _PIECE = re.compile(rf"(?P<name>{_NAME})|(?P<number>−?\d+(?:\.\d+)?)|(?P<sign>[-+−·×/=≤≥<>()\[\]⌊⌋⌈⌉,])| ")
@@ -32,7 +32,8 @@ def _equation(note: Derivation) -> Html:
     """Each side is a formula of its own, so that a line breaks only before an equals sign."""
     term = note.term
     result = MATHML.spell_number(term.result) if term.result else ""
-    forms = {term.symbolic: term.mathml, term.substituted: term.written(MATHML, numbers=True), term.result: result}
+    formula, with_numbers = term.written(MATHML), term.written(MATHML, numbers=True)
+    forms = {term.symbolic: formula, term.substituted: with_numbers, term.result: result}
     sides = [MATHML.spell_name(note.name), *(f'<mo form="infix">=</mo>{forms[step]}' for step in term.working)]
     first, *rest = [sides[0] + "".join(sides[1:2]), *sides[2:]]
     formulas = (tag("math", Html(side), displaystyle="true") for side in (first, *rest))

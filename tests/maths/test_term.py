@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from graphedit.draw.web.mathml import MATHML
 from graphedit.maths.notation import PYTHON
 from graphedit.maths.size import UNKNOWN, variable
 from graphedit.maths.term import apply, named, symbol, term
@@ -50,11 +51,11 @@ def test_a_formula_takes_its_numbers_later_and_shows_a_named_step_by_its_name():
 def test_latex_and_mathml_come_from_the_same_tree():
     size = (symbol("i") + symbol("q₀′") - 1) // symbol("s") * (a + 1)
     assert size.latex == r"\left\lfloor \frac{i + q'_{0} - 1}{s} \right\rfloor \cdot (a + 1)"
-    assert "".join(ElementTree.fromstring(f"<math>{size.mathml}</math>").itertext()) == "⌊i+q0′−1s⌋⋅(a+1)"
+    assert "".join(ElementTree.fromstring(f"<math>{size.written(MATHML)}</math>").itertext()) == "⌊i+q0′−1s⌋⋅(a+1)"
 
 
 def test_a_name_stays_text():
-    assert symbol("<b>&").mathml == "<mi>&lt;b&gt;&amp;</mi>"
+    assert symbol("<b>&").written(MATHML) == "<mi>&lt;b&gt;&amp;</mi>"
     assert symbol(r"\input{x}").latex == r"\backslash input\{x\}"
 
 
