@@ -142,7 +142,7 @@ def attempt(seed: int, folder: Path) -> set[int]:
             open_lesson(str(path))
         else:
             path.write_bytes(damaged_model(dice))
-            if top := excerpt(read(path), folder):
+            if top := excerpt(read(path), folder, 24):
                 Picture(outline_scope(top.main, Facts(top)))
             with Session(load(path), worker=IdleWorker()) as session:
                 state = EditorState(session)

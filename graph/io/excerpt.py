@@ -10,27 +10,29 @@ from ..analysis.shapes import SMALL
 from ..errors import InvalidGraph
 from ..ir.model import Model, subgraphs
 from ..ir.ops import SIZE_READERS
+from ..ir.schemas import may_hold_graphs
 from ..limits import HIGHEST_RANK
 from .validate_file import TooLarge, validate
 
-LENGTH = 24
-"""Boxes. More than a screenful."""
 FARTHEST = 2000
 """Nodes of the file."""
 
 
-def excerpt(whole: onnx.ModelProto, folder: Path) -> Model | None:
-    """None if those nodes do not stand alone, as in an unsorted file, or are not valid."""
+def excerpt(whole: onnx.ModelProto, folder: Path, length: int) -> Model | None:
+    """With `length` nodes that work on data.
+
+    None if those nodes do not stand alone, as in an unsorted file, or are not valid.
+    """
     try:
-        validate(part := _beginning(whole))
+        validate(part := _beginning(whole, length))
         return Model(part, folder)
     except (InvalidGraph, TooLarge, ValueError):  # protobuf refuses to copy a name that is not UTF-8
         return None
 
 
-def _beginning(whole: onnx.ModelProto) -> onnx.ModelProto:
+def _beginning(whole: onnx.ModelProto, length: int) -> onnx.ModelProto:
     weights = {weight.name: weight for weight in whole.graph.initializer[:]}
-    nodes = _first_nodes(whole.graph, {each.name for each in whole.graph.input} - weights.keys())
+    nodes = _first_nodes(whole.graph, {each.name for each in whole.graph.input} - weights.keys(), length)
     read = {name for node in nodes for name in node.input}
     written = {name for node in nodes for name in node.output}
     part = onnx.ModelProto(ir_version=whole.ir_version, opset_import=whole.opset_import)
@@ -42,12 +44,12 @@ def _beginning(whole: onnx.ModelProto) -> onnx.ModelProto:
     return part
 
 
-def _first_nodes(graph: onnx.GraphProto, data: set[str]) -> list[onnx.NodeProto]:
+def _first_nodes(graph: onnx.GraphProto, data: set[str], length: int) -> list[onnx.NodeProto]:
     """The first that work on data, and those that compute their constants and sizes."""
     passed, drawn = list[tuple[onnx.NodeProto, bool]](), 0
     for node in itertools.islice(graph.node, FARTHEST):
-        if drawn == LENGTH or any(subgraphs(node)):  # bodies may be most of the file
-            break
+        if drawn == length or (may_hold_graphs(node.op_type, node.domain) and any(subgraphs(node))):
+            break  # bodies may be most of the file
         if is_data := node.op_type not in SIZE_READERS and not data.isdisjoint(node.input):
             data.update(filter(None, node.output))
             drawn += 1

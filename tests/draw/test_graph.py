@@ -151,7 +151,7 @@ def test_an_excerpt_says_what_the_top_of_the_whole_picture_does(path):
         return {box.outputs: (box.look, box.inputs, box.label.split()[:1]) for box in boxes if box.outputs}
 
     whole = load(path)
-    top = said(excerpt(whole.proto, path.parent))
+    top = said(excerpt(whole.proto, path.parent, 24))
     assert len(top) > 2
     assert top.items() <= said(whole).items()
 
@@ -159,7 +159,7 @@ def test_an_excerpt_says_what_the_top_of_the_whole_picture_does(path):
 def test_an_unsorted_file_has_no_excerpt():
     proto = load(SHUFFLENET).proto
     proto.graph.node.reverse()
-    assert excerpt(proto, SHUFFLENET.parent) is None
+    assert excerpt(proto, SHUFFLENET.parent, 24) is None
 
 
 def test_a_stub_leads_to_its_far_end():

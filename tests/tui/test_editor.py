@@ -12,6 +12,7 @@ from graphedit.graph.errors import UserError
 from graphedit.samples.catalogue import FOLDER
 from graphedit.samples.net import Net
 from graphedit.tui.dialogs.questions import Choose
+from graphedit.tui.panes.graph import GraphPane
 from graphedit.tui.screens.editor import Editor, Options
 from graphedit.tui.screens.start import Start
 from graphedit.tui.widgets.rows import fixed
@@ -400,6 +401,19 @@ async def test_the_first_screenful_has_the_given_sizes(using, tmp_path, monkeypa
         x = net.op("Relu", f"relu{index}", x)
     async with using(editor(saved(net.model(x), tmp_path), shapes={"x": (1, 1, 7, 9)})):
         assert "1×1×7×9" in glimpses[0].picture.box("x").label
+
+
+async def test_the_first_frame_already_has_the_graph(using, monkeypatch):
+    frames, visible_lines = [], GraphPane.visible_lines
+
+    def noted(pane, width, height):
+        frames.append(lines := visible_lines(pane, width, height))
+        return lines
+
+    monkeypatch.setattr(GraphPane, "visible_lines", noted)
+    monkeypatch.setattr("graphedit.tui.screens.editor.HEAD_START", 60)
+    async with using(lambda: Editor(TOUR, Options())):
+        assert any("▼" in segment.text for line in frames[0] for segment in line)
 
 
 async def test_a_preview_that_lags_behind_the_picture_still_comes(using, monkeypatch):

@@ -135,6 +135,8 @@ class GraphPane(Lines, can_focus=True):
         self._moved()
 
     def visible_lines(self, width: int, height: int) -> list[Line]:
+        if self._unplaced:  # a pane is painted before it hears of its size
+            self._reveal()
         left, top = self.corner
         state = (self.picture, self._marks, self.cursor, left, width)
         kept = self._rows if state == self._rows_for else {}

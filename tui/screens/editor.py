@@ -43,6 +43,8 @@ if TYPE_CHECKING:
 
 HEAD_START = 0.4
 """Seconds."""
+LOWEST_BOX = 3
+"""Rows."""
 SMALL = 100
 """Columns."""
 ROOMY = 150
@@ -90,7 +92,7 @@ class Editor(Workspace):
         self.path, self.options = path, options
         self._wants_side = False
         self._level: tuple[str, ...] = ()
-        self.driver.open(self._load, HEAD_START)
+        self.driver.open(partial(self._load, self.app.size.height), HEAD_START)
 
     def own_panes(self) -> list[Widget]:
         self.rewrites, self.history = Rewrites(), HistoryPane()
@@ -293,12 +295,12 @@ class Editor(Workspace):
         self.driver.send(request)
         self.open_tab("preview")
 
-    def _load(self, worker: Worker) -> EditorState:
+    def _load(self, rows: int, worker: Worker) -> EditorState:
         """On the session's thread."""
         options = self.options
         watch = FileWatch(*filter(None, [self.path, options.output]))
         proto = files.read(self.path)
-        if top := excerpt(proto, self.path.parent):
+        if top := excerpt(proto, self.path.parent, rows // LOWEST_BOX):
             shown = with_shapes(Facts(top), fitting(top, options.shapes or {}))
             self.driver.glimpse(GraphContent(Picture(outline_scope(top.main, shown)), {}))
         model = files.indexed(proto, self.path, watch)

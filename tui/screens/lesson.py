@@ -34,6 +34,7 @@ _DOING = {"apply": ("a", "applies the rewrite"), "force": ("f", "forces the rewr
 class LessonScreen(Workspace):
     """It opens at the step where it was left."""
 
+    CSS_PATH = "../teaching.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "onward", "go on"),
         Binding("n", "turn(1)", show=False),

@@ -38,6 +38,7 @@ class Knobs(Rows):
 
 
 class Playground(Workspace):
+    CSS_PATH = "../teaching.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "apply(False)", "apply"),
         Binding("u", "travel(-1)", "undo"),

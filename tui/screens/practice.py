@@ -27,6 +27,7 @@ from ..widgets.keys import KeyBar
 class Practice(Screen[str | None]):
     """With a seed, the questions are the same for the same answers."""
 
+    CSS_PATH = "../teaching.tcss"
     AUTO_FOCUS = "#picture"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "onward", "go on"),

@@ -54,6 +54,7 @@ class Field(TextArea):
 class RuleEditor(Screen[str | None]):
     """`file` is where the rule is saved, and `rule` the one of its rules to begin with."""
 
+    CSS_PATH = "../teaching.tcss"
     AUTO_FOCUS = "Field.after"
     BINDINGS: ClassVar[list[BindingType]] = [
         # With priority, or the keys behind them would reach the old field first.

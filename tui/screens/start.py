@@ -46,6 +46,7 @@ def _lesson(name: str) -> Workspace:
 
 
 class Start(Screen[str | None]):
+    CSS_PATH = "../teaching.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "app.quit", "quit")]
 
     def __init__(self, options: Options, lessons_only: bool = False) -> None:

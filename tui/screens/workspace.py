@@ -29,7 +29,7 @@ from ..panes.taps import TapsPane
 from ..state.driver import Drawn, Driver, Glimpsed, Refused, Working, as_refusal
 from ..state.snapshot import TAB_NAMES, Snapshot
 from ..widgets.keys import KeyBar
-from ..widgets.lines import Column, Columns, Titled
+from ..widgets.lines import Bordered, Column, Columns
 from ..widgets.reparent import reparent
 from ..widgets.rows import Row, fixed
 from ..widgets.tabs import TabBar
@@ -41,7 +41,7 @@ TURNS = 0.005
 class Workspace(Screen[str | None]):
     """It is dismissed with a sentence if its model could not be opened."""
 
-    AUTO_FOCUS = None
+    AUTO_FOCUS = ""
     BLANK = True
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(str(number + 1), f"tab({number})", show=False) for number in range(9)),
@@ -103,7 +103,7 @@ class Workspace(Screen[str | None]):
         self.set_class(self.narrow, "narrow")
         self.graph, self.content, self.taps, self._header = GraphPane(), ContentPane(), TapsPane(), Static(id="header")
         self._own, self.tabs = self.own_panes(), TabBar(TAB_NAMES)
-        self._left, self._side = Column(id="left"), Titled(id="side")
+        self._left, self._side = Column(id="left"), Bordered(id="side")
         self._row = Columns()
         yield self._header
         places = self._places()
@@ -127,6 +127,8 @@ class Workspace(Screen[str | None]):
             self.post_message(Refused(str(as_refusal(error))))
 
     def on_mount(self) -> None:
+        if self.driver.glimpsed:
+            self.graph.show(self.driver.glimpsed)
         self._settle_in()
 
     def on_unmount(self) -> None:

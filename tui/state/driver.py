@@ -76,6 +76,8 @@ class Driver:
         self._watched: WeakSet[Future[Any]] = WeakSet()
         self._cancelled = threading.Event()
         self._reported = 0.0
+        self.glimpsed: GraphContent | None = None
+        """For a screen that is composed after `Glimpsed` was posted, so that its first frame is not empty."""
         self._may_go_on, self._has_news = threading.Event(), threading.Event()
         threading.Thread(target=self._serve, name="graphedit-session", daemon=True).start()
 
@@ -99,6 +101,7 @@ class Driver:
     def glimpse(self, content: GraphContent) -> None:
         """For `make` to call, once it has something to show."""
         self._may_go_on.clear()
+        self.glimpsed = content
         self.post(Glimpsed(content))
         self._has_news.set()
         self._may_go_on.wait(PAINT_FIRST)

@@ -92,6 +92,16 @@ class Titled(Widget):
         return strips
 
 
+class Bordered(Titled):
+    """A container. Its children cover all but its border, so each row between the first and the last is the same."""
+
+    def rendered(self, rows: Sequence[int]) -> dict[int, Strip]:
+        ends = (0, self.outer_size.height - 1)
+        like = {y: y if y in ends else 1 for y in rows}
+        strips = super().rendered(sorted({*like.values()}))
+        return {y: strips[like[y]] for y in rows}
+
+
 def _runs(rows: Iterable[int]) -> Iterator[list[int]]:
     """Those that follow each other."""
     for _, numbered in itertools.groupby(enumerate(rows), lambda pair: pair[1] - pair[0]):
