@@ -131,6 +131,10 @@ class Workspace(Screen[str | None]):
             self.graph.show(self.driver.glimpsed)
         self._settle_in()
 
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        if not self.outer_size:  # not laid out yet, so its styles have only just been applied
+            event.refresh_styles = False
+
     def on_unmount(self) -> None:
         self.driver.close()
 
