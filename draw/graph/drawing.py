@@ -73,8 +73,10 @@ class Drawing:
                 self._kept.pop(node, None)
 
     def _touch_around(self, tensors: Iterable[Tensor]) -> None:
+        nodes: set[Node | None] = set()
         for scope, name in tensors:
-            self._touch(filter(None, [scope.producers.get(name), *scope.readers.get(name, ())]))
+            nodes.update(scope.readers.get(name, ()), [scope.producers.get(name)])
+        self._touch(filter(None, nodes))
 
     def _whole(self) -> Picture:
         self._letters = {}
@@ -114,13 +116,14 @@ class Drawing:
             cuttings[span.stop - 1].leaving,
             {name for cutting in cuttings[span.stop :] for box in cutting.boxes for name in box.stubs},
         )
-        taken = _taken(old)
-        given = {name for name in _written(old) if name in border.named_later or name == border.exit}
+        written, taken = _ends(old)
+        given = {name for name in written if name in border.named_later or name == border.exit}
         letters = {name: self._letters[name] for name in taken | given if name in self._letters} | dict(settled)
         contents = self._contents(old, arriving, given)
         outlined = outline(self._scope, self._facts, self._view, contents, letters, self._kept)
         new = [box for box in outlined if box.keys[0] not in taken]
-        if _taken(new) != taken or not given <= _written(new) or not _inputs(new) <= _inputs(old):
+        now_written, now_taken = _ends(new)
+        if now_taken != taken or not given <= now_written or not _inputs(new) <= _inputs(old):
             return None
         if any(letters.get(name) != self._letters.get(name) for name in taken | given):
             return None
@@ -128,7 +131,7 @@ class Drawing:
             return None
         if _stubs(box for cutting in fresh for box in cutting.boxes) & taken != _stubs(old) & taken:
             return None
-        for name in _written(old):
+        for name in written:
             self._letters.pop(name, None)
         self._letters |= letters
         return self._picture.spliced(span, fresh)
@@ -143,17 +146,15 @@ class Drawing:
         )
 
 
-def _written(boxes: Iterable[Box]) -> set[str]:
-    return {name for box in boxes for name in box.outputs}
+def _ends(boxes: list[Box]) -> tuple[set[str], set[str]]:
+    """What they write, and what they take from other boxes."""
+    written = {name for box in boxes for name in box.outputs}
+    return written, {name for box in boxes for name in box.inputs} - written
 
 
 def _inputs(boxes: Iterable[Box]) -> set[str]:
     """The tensors that have a box of their own."""
     return {key for box in boxes for key in box.keys if isinstance(key, str)}
-
-
-def _taken(boxes: list[Box]) -> set[str]:
-    return {name for box in boxes for name in box.inputs} - _written(boxes)
 
 
 def _stubs(boxes: Iterable[Box]) -> set[str]:

@@ -11,6 +11,8 @@ from .box import FOLDED, Box
 def fold_quantizer_pairs(boxes: list[Box], opened: Collection[Hashable]) -> list[Box]:
     """A QuantizeLinear that only a DequantizeLinear reads just says: round here."""
     quantizers = {box.outputs[0]: box for box in boxes if _is(box, ops.QUANTIZE) and box.keys[0] not in opened}
+    if not quantizers:
+        return boxes
     uses = Counter(name for box in boxes for name in box.inputs if name in quantizers)
     changed: dict[int, Box | None] = {}
     for box in boxes:

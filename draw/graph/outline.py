@@ -140,7 +140,7 @@ def boxes_for(
     kept = {} if kept is None else kept
     for node in nodes:
         around = *map(letters.get, (*node.inputs[:1], *node.outputs)), *map(written.__contains__, node.inputs)
-        if node in kept and kept[node][0] == around and not node.bodies:
+        if (old := kept.get(node)) and old[0] == around and not node.bodies:
             continue
         operands = Operands(node, [_as_drawn(facts, node, name, name in written) for name in node.inputs])
         wired = [name for name, fact in zip(node.inputs, operands.facts, strict=True) if name and fact.source == DATA]

@@ -97,6 +97,7 @@ def _cuttings(boxes: list[Box], named_later: Container[str]) -> Iterator[Cutting
         wired_uses = bisect.bisect(places, limit)
         reach[name] = places[wired_uses - 1] if wired_uses else made[name]
     cuts = list(_cuts(boxes, uses, made, reach))
+    stubbed = {name for name, places in uses.items() if name in named_later or (places and places[-1] > reach[name])}
     start, entry = 0, None
     for end, leaving in cuts:
         numbers = {} if entry is None else {entry: 0}
@@ -106,7 +107,7 @@ def _cuttings(boxes: list[Box], named_later: Container[str]) -> Iterator[Cutting
             if named := [name for name in box.inputs if place > reach[name]]:
                 boxes[place] = box._replace(stubs=tuple(named))
             wired = [name for name in box.outputs if reach[name] > place]
-            afar = [name for name in box.outputs if name in named_later or max(uses[name], default=0) > reach[name]]
+            afar = [*filter(stubbed.__contains__, box.outputs)]
             pieces.append(_piece(boxes[place], wired, afar, numbers))
         first, last = (None if name is None else numbers[name] for name in (entry, leaving))
         yield Cutting(Segment(tuple(pieces), first, last), boxes[start:end], leaving)
@@ -147,23 +148,25 @@ def _depth_first(boxes: Sequence[Box], pinned: bool = False) -> list[Box]:
     source = {name: index for index, box in enumerate(boxes) for name in box.outputs}
     feeds = [[source[name] for name in box.inputs if name in source] for box in boxes]
     depth: list[int] = []
-    for inputs in feeds:
-        is_end = pinned and len(depth) in (0, len(boxes) - 1)
-        depth.append((len(boxes) if is_end else 1) + max([0, *map(depth.__getitem__, inputs)]))
+    pins = (0, len(boxes) - 1) if pinned else ()
+    for index, inputs in enumerate(feeds):
+        depth.append((len(boxes) if index in pins else 1) + (max(map(depth.__getitem__, inputs)) if inputs else 0))
     shallow_first = [(each, -index) for index, each in enumerate(depth)].__getitem__
     ends = sorted(set(range(len(boxes))).difference(*feeds), key=shallow_first)
     order: list[int] = []
     seen: set[int] = set()
-    waiting = [(index, False) for index in ends]
+    waiting = ends[:]
     while waiting:
-        index, ready = waiting.pop()
-        if ready:
-            order.append(index)
+        if (index := waiting.pop()) < 0:  # its complement, which stood behind its inputs
+            order.append(~index)
         elif index not in seen:
             seen.add(index)
-            waiting += [(index, True), *[(each, False) for each in sorted(feeds[index], key=shallow_first)]]
+            inputs = feeds[index]
+            waiting += ~index, *(sorted(inputs, key=shallow_first) if len(inputs) > 1 else inputs)
     # What leads to another end than the deepest goes right behind the box that it branches from.
     main = order.index(ends[-1]) + 1 if ends else 0
+    if main == len(order):
+        return [*map(boxes.__getitem__, order)]
     behind = {index: place for place, index in enumerate(order[:main])}
     for index in order[main:]:
         behind[index] = max((behind[each] for each in feeds[index]), default=-1)

@@ -46,10 +46,10 @@ def layout_letters(
                 perm = permutation(node, rank) if node.op == "Transpose" else tuple(range(rank))
             except Undecided:
                 continue
-            back = _inverse(perm)
-            for name in node.inputs:
-                if name and (operand := fact(node, name)).source == Source.DATA and operand.rank == rank:
-                    for output in data_outputs(node):
+            back, outputs = _inverse(perm), data_outputs(node)
+            for name in filter(None, node.inputs):
+                if (operand := fact(node, name)).rank == rank and operand.source == Source.DATA:
+                    for output in outputs:
                         links[name].append((output, perm))
                         links[output].append((name, back))
     waiting = list(letters)
