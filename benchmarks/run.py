@@ -21,7 +21,7 @@ HERE = Path(__file__).parent
 GRAPHEDIT = Path(sys.executable).with_name("graphedit")
 PARTS = ("screen", "tidy", "latency", "memory")
 CHAINS = (10_000, 100_000)
-STARTS = 5
+STARTS = 11
 TIDYINGS = 15
 """On a shared machine, one pair's ratio can be twice another's."""
 

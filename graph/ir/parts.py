@@ -92,8 +92,9 @@ class Node:
         """All of the node but its names. Layers repeat, so what is worked out for one serves the others."""
         if self._form is None:
             attributes = map(onnx.AttributeProto.SerializeToString, self.proto.attribute[:])
-            given = *map(bool, self.inputs), None, *map(bool, self.outputs)
-            self._form = _shared((self.op, self.scope.opset(self.domain), given, *attributes))
+            names = self.inputs + self.outputs
+            given = tuple(map(bool, names)) if "" in names else len(names)
+            self._form = _shared((self.op, self.scope.opset(self.domain), len(self.inputs), given, *attributes))
         return self._form
 
     @property

@@ -16,11 +16,12 @@ from ..lazy import cached_property
 from .fill import Fill, fill_in
 
 _WINDOW_ATTRIBUTES = {
-    "kernel_shape": attrgetter("kernel"),
-    "strides": attrgetter("stride"),
-    "dilations": attrgetter("dilation"),
-    "output_padding": attrgetter("output_padding"),
+    "kernel_shape": "kernel",
+    "strides": "stride",
+    "dilations": "dilation",
+    "output_padding": "output_padding",
 }
+_BESIDE_PADS = attrgetter(*_WINDOW_ATTRIBUTES.values())
 
 
 def axis_names(spatial_rank: int) -> list[str]:
@@ -153,7 +154,8 @@ class Conv:
         pads = [window.begin for window in windows] + [window.end for window in windows]
         assert not (self.border and any(pads)), "a conv has one kind of padding"
         settings: dict[str, Any] = {} if self.border else {"auto_pad": None, "output_shape": None, "pads": pads}
-        for name, field in _WINDOW_ATTRIBUTES.items():
-            if (values := [*map(field, windows)]) != [*map(field, self.written)]:
-                settings[name] = values
+        if [*map(_BESIDE_PADS, windows)] != [*map(_BESIDE_PADS, self.written)]:
+            for name, field in _WINDOW_ATTRIBUTES.items():
+                if (values := [getattr(each, field) for each in windows]) != [getattr(w, field) for w in self.written]:
+                    settings[name] = values
         return settings

@@ -95,6 +95,8 @@ class Padding:
     def sizes_in(self, reader: TrackedGraph) -> Shape:
         """Of the conv's spatial axes, before padding."""
         shape = reader.fact(self.node.inputs[0]).shape or (UNKNOWN,) * self.rank
+        if not self.between and len(shape) == self.rank:
+            return shape[2:]
         places = zip(self.places[self.node.outputs[0]][2:], self.conv.sizes, strict=True)
         return tuple([padded if axis is None else shape[axis] for axis, padded in places])
 
