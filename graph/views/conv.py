@@ -29,7 +29,7 @@ def axis_names(spatial_rank: int) -> list[str]:
     return list(names) if names else [f"S{axis}" for axis in range(spatial_rank)]
 
 
-@dataclass(eq=False)
+@dataclass(unsafe_hash=True)  # never changed, but a frozen one is slow to make, and each site makes one
 class Conv:
     """Of a call of our function, this is the conv inside it: it has no pads, and its sizes include the `border`."""
 

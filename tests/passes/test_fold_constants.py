@@ -4,7 +4,10 @@ import pytest
 from onnx import TensorProto
 from oracle import census
 
+from graphedit.graph.ir.model import Model
+from graphedit.graph.manual_edits.nodes import Reconnect
 from graphedit.passes.catalogue import fold_constants
+from graphedit.session.session import Session
 from tests.passes.lowered import plain
 from tests.passes.sketch import END, Sketch, matches, refusal, seeds
 
@@ -101,3 +104,17 @@ def test_a_branch_is_taken_only_where_its_weights_can_be_constants(opset, refusa
         }}""")
     result = rewrite(fold_constants, model)
     assert (result.refusals, census(result.model)["If"]) == (refusals, len(refusals))
+
+
+def test_an_edit_in_the_branch_lifts_the_refusal_at_its_if():
+    model = onnx.parser.parse_model("""<ir_version: 4, opset_import: ["" : 8]>
+        net (float[2,3] x) => (float[3,2] y) <bool yes = {1}, int64[2] outer = {3, 2}> {
+            y = If (yes) <
+                then_branch = a () => (float[3,2] p) <int64[2] inner = {3, 2}> { p = Reshape (x, inner) },
+                else_branch = b () => (float[3,2] q) { q = Reshape (x, outer) }
+            >
+        }""")
+    session = Session(Model(model), [fold_constants], verify=False)
+    assert [match.reason for match in session.matches(fold_constants)] == ["the opset is 8"]
+    session.edit_by_hand(Reconnect("p", "1", "outer", inside="If.then_branch"))
+    assert [match.status for match in session.matches(fold_constants)] == ["match"]

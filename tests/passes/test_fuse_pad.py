@@ -275,6 +275,7 @@ REFUSALS = [
         lambda: pad_then_conv(lambda net, x: net.add("Pad", x, BORDER, net.input("fill", []))),
     ),
     ("it pads the batch", lambda: pad_then_conv({"pads": [1, 0, 1, 1, 0, 0, 1, 1]})),
+    ("it pads the batch", lambda: pad_then_conv({"pads": [1, 1, 1, 1, 0, 0, 1, 1]}, channels=3)),
     ("it pads the channels", lambda: pad_then_conv({"pads": [0, 1, 1, 1, 0, 0, 1, 1]}, channels=3)),
     (
         "the Pad crops: p₀ = −1, p₁ = 0 on H",
