@@ -28,18 +28,21 @@ from .regroup import kept_axes
 _SAME_PLACES = ops.QDQ | {"DynamicQuantizeLinear", "Cast", "Identity"}
 _BETWEEN = _SAME_PLACES | ops.RESHAPES | {"Transpose"}
 
+Border = tuple[tuple[int, int], ...]
+"""What is added at the beginning and the end of each spatial axis."""
+
 
 class Amounts(NamedTuple):
     """What a Pad adds at one choice of sizes."""
 
     sizes: Shape
     """Of the conv's spatial axes, before padding."""
-    spatial: tuple[tuple[int, int], ...]
+    spatial: Border
     elsewhere: tuple[str, ...]
     """What else it pads, such as "the batch"."""
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True)
 class Padding:
     conv: Conv
     node: Node
@@ -135,7 +138,7 @@ class Padding:
         return [amounts for amounts in found if amounts]
 
     @cached_property
-    def border(self) -> tuple[tuple[int, int], ...] | None:
+    def border(self) -> Border | None:
         """What it adds on each spatial axis. None if that follows the input's size."""
         first, *others = {amounts.spatial for amounts in self.amounts}
         return None if others else first
@@ -178,9 +181,10 @@ class Padding:
     def _amounts(self, reader: TrackedGraph) -> Amounts | None:
         if (listed := self._listed(reader)) is None:
             return None
-        if (split := _split(self.places[self.node.outputs[0]], *listed)) is None:
+        numbers = [(begin, end) for begin, end in listed if isinstance(begin, int) and isinstance(end, int)]
+        if len(numbers) < len(listed):
             return None
-        return Amounts(self.sizes_in(reader), *split)
+        return Amounts(self.sizes_in(reader), *_split(self.places[self.node.outputs[0]], *numbers))
 
     def _names_sizes(self, node: Node) -> bool:
         """A Squeeze with no axes goes by sizes too."""
@@ -197,13 +201,8 @@ class Padding:
 
 
 @lru_cache(maxsize=1024)
-def _split(
-    places: tuple[int | None, ...], *listed: tuple[Dim, Dim]
-) -> tuple[tuple[tuple[int, int], ...], tuple[str, ...]] | None:
-    """A Pad's amounts on the conv's spatial axes, and what else it pads. None unless all are numbers."""
-    numbers = [(begin, end) for begin, end in listed if isinstance(begin, int) and isinstance(end, int)]
-    if len(numbers) < len(listed):
-        return None
+def _split(places: tuple[int | None, ...], *numbers: tuple[int, int]) -> tuple[Border, tuple[str, ...]]:
+    """A Pad's amounts on the conv's spatial axes, and what else it pads."""
     batch, channels, *axes = places
     others = [axis for axis, amounts in enumerate(numbers) if any(amounts) and axis not in axes]
     elsewhere = tuple({batch: "the batch", channels: "the channels"}.get(axis, f"its axis {axis}") for axis in others)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from ...graph.build.emit import listed_pads
 from ...graph.views.conv import axis_names
 from ...graph.views.fill import Fill, describe
-from ...graph.views.pad import Padding
+from ...graph.views.pad import Border, Padding
 from ...maths.condition import Condition
 from ...maths.symbols import f
 from ...maths.term import Term
@@ -50,7 +50,7 @@ def need_spatial_border(site: Site, pad: Padding) -> None:
 
 
 @lru_cache(maxsize=256)
-def _only_spatial(rank: int, elsewhere: str, border: tuple[tuple[int, int], ...] | None) -> tuple[str, str]:
+def _only_spatial(rank: int, elsewhere: str, border: Border | None) -> tuple[str, str]:
     axes = axis_names(rank)
     amounts = border and ", ".join(f"{axis} {begin}+{end}" for axis, (begin, end) in zip(axes, border, strict=True))
     return f"it pads only {' and '.join(axes)}", f"it pads {elsewhere or amounts or 'as the size asks'}"

@@ -316,3 +316,13 @@ REFUSALS = [
 @pytest.mark.parametrize(("reason", "model"), REFUSALS, ids=[reason for reason, _ in REFUSALS])
 def test_refusal(reason, model):
     assert refusal(fuse_pad, model()) == reason
+
+
+def test_amounts_that_are_floats_are_refused_whatever_was_seen_before():
+    def padded_by(dtype):
+        return pad_then_conv(lambda net, x: net.add("Pad", x, np.array([0, 0, 5, 3, 0, 0, 3, 5], dtype)))
+
+    found = [
+        [match.status for match in matches(fuse_pad, padded_by(dtype))] for dtype in (np.int64, np.float32, np.int64)
+    ]
+    assert found == [["match"], ["near-miss"], ["match"]]
