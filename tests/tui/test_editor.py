@@ -8,18 +8,12 @@ from rich.text import Text
 from shelf import HOSTILE, MODELS, TOUR, bytes_of, hostile, saved
 from textual.widgets import Input
 
-from graphedit.graph.errors import UserError
 from graphedit.samples.catalogue import FOLDER
 from graphedit.samples.net import Net
 from graphedit.tui.dialogs.questions import Choose
-from graphedit.tui.panes.graph import GraphPane
 from graphedit.tui.screens.editor import Editor, Options
-from graphedit.tui.screens.start import Start
 from graphedit.tui.widgets.rows import fixed
-
-
-def editor(path=TOUR, **options):
-    return lambda: Editor(path, Options(**options))
+from tests.tui.screens import editor
 
 
 @pytest.mark.parametrize("size", [(140, 40), (80, 24)], ids=["wide", "narrow"])
@@ -89,26 +83,6 @@ async def test_quitting_asks_about_unsaved_work(key, using, tmp_path):
         await user.press("c", key, "s")
         assert user.app._exit
     assert len(onnx.load(out).graph.node) == 45
-
-
-async def test_unsaved_steps_are_offered_after_a_crash(using):
-    async with using(editor()) as user:
-        await user.press("a", "A")
-        lost = await user.ask(lambda state: bytes_of(state.session))
-    async with using(editor()) as user:
-        await user.press("escape", "a", "q", "d")
-    async with using(editor()) as user:
-        assert "2 steps on this file" in user.text
-        await user.press("r")
-        assert await user.ask(lambda state: bytes_of(state.session)) == lost
-        await user.press("q", "d")
-    async with using(editor()) as user:
-        assert "Unsaved steps" not in user.text
-
-
-async def test_a_bad_file_ends_the_app_with_a_sentence(using, tmp_path):
-    async with using(editor(tmp_path / "missing.onnx")) as user:
-        assert "does not exist" in user.app.return_value
 
 
 async def test_the_screen_answers_while_the_session_is_busy(using):
@@ -250,18 +224,6 @@ async def test_resizing_and_zooming_lose_nothing(using):
         assert "Graph" in user.text
 
 
-async def test_the_start_screen_opens_a_sample_and_comes_back(using, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "broken.onnx").write_text("no model")
-    async with using(lambda: Start(Options())) as user:
-        await user.press("enter")
-        assert "broken.onnx is not an ONNX model" in user.notices[0]
-        await user.press("down", "enter")
-        assert "fuse-pad at stem/conv" in user.text
-        await user.press("q")
-        assert "Lessons" in user.text
-
-
 async def test_a_large_graph_is_drawn_a_window_at_a_time(using, tmp_path, monkeypatch):
     monkeypatch.setattr("graphedit.draw.graph.node_window.DRAWN_WHOLE", 100)
     monkeypatch.setattr("graphedit.draw.graph.node_window.LENGTH", 60)
@@ -349,22 +311,6 @@ async def test_a_key_that_repeats_answers_a_dialog_once(using):
         assert "(modified)" in user.text
 
 
-async def test_a_bad_file_leads_back_to_the_start_from_under_a_dialog(using, tmp_path, monkeypatch):
-    def slow_to_fail(path):
-        release.wait()
-        raise UserError("It is no model.")
-
-    release = threading.Event()
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("graphedit.graph.io.files.read", slow_to_fail)
-    async with using(lambda: Start(Options())) as user:
-        await user.pilot.press("enter", "question_mark")
-        assert "Keys and symbols" in user.text
-        release.set()
-        await user.wait()
-        assert (type(user.app.screen), user.notices) == (Start, ["It is no model."])
-
-
 async def test_a_stopped_replay_says_that_its_steps_stay(using, tmp_path):
     (recipe := tmp_path / "r.toml").write_text('version = 1\nstep = [{pass = "fuse-pad"}, {pass = "split-grouped"}]')
     async with using(editor()) as user:
@@ -390,30 +336,6 @@ async def test_a_slow_hand_edit_is_made_once_however_often_enter_is_pressed(usin
         release.set()
         await user.wait()
         assert user.workspace.snapshot.position == 1
-
-
-async def test_the_first_screenful_has_the_given_sizes(using, tmp_path, monkeypatch):
-    glimpses = []
-    monkeypatch.setattr("graphedit.tui.state.driver.Driver.glimpse", lambda _, content: glimpses.append(content))
-    net = Net()
-    x = net.input("x", [1, 1, "H", "W"])
-    for index in range(500):
-        x = net.op("Relu", f"relu{index}", x)
-    async with using(editor(saved(net.model(x), tmp_path), shapes={"x": (1, 1, 7, 9)})):
-        assert "1×1×7×9" in glimpses[0].picture.box("x").label
-
-
-async def test_the_first_frame_already_has_the_graph(using, monkeypatch):
-    frames, visible_lines = [], GraphPane.visible_lines
-
-    def noted(pane, width, height):
-        frames.append(lines := visible_lines(pane, width, height))
-        return lines
-
-    monkeypatch.setattr(GraphPane, "visible_lines", noted)
-    monkeypatch.setattr("graphedit.tui.screens.editor.HEAD_START", 60)
-    async with using(lambda: Editor(TOUR, Options())):
-        assert any("▼" in segment.text for line in frames[0] for segment in line)
 
 
 async def test_a_preview_that_lags_behind_the_picture_still_comes(using, monkeypatch):
