@@ -78,6 +78,9 @@ for node in spread([node for node in state.session.model.main.in_file_order() if
     for kind, *fields in (("rename-node", unique_name(node), "renamed"), ("insert", node.outputs[0], "Neg")):
         with suppress(UserError):
             edits += there_and_back(kind, partial(edit, HAND_EDITS[kind](*fields)))
+with suppress(UserError):  # the dearest kind: each size that comes from the input is worked out again
+    first = state.session.model.inputs()[0].name
+    edits += there_and_back("renaming an input", partial(edit, HAND_EDITS["rename-tensor"](first, "renamed")))
 print(f"{statistics.median(took.shown for took in rewrites):.0f} ms" if rewrites else "–")
 for steps in (rewrites, edits):
     print("{0.shown:.0f} ms, {0.name}".format(max(steps)) if steps else "–")
