@@ -6,8 +6,8 @@ import numpy as np
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.text import Text
 
-from ..graph.analysis.facts import FactsAfterEdit
 from ..graph.analysis.sizes import Array, shape_text
+from ..graph.analysis.what_if import FactsAfterEdit
 from ..passes.kit.rule import Match
 from ..session.check.trial import Witness
 from ..session.check.verdict import Verdict

@@ -5,8 +5,9 @@ from collections import Counter
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from ..graph.analysis.facts import Facts, FactsAfterEdit
+from ..graph.analysis.facts import Facts
 from ..graph.analysis.sizes import declared
+from ..graph.analysis.what_if import FactsAfterEdit
 from ..graph.ir import ops
 from ..graph.ir.parts import Entry
 from ..graph.manual_edits.base import Effect, HandEdit

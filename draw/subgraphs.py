@@ -13,8 +13,9 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.style import Style
 
-from ..graph.analysis.facts import Facts, FactsAfterEdit
+from ..graph.analysis.facts import Facts
 from ..graph.analysis.sizes import Fact
+from ..graph.analysis.what_if import FactsAfterEdit
 from ..graph.ir.edit import Edit
 from ..graph.ir.parts import Entry, Node
 from . import palette

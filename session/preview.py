@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..graph.analysis.cost import Cost
-from ..graph.analysis.facts import FactsAfterEdit, Probe
 from ..graph.analysis.sizes import Source, shape_text
+from ..graph.analysis.what_if import FactsAfterEdit, Probe
 from ..graph.build.cut import Cut
 from ..graph.errors import Undecided
 from ..graph.ir.edit import Edit
@@ -28,7 +28,7 @@ class Costs(NamedTuple):
     """The input shape that they were counted at, where sizes are only known at run time."""
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Preview:
     """A near miss has no edit and no check. Nor has a match whose weights cannot be read: `problem` says why."""
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import wraps
 
-from ..graph.analysis.facts import FactsAfterEdit
 from ..graph.analysis.tracked_graph import TrackedGraph
+from ..graph.analysis.what_if import FactsAfterEdit
 from ..graph.errors import InvalidGraph, Undecided, UserError
 from ..graph.ir.parts import Node, Part
 from ..passes.catalogue import REPAIRS, RULES, TIDY

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 
-from ...graph.analysis.facts import FactsAfterEdit
+from ...graph.analysis.what_if import FactsAfterEdit
 from ...graph.errors import UserError
 from ...graph.ir import ops
 from ...passes.toml_rules.syntax import RuleText, parse_law

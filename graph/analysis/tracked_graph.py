@@ -9,9 +9,10 @@ from ..errors import Undecided
 from ..ir import ops
 from ..ir.parts import IN_FILE_ORDER, Entry, Key, Node, Readers, Scope, Tensor, UnreadWeights
 from .budget import check_affordable
-from .facts import Facts, Probe
+from .facts import Facts
 from .operands import Operands
 from .sizes import NOTHING, Array, Assignment, Fact, Source
+from .what_if import Probe
 
 MANY = 4
 """Readers."""

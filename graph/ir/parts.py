@@ -330,11 +330,8 @@ class Scope:
         low, high = self._last_place - _NEAR, self._last_place + _NEAR
         if not (low >= 0 and high < len(nodes) and nodes[low].order < order < nodes[high].order):
             low, high = 0, len(nodes)
-        place = bisect.bisect_left(nodes, order, low, high, key=_ORDER)
-        while place < high and nodes[place].order == order and nodes[place].id < node.id:
-            place += 1
-        self._last_place = place
-        return place
+        self._last_place = bisect.bisect_left(nodes, (order, node.id), low, high, key=IN_FILE_ORDER)
+        return self._last_place
 
     def sorted_nodes(self, among: list[Node] | None = None) -> list[Node]:
         """Producers before readers, and otherwise in the order of the file. `among` is some, in that order."""

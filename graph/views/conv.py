@@ -15,13 +15,8 @@ from ..ir.parts import Node
 from ..lazy import cached_property
 from .fill import Fill, fill_in
 
-_WINDOW_ATTRIBUTES = {
-    "kernel_shape": "kernel",
-    "strides": "stride",
-    "dilations": "dilation",
-    "output_padding": "output_padding",
-}
-_BESIDE_PADS = attrgetter(*_WINDOW_ATTRIBUTES.values())
+_WINDOW_ATTRIBUTES = ("kernel_shape", "strides", "dilations", "output_padding")
+_WINDOW_FIELDS = attrgetter("kernel", "stride", "dilation", "output_padding")
 
 
 def axis_names(spatial_rank: int) -> list[str]:
@@ -154,8 +149,8 @@ class Conv:
         pads = [window.begin for window in windows] + [window.end for window in windows]
         assert not (self.border and any(pads)), "a conv has one kind of padding"
         settings: dict[str, Any] = {} if self.border else {"auto_pad": None, "output_shape": None, "pads": pads}
-        if [*map(_BESIDE_PADS, windows)] != [*map(_BESIDE_PADS, self.written)]:
-            for name, field in _WINDOW_ATTRIBUTES.items():
-                if (values := [getattr(each, field) for each in windows]) != [getattr(w, field) for w in self.written]:
-                    settings[name] = values
+        new, old = (zip(*map(_WINDOW_FIELDS, each), strict=True) for each in (windows, self.written))
+        for name, values, before in zip(_WINDOW_ATTRIBUTES, new, old, strict=True):
+            if values != before:
+                settings[name] = list(values)
         return settings

@@ -102,7 +102,7 @@ def rewrite(
     return lambda body: Rule(name, roots, body, purpose, on_request, tuple(laws))
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Match:
     """A place where a rule applies, or nearly does."""
 

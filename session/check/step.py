@@ -10,9 +10,10 @@ from itertools import count
 
 import onnx
 
-from ...graph.analysis.facts import CallFacts, Facts, FactsAfterEdit, Probe
+from ...graph.analysis.facts import CallFacts, Facts
 from ...graph.analysis.kernels import has_kernel
 from ...graph.analysis.sizes import Assignment, Fact, Source, with_origins
+from ...graph.analysis.what_if import FactsAfterEdit, Probe
 from ...graph.build.cut import Cut, Region
 from ...graph.errors import Undecided
 from ...graph.io.external import to_array

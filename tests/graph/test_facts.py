@@ -4,8 +4,9 @@ import pytest
 from oracle import random_feed, runner
 from shelf import MODELS
 
-from graphedit.graph.analysis.facts import Facts, Probe
+from graphedit.graph.analysis.facts import Facts
 from graphedit.graph.analysis.sizes import Source
+from graphedit.graph.analysis.what_if import Probe
 from graphedit.graph.errors import Undecided
 from graphedit.graph.ir.model import Model
 from graphedit.graph.ir.parts import Tensor

@@ -26,7 +26,7 @@ from ...graph.ir.parts import Node
 from ..panes.graph import GraphPane
 from ..panes.tab import ContentPane
 from ..panes.taps import TapsPane
-from ..state.driver import Drawn, Driver, Glimpsed, Refused, Working, as_refusal
+from ..state.driver import Drawn, Driver, Refused, Working, as_refusal
 from ..state.snapshot import TAB_NAMES, Snapshot
 from ..widgets.keys import KeyBar
 from ..widgets.lines import Bordered, Column, Columns
@@ -127,8 +127,7 @@ class Workspace(Screen[str | None]):
             self.post_message(Refused(str(as_refusal(error))))
 
     def on_mount(self) -> None:
-        if self.driver.glimpsed:
-            self.graph.show(self.driver.glimpsed)
+        self._show_glimpse()
         self._settle_in()
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
@@ -154,8 +153,8 @@ class Workspace(Screen[str | None]):
             self.show(event.snapshot)
         self._report_painted()
 
-    def on_glimpsed(self, event: Glimpsed) -> None:
-        self.graph.show(event.content)
+    def on_glimpsed(self) -> None:
+        self._show_glimpse()
         self._report_painted()
 
     def on_working(self, event: Working) -> None:
@@ -293,6 +292,10 @@ class Workspace(Screen[str | None]):
             self._left: left,
             self._side: [self.tabs, self.content, self.taps, *self._tabbed.values()],
         }
+
+    def _show_glimpse(self) -> None:
+        if self.driver.glimpsed:
+            self.graph.show(self.driver.glimpsed)
 
     def _report_painted(self) -> None:
         """Each pane asks for its repaint in a turn of its own, so the screen does not know of them just yet."""

@@ -36,11 +36,8 @@ class Drawn(Message):
     snapshot: Snapshot
 
 
-@dataclass
 class Glimpsed(Message):
-    """The top of the graph, ahead of the first snapshot."""
-
-    content: GraphContent
+    """`Driver.glimpsed` has been set."""
 
 
 @dataclass
@@ -77,7 +74,7 @@ class Driver:
         self._cancelled = threading.Event()
         self._reported = 0.0
         self.glimpsed: GraphContent | None = None
-        """For a screen that is composed after `Glimpsed` was posted, so that its first frame is not empty."""
+        """The top of the graph, ahead of the first snapshot. It is usually there before the screen is mounted."""
         self._may_go_on, self._has_news = threading.Event(), threading.Event()
         threading.Thread(target=self._serve, name="graphedit-session", daemon=True).start()
 
@@ -102,7 +99,7 @@ class Driver:
         """For `make` to call, once it has something to show."""
         self._may_go_on.clear()
         self.glimpsed = content
-        self.post(Glimpsed(content))
+        self.post(Glimpsed())
         self._has_news.set()
         self._may_go_on.wait(PAINT_FIRST)
 

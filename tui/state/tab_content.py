@@ -13,7 +13,7 @@ from ...draw.node import node_card, tensor_card
 from ...draw.preview import closing_lines, explanation
 from ...draw.proof import status_line
 from ...draw.text import key_hints, plain
-from ...graph.analysis.facts import FactsAfterEdit
+from ...graph.analysis.what_if import FactsAfterEdit
 from ...graph.blocks.block import Block
 from ...graph.diff.report import Diff
 from ...graph.errors import InvalidGraph, Undecided, UserError
