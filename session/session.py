@@ -64,6 +64,7 @@ class Session:
         self._unsettled: deque[tuple[Step, Change]] = deque()
         self._preview: Preview | None = None
         self._unsent: Preview | None = None
+        self._ahead: Preview | None = None
         self._weights: int | None = None
         self.followers: list[Callable[[Edit, set[Key]], None]] = []
         """Told of each edit that has been made, and of all that reads differently since."""
@@ -137,11 +138,18 @@ class Session:
     def preview(self, match: Match, check_later: bool = False) -> Preview:
         """Its check starts now, or at `start_check`, so it has usually ended by the time the step is taken."""
         if self._preview is None or self._preview.match is not match:
+            ahead = self._ahead
             self._drop_preview()
-            self._preview = self._unsent = self._prepare(match)
+            self._preview = self._unsent = ahead if ahead and ahead.match is match else self._prepare(match)
         if not check_later:
             self.start_check()
         return self._preview
+
+    def preview_ahead(self, match: Match) -> Preview:
+        """Of a match that may be chosen next. `preview` then gives the same, and only then can its check start."""
+        if self._ahead is None or self._ahead.match is not match:
+            self._ahead = self._prepare(match)
+        return self._ahead
 
     def has_preview(self, match: Match) -> bool:
         return self._preview is not None and self._preview.match is match
@@ -259,7 +267,7 @@ class Session:
     def _drop_preview(self) -> None:
         if self._preview and self._preview.check:
             self._preview.check.cancel()
-        self._preview = self._unsent = None
+        self._preview = self._unsent = self._ahead = None
 
     @contextmanager
     def _all_or_nothing(self) -> Generator[list[Change]]:

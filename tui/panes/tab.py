@@ -38,19 +38,19 @@ class ContentPane(Scrolled, can_focus=True):
     def __init__(self) -> None:
         super().__init__(id="content")
         self._content = notice("", "")
-        self._body: tuple[int, list[Line]] | None = None
-        """The lines of the body, for a width."""
+        self._bodies: list[tuple[RenderableType, int, list[Line]]] = []
+        """The one that is shown and the upcoming one, each with a width and its lines."""
 
     def show(self, content: TabContent) -> None:
         if content.body is not self._content.body:
-            self._body, self.top = None, 0
+            self.top = 0
         self._content = content
         self.redraw()
+        if content.upcoming and self.size.width:
+            self._lines_of(content.upcoming, self.size.width - 1)
 
     def visible_lines(self, width: int, height: int) -> list[Line]:
-        if self._body is None or self._body[0] != width:
-            self._body = width, self._rendered(self._content.body, width - 1)
-        body, asides, kept = self._body[1], self._content.asides, self._content.closing
+        body, asides, kept = self._lines_of(self._content.body, width - 1), self._content.asides, self._content.closing
         if asides and height < ROOMY:
             body, asides = [*body, *self._rendered(Group("", *asides), width - 1)], ()
         closing = self._rendered(Group(*asides, *kept), width)[:MOST_CLOSING]
@@ -65,6 +65,14 @@ class ContentPane(Scrolled, can_focus=True):
 
     def action_page(self, pages: int) -> None:
         self.scroll_by(pages * max(self._extent[0] - 1, 1))
+
+    def _lines_of(self, body: RenderableType, width: int) -> list[Line]:
+        for known, known_width, lines in self._bodies:
+            if known is body and known_width == width:
+                return lines
+        shown = [each for each in self._bodies if each[0] is self._content.body][-1:]
+        self._bodies = [*shown, (body, width, lines := self._rendered(body, width))]
+        return lines
 
     def _rendered(self, content: RenderableType, width: int) -> list[Line]:
         console = self.app.console

@@ -108,7 +108,7 @@ class LessonScreen(Workspace):
         def make(worker: Worker) -> EditorState:
             state = EditorState(Session(step.stage.model(), step.rules(), worker=worker))
             state.tab, state.concealed = self.tab if self.tab in TAB_NAMES else "preview", bool(step.ask)
-            state.maths_first = step.show == "maths" or bool(step.ask)
+            state.previews.maths_first = step.show == "maths" or bool(step.ask)
             state.forces_here = True
             if compact:
                 state.navigation.change_detail(-1)

@@ -298,8 +298,9 @@ class Workspace(Screen[str | None]):
             self.graph.show(self.driver.glimpsed)
 
     def _report_painted(self) -> None:
-        """Each pane asks for its repaint in a turn of its own, so the screen does not know of them just yet."""
-        asyncio.get_running_loop().call_later(TURNS, self.call_after_refresh, self.driver.painted)
+        """Each pane asks for its repaint in a turn of its own, and then Textual's own thread has to write it out."""
+        later = partial(asyncio.get_running_loop().call_later, TURNS)
+        later(self.call_after_refresh, lambda: later(self.driver.painted))
 
     def _head(self, doing: str = "") -> None:
         text = self.heading()

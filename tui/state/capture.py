@@ -7,16 +7,14 @@ from ...draw.graph.picture import Mark
 from ...draw.summary import summary
 from ...passes.kit.rule import Match
 from ...session.history import Step
-from ...session.session import Session
 from .editor_state import EditorState
 from .graph_content import Marked
+from .previews import LARGE
 from .snapshot import Snapshot, StepSummary, notice
 from .tab_content import tab_content
 
 MOMENT = 0.01
 """CPU seconds of searching that a picture waits for."""
-LARGE = 50
-"""Nodes of a match or a step."""
 
 _COMING = notice("Preview", "Working it out…")
 _serials = itertools.count()
@@ -32,7 +30,7 @@ def capture(state: EditorState, in_a_hurry: bool = False) -> Snapshot:
     if not is_partial:
         state.show_first_match()
         match = selection.current()
-        is_partial = in_a_hurry and state.tab == "preview" and _is_long_to_preview(session, match)
+        is_partial = in_a_hurry and state.tab == "preview" and match is not None and state.previews.is_long(match)
     return Snapshot(
         serial=next(_serials),
         summary=summary(session.model, session.weights),
@@ -51,10 +49,6 @@ def capture(state: EditorState, in_a_hurry: bool = False) -> Snapshot:
         tab=_COMING if is_partial and state.tab == "preview" else tab_content(state, match),
         is_partial=is_partial,
     )
-
-
-def _is_long_to_preview(session: Session, match: Match | None) -> bool:
-    return match is not None and len(match.site.nodes) > LARGE and not session.has_preview(match)
 
 
 def _marked(state: EditorState, selected: Match | None) -> Iterator[Marked]:

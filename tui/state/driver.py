@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import queue
 import threading
 import time
@@ -29,6 +30,8 @@ PAINT_FIRST = 0.5
 """Seconds, at most, that are left to the screen before work goes on, since only one thread runs Python at a time."""
 REDRAW_AFTER = 0.25
 """Seconds of searching, after which what has been found so far is shown."""
+YOUNG_OBJECTS = 20_000
+"""So many are searched for garbage between two keys. Python would search ten times as many, in the middle of one."""
 
 
 @dataclass
@@ -203,6 +206,8 @@ class Driver:
                 snapshot, drawn, unseen = self._draw(state), time.monotonic(), False
         if unseen:
             self._draw(state)
+        if self._jobs.empty() and gc.get_count()[0] > YOUNG_OBJECTS:
+            gc.collect(0)
 
     def _draw(self, state: EditorState, in_a_hurry: bool = False) -> Snapshot:
         from .capture import capture  # the first picture does not wait for the passes

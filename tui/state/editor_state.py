@@ -25,6 +25,7 @@ from .graph_content import GraphDrawer
 from .lint import Lint
 from .memo import Memo
 from .navigation import Navigation
+from .previews import Previews
 from .selection import Selection
 from .snapshot import ForcedMatch
 from .timing import Timing
@@ -38,6 +39,7 @@ class EditorState:
         self.session = session
         self.document = Document(session, source)
         self.selection = Selection(session)
+        self.previews = Previews(session, self.selection)
         self.navigation = Navigation(session)
         self.comparison = Comparison(session)
         self.lint = Lint(session)
@@ -49,8 +51,6 @@ class EditorState:
         self.tab = "preview"
         self.concealed = False
         """While a lesson waits for an answer, nothing may give it away."""
-        self.maths_first = False
-        """Whether the preview begins with the maths."""
         self.forces_here = False
         """A lesson's text is about its own model, so forcing runs that, and not the law's smallest case."""
         self.forced: ForcedMatch | None = None
@@ -187,7 +187,7 @@ class EditorState:
             return True
         blocks, selection = self.navigation.blocks, self.selection
         first = (blocks, selection) if selection.current() else (selection, blocks)  # a preview is waited for
-        return any(part.search_more(progress) for part in (*first, self.lint))
+        return any(part.search_more(progress) for part in (*first, self.lint, self.previews))
 
     def _end_reports(self) -> None:
         self.timing.end()

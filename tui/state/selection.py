@@ -119,14 +119,17 @@ class Selection:
         return fallback and self._chosen(fallback)
 
     def step(self, by: int) -> None:
-        """Through the matches of all passes. Through near misses only if there is no match at all."""
         now, self._staying = self.current(search=True), False
         if now is None:
             self.current(search=True)
-            return
-        others = self._after(now) if by > 0 else self._before(now)
+        else:
+            self._chosen(self.neighbour(now, by))
+
+    def neighbour(self, match: Match, by: int) -> Match:
+        """Among the matches of all passes. Among near misses only if there is no match at all."""
+        others = self._after(match) if by > 0 else self._before(match)
         nearest = next(others)
-        self._chosen(next((match for match in itertools.chain([nearest], others) if not match.failed), nearest))
+        return next((each for each in itertools.chain([nearest], others) if not each.failed), nearest)
 
     def _after(self, match: Match) -> Iterator[Match]:
         """Once round, and back to itself."""

@@ -40,6 +40,8 @@ class TabContent(NamedTuple):
     """If there are any, their own pane is shown in place of the body."""
     asides: Sequence[RenderableType] = ()
     """Between the two. They stay in view where there is room, and else scroll with the body."""
+    upcoming: RenderableType | None = None
+    """The body that is likely to come next, so that its lines can be made beforehand."""
 
 
 class GraphContent(NamedTuple):

@@ -10,7 +10,7 @@ from ...draw.block import block_card
 from ...draw.counterexample import counterexample, forced_line
 from ...draw.differences import diff_tally, difference_line
 from ...draw.node import node_card, tensor_card
-from ...draw.preview import closing_lines, explanation
+from ...draw.preview import closing_lines
 from ...draw.proof import status_line
 from ...draw.text import key_hints, plain
 from ...graph.analysis.what_if import FactsAfterEdit
@@ -51,13 +51,11 @@ def _preview_tab(state: EditorState, match: Match | None) -> TabContent:
     if (forced := state.forced) and forced.match is match:
         return state.memo("forced", forced, lambda: _counterexample(forced))
     preview = session.preview(match, check_later=True)
-    body, costs = state.memo(
-        "preview", preview, lambda: (explanation(preview, maths_first=state.maths_first), preview.costs())
-    )
+    body, costs = state.previews.explained(preview)
     *asides, verdict = closing_lines(preview, costs, session.check_waits)
     if match.laws:
         asides.append(status_line([*map(session.worker.prover.status, match.laws)]))
-    return TabContent(_title(match), body, [verdict, *_hints(match)], asides=asides)
+    return TabContent(_title(match), body, [verdict, *_hints(match)], asides=asides, upcoming=state.previews.after(match))
 
 
 def _taps_tab(state: EditorState, match: Match | None) -> TabContent:
