@@ -85,9 +85,9 @@ def name_of(block: Block) -> str:
 
 
 def macs_text(overview: Overview, block: Block) -> str:
-    if (tally := overview.tally(block)).uncounted and overview.needs_sizes:
+    if overview.needs_sizes:
         return "…"
-    if tally.uncounted:
+    if (tally := overview.tally(block)).uncounted:
         return f"> {scaled(tally.macs)}" if tally.macs else "?"
     return scaled(tally.macs)
 

@@ -12,7 +12,7 @@ node joins the block of the node that it replaces.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 
 from ..analysis.data_nodes import data_read, is_folded
 from ..analysis.facts import Facts
@@ -40,7 +40,6 @@ class Hierarchy:
         self.leaves: list[Block] = []
         self._homes: dict[Node, Block] = {}
         """Also of nodes that have left, for when an undo brings them back."""
-        self._writers: dict[str, Block] = {}
         flow = Flow(scope, facts, progress)
         paths = scope_paths(flow)
         self._scope_sizes = Counter(path[:depth] for path in paths.values() for depth in range(len(path) + 1))
@@ -50,7 +49,7 @@ class Hierarchy:
         if not self.leaves:
             self._add(self.root, Block("constants", self.root), ())
             self.root.span = range(1)
-        self._place([node for node in scope.sorted_nodes() if node not in self._homes])
+        self._place([node for node in scope.sorted_nodes() if node not in self._homes], {})
 
     def leaf_of(self, node: Node) -> Block | None:
         """Of a node in a body or a function, that of the node that holds it or first calls it."""
@@ -88,10 +87,12 @@ class Hierarchy:
         Gives the leaves that other nodes have had to leave or join; None if a wire leads back, so all must be redone.
         """
         arriving = sorted((node for node in touched if node in self.scope.nodes), key=IN_FILE_ORDER)
-        for node in touched:
-            if node in self._homes:
-                self._homes[node].nodes.discard(node)
-        self._place(self.scope.sorted_nodes(arriving))
+        vacated: dict[Hashable, Block] = {}
+        for node in sorted(touched):
+            if (home := self._homes.get(node)) and node in home.nodes:
+                home.nodes.remove(node)
+                vacated.update(dict.fromkeys(_traces(node), home))
+        self._place(self.scope.sorted_nodes(arriving), vacated)
         changed: set[Block] = set()
         for node in (node for node in arriving if not is_folded(node, self._facts)):
             leaf = self.leaves[min(self._homes[each].span.start for each in (node, *self.scope.users(node)))]
@@ -146,11 +147,11 @@ class Hierarchy:
         for node in nodes:
             self._settle(node, leaf)
 
-    def _place(self, nodes: list[Node]) -> None:
-        """Each goes where it or its output has been, or else to its first reader; but never before its own inputs."""
+    def _place(self, nodes: list[Node], vacated: Mapping[Hashable, Block]) -> None:
+        """Each goes where it or its forerunner was, or else to its first reader; but never before its own inputs."""
         wanted: dict[Node, int] = {}
         for node in reversed(nodes):
-            known = self._homes.get(node) or next((self._writers[n] for n in node.outputs if n in self._writers), None)
+            known = self._homes.get(node) or next(filter(None, map(vacated.get, _traces(node))), None)
             ranks = (
                 wanted[user] if user in wanted else self._homes[user].span.start for user in self.scope.users(node)
             )
@@ -161,8 +162,12 @@ class Hierarchy:
 
     def _settle(self, node: Node, leaf: Block) -> None:
         self._homes[node] = leaf
-        self._writers.update(dict.fromkeys(filter(None, node.outputs), leaf))
         leaf.nodes.add(node)
+
+
+def _traces(node: Node) -> list[Hashable]:
+    """What a node shares with one that takes its place: an output or, after a rename, its op and place in the file."""
+    return [*filter(None, node.outputs), (node.op, node.order[0])]
 
 
 def _top_parts(units: list[Unit]) -> list[Unit]:

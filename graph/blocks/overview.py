@@ -11,11 +11,14 @@ from ..analysis.data_nodes import captured_by, data_read, is_folded
 from ..analysis.facts import CallFacts, Facts
 from ..analysis.macs import macs_of
 from ..ir.edit import Edit
-from ..ir.parts import Entry, Key, Node, Part, Tensor
+from ..ir.parts import IN_FILE_ORDER, Key, Node, Part, Tensor
 from .block import Block
 from .example import ExampleFacts
 from .hierarchy import Hierarchy
 from .roles import ATTENTION, role_of
+
+FAR_REACHING = 200
+"""Tensors whose facts change though their nodes stay."""
 
 
 @dataclass(slots=True)
@@ -38,7 +41,8 @@ class Tally:
 class Overview:
     """Tell it of each edit with `follow`, and `catch_up` before reading it again.
 
-    MACs at run-time sizes wait for `choose_sizes`, which takes as long again as all the rest.
+    MACs at run-time sizes wait for `choose_sizes`, which takes as long again as all the rest. So does the recount
+    after an edit that changes the inputs, or many shapes.
     """
 
     def __init__(self, facts: Facts, progress: Callable[[int, int], None]) -> None:
@@ -49,6 +53,7 @@ class Overview:
         """For each weight, the reader that it counts with."""
         self._touched: set[Node] = set()
         self._changed: set[Key] = set()
+        self._inputs = facts.model.inputs()
         self.example: ExampleFacts | None = None
         self.needs_sizes = self._has_open_sizes()
         for done, leaf in enumerate(self.hierarchy.leaves):
@@ -65,10 +70,7 @@ class Overview:
 
     def follow(self, edit: Edit, changed: set[Key]) -> None:
         self._changed |= changed
-        for part in (*edit.removed, *edit.added):
-            if isinstance(part, Node):
-                self._touched.add(part)
-            self.needs_sizes |= isinstance(part, Entry) and part.field == "input"
+        self._touched.update(part for part in (*edit.removed, *edit.added) if isinstance(part, Node))
 
     def catch_up(self) -> None:
         touched, changed, scope = self._touched, self._changed, self.scope
@@ -78,14 +80,21 @@ class Overview:
         if (leaves := self.hierarchy.follow([node for node in touched if node.scope is scope])) is None:
             self.hierarchy = Hierarchy(scope, self.facts, lambda _done, _total: None)
             self._tallies = {}
-        if self.example:
-            self.needs_sizes |= not self.example.assumed.keys().isdisjoint(changed)
-            changed |= self.example.refresh(changed)
+        tensors = {key for key in changed if isinstance(key, Tensor)}
+        reached = tensors - {node.scope.own(name) for node in touched for name in node.outputs}
+        inputs, self._inputs = self._inputs, self.facts.model.inputs()
+        self.needs_sizes |= inputs != self._inputs
+        self.needs_sizes |= sum(name in inside.producers for inside, name in reached) > FAR_REACHING
+        self.needs_sizes |= self.example is not None and not tensors.isdisjoint(self.example.assumed)
+        if self.needs_sizes:
+            self.example, tensors = None, set[Tensor]()
+        elif self.example:
+            tensors |= self.example.refresh(tensors)
         for name in {name for node in touched for name in node.inputs}:
             if name in self._owners and self._owners[name] not in scope.nodes:
                 del self._owners[name]
                 touched.update(filter(None, [self._owner(name)]))
-        for inside, name in (key for key in changed if isinstance(key, Tensor)):
+        for inside, name in tensors:
             touched.update(inside.readers.get(name, ()), filter(None, [inside.producers.get(name)]))
         for leaf in {*(leaves or ()), *filter(None, map(self.hierarchy.leaf_of, touched))}:
             for block in leaf.lineage():
@@ -125,7 +134,7 @@ class Overview:
 
     def _of_leaf(self, leaf: Block) -> Tally:
         tally, scope = Tally(len(leaf.nodes)), self.scope
-        for node in sorted(leaf.nodes):
+        for node in sorted(leaf.nodes, key=IN_FILE_ORDER):
             owned = {name for name in (*node.inputs, *captured_by(node)) if scope.entry("initializer", name)}
             weights = (scope.entry("initializer", name) for name in owned if self._owner(name) is node)
             tally.weights += count_weights([*filter(None, weights), *self._within(node)], self.facts)

@@ -15,7 +15,7 @@ from graphedit.draw.graph.overview import costs_line, picture_of_block
 from graphedit.graph.analysis.cost import Cost
 from graphedit.graph.analysis.data_nodes import data_read, is_folded
 from graphedit.graph.blocks.block import Block
-from graphedit.graph.blocks.overview import Overview
+from graphedit.graph.blocks.overview import FAR_REACHING, Overview
 from graphedit.graph.io.files import load
 from graphedit.graph.ir.model import Model
 from graphedit.graph.manual_edits.kinds import HAND_EDITS
@@ -312,6 +312,35 @@ def test_no_box_moves_when_every_conv_is_rewritten():
     session.undo()
     overview.catch_up()
     assert text_of(drawn(overview)) == text_of(before)
+
+
+def test_a_renamed_tensor_stays_in_its_box_though_its_name_was_used_elsewhere():
+    session = Session(Model(zoo.resnet50()), verify=False)
+    hierarchy, scope = (overview := followed(session)).hierarchy, session.model.main
+    for part in reversed(hierarchy.root.parts):
+        last = max(hierarchy.nodes_of(part))
+        session.edit_by_hand(HAND_EDITS["rename-tensor"](last.outputs[0], "new"))
+        overview.catch_up()
+        assert overview.hierarchy is hierarchy
+        assert hierarchy.leaf_of(scope.producers["new"]) is hierarchy.leaf_of(last)
+        session.undo()
+        overview.catch_up()
+
+
+@pytest.mark.parametrize("edit", [("set-input", "x", "1, 2, 5, 5"), ("set-attribute", "conv0", "strides", "2, 2")])
+def test_macs_are_withheld_until_they_are_recounted_after_a_far_reaching_edit(edit):
+    net = Net()
+    x = net.input("x", [1, 2, 8, 8])
+    for index in range(FAR_REACHING + 2):
+        x = net.conv(f"conv{index}", x, 2, 2, (1, 1))
+    session = Session(Model(net.model(x)), verify=False)
+    before = costs_line(overview := followed(session))
+    session.edit_by_hand(HAND_EDITS[edit[0]](*edit[1:]))
+    overview.catch_up()
+    assert costs_line(overview) == "… MACs"
+    assert_true_to_the_model(overview)
+    assert overview.choose_sizes(no_progress)
+    assert before != costs_line(overview) == costs_line(followed(session))
 
 
 def test_a_hand_edit_that_wires_backwards_has_the_blocks_found_again():
