@@ -59,7 +59,7 @@ class Facts:
         self._distinct: dict[Hashable, Fact] = {}
         self._inferred: dict[Hashable, list[Fact]] = {}
         self.fitting: set[Hashable] = set()
-        """Each form of conv, with shapes of operands that have been found to fit it."""
+        """Forms of nodes, each with operands that have been found to fit it."""
         self._rounds: dict[Scope, dict[Hashable, _Round]] = {}
         """For each Loop's body, the assumptions about its inputs that were tried."""
         self._calls: Calls = ()
@@ -80,16 +80,22 @@ class Facts:
                 self._work_out(top, *begun.pop(top))
             elif fact := self._stated(top):
                 known[top] = fact
-            elif needs := self._needs(top, part := self.definition(top)):
+            elif all(map(known.__contains__, needs := self._needs(top, part := self.definition(top)))):
+                self._work_out(top, part, needs)
+            else:
                 begun[top] = part, needs
                 waiting += top, *needs
-            else:
-                self._work_out(top, part, needs)
         return known[tensor]
 
     def operands(self, node: Node) -> Operands:
         known, tensors = self.known, map(node.scope.find, node.inputs)
         return Operands(node, [known.get(each) or (self[each] if each.name else NOTHING) for each in tensors])
+
+    def inferred(self, operands: Operands) -> list[Fact]:
+        """What an op makes of its operands, with no origin yet for a size that is new."""
+        if (facts := self._inferred.get(key := (operands.node.form, *deciding(operands)))) is None:
+            facts = self._inferred[key] = [self._shared(fact) for fact in infer(operands)]
+        return facts
 
     def definition(self, tensor: Tensor) -> Part | None:
         """The node, input or weight behind a tensor. From IR 4, a weight that is also an input is only a default."""
@@ -138,9 +144,9 @@ class Facts:
         ties = itertools.count()
         waiting = [(self._place(tensor), next(ties), tensor) for tensor in before]
         heapq.heapify(waiting)
-        changed: set[Tensor] = set()
+        queued, changed = set(before), set[Tensor]()
         while waiting:
-            tensor = heapq.heappop(waiting)[-1]
+            queued.remove(tensor := heapq.heappop(waiting)[-1])
             old = before.pop(tensor, None) or self.known.get(tensor)
             self.known.pop(tensor, None)
             if tensor.name and (old is None or (self.definition(tensor) and self[tensor].same(old))):
@@ -149,7 +155,9 @@ class Facts:
             for dependent in self._dependents.pop(tensor, ()):
                 if tensor.name and dependent.scope is not tensor.scope:
                     self._rounds.pop(dependent.scope, None)
-                heapq.heappush(waiting, (self._place(dependent), next(ties), dependent))
+                if dependent not in queued:
+                    queued.add(dependent)
+                    heapq.heappush(waiting, (self._place(dependent), next(ties), dependent))
         return changed
 
     def _refresh_rounds(self, touched: set[Tensor]) -> None:
@@ -252,10 +260,7 @@ class Facts:
                 for fact in (inside[function.find(entry.name)] for entry in function.entries("output"))
             ]
         if not node.bodies:
-            operands = self.operands(node)
-            if (inferred := self._inferred.get(key := (node.form, *deciding(operands)))) is None:
-                inferred = self._inferred[key] = [self._shared(fact) for fact in infer(operands)]
-            return inferred
+            return self.inferred(self.operands(node))
         try:
             return leaving(self.operands(node), self.__getitem__)
         except Undecided:

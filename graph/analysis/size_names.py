@@ -9,7 +9,22 @@ from ...maths.size_text import Naming, size_text
 from ..ir.model import Model
 from ..ir.parts import Entry, Scope, Tensor
 from .operands import Operands
-from .sizes import UNKNOWN, Axis, Calls, Dim, Fact, Joined, Ratio, Shape, Size, Source, assigned, declared, scopes_of
+from .sizes import (
+    UNKNOWN,
+    Axis,
+    Calls,
+    Dim,
+    Fact,
+    InputAxis,
+    Joined,
+    Ratio,
+    Shape,
+    Size,
+    Source,
+    assigned,
+    declared,
+    scopes_of,
+)
 
 LONGEST = 16
 """Characters. A longer expression goes by a short name."""
@@ -27,6 +42,15 @@ _FIRST_SETTING = {
 
 
 def input_fact(model: Model, entry: Entry) -> Fact:
+    fact = _with_letters(model, entry)
+    dims = (
+        variable(InputAxis(entry.scope, entry.order, axis), dim.label) if isinstance(dim, Size) else dim
+        for axis, dim in enumerate(fact.shape or ())
+    )
+    return fact if fact.shape is None else replace(fact, shape=tuple(dims))
+
+
+def _with_letters(model: Model, entry: Entry) -> Fact:
     """An axis that the file leaves unnamed gets the usual letter, with a number if that is taken."""
     if not any(map(_is_unnamed, _labels(fact := declared(entry.proto.type)))):
         return fact
@@ -54,10 +78,8 @@ def written_name(size: Size) -> str | None:
     """What a file may declare it as: the name of an input's axis, and none of ours."""
     if isinstance(size.origin, Joined) and not size.offset:
         return names.pop() if len(names := set(map(written_name, size.origin.sizes))) == 1 else None
-    if isinstance(size.origin, Axis) and not size.offset:
-        scope, name = size.origin.tensor
-        entry = None if scope.parent or scope.is_function else scope.entry("input", name)
-        shape = entry and declared(entry.proto.type).shape
+    if isinstance(size.origin, InputAxis) and not size.offset:
+        shape = (entry := size.origin.entry) and declared(entry.proto.type).shape
         size = stated if shape and isinstance(stated := shape[size.origin.axis], Size) else UNKNOWN
     return None if size.is_known or size.label == "?" else size.label
 
@@ -124,7 +146,7 @@ def cell_text(cell: object) -> str:
 
 
 def _short_name(dim: Dim) -> str:
-    if not isinstance(dim, Size) or (isinstance(dim.origin, Axis) and not dim.offset):
+    if not isinstance(dim, Size) or (isinstance(dim.origin, Axis | InputAxis) and not dim.offset):
         return ""
     # A long name of an input's axis is shortened where it is drawn, and does not make a formula long.
     is_long = len(size_text(dim, lambda label: label if "|" in label else label[:8])) > LONGEST
@@ -145,8 +167,11 @@ def definitions(shapes: Iterable[Shape | None]) -> dict[str, str]:
                     found[each.label] = "whichever of them is not 1, since they broadcast"
             elif isinstance(each.origin, Axis) and each.label == _names(each.origin.scopes[0], "n").get(each.origin):
                 found[each.label] = _meaning(each.origin)
-            elif isinstance(each.origin, Axis) and each.label not in ("?", written_name(size_of(each))):
+            elif isinstance(each.origin, Axis) and each.label != "?":
                 found[each.label] = f"axis {each.origin.axis} of {each.origin.tensor.name}"
+            elif isinstance(each.origin, InputAxis) and each.label != written_name(size_of(each)):
+                entry = each.origin.entry
+                found[each.label] = f"axis {each.origin.axis} of {entry.name if entry else 'an input'}"
     return found
 
 

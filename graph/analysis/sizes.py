@@ -18,7 +18,7 @@ from ...maths.size import Dim as Dim
 from ...maths.size import Size as Size
 from ...maths.size import variable
 from ...maths.size_text import size_text
-from ..ir.parts import Scope, Tensor
+from ..ir.parts import Entry, Order, Scope, Tensor
 
 Array = NDArray[Any]
 
@@ -48,6 +48,22 @@ class Axis(NamedTuple):
         return [*(scope for scope, _ in self.calls), self.tensor.scope]
 
 
+class InputAxis(NamedTuple):
+    """The origin of a size of the model's input. That goes by its place, so renaming it leaves every size as it is."""
+
+    scope: Scope
+    place: Order
+    axis: int
+
+    @property
+    def scopes(self) -> list[Scope]:
+        return [self.scope]
+
+    @property
+    def entry(self) -> Entry | None:
+        return next((entry for entry in self.scope.entries("input") if entry.order == self.place), None)
+
+
 class Joined(NamedTuple):
     """The origin of what broadcasting makes of sizes that may each be 1."""
 
@@ -60,7 +76,8 @@ class Joined(NamedTuple):
 
 def scopes_of(size: Size) -> list[Scope]:
     """Those in which its variables arise."""
-    return [scope for each in size.variables if isinstance(each.origin, Axis | Joined) for scope in each.origin.scopes]
+    origins = (each.origin for each in size.variables if isinstance(each.origin, Axis | InputAxis | Joined))
+    return [scope for origin in origins for scope in origin.scopes]
 
 
 @dataclass(frozen=True, slots=True)
@@ -213,7 +230,7 @@ def _label(name: str) -> str:
 
 def with_origins(fact: Fact, tensor: Tensor, calls: Calls = ()) -> Fact:
     """Give each size that has no origin yet its own: this axis of this tensor."""
-    if fact.shape is None or fact.static is not None or None not in fact.origins:
+    if fact.shape is None or all(type(dim) is not Size or dim.is_known for dim in fact.shape):
         return fact
     dims = (
         variable(Axis(tensor, axis, calls), dim.label) if isinstance(dim, Size) and not dim.is_known else dim

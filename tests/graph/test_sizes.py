@@ -12,7 +12,7 @@ from graphedit.draw.graph.labels import wire_label
 from graphedit.draw.node import node_card, tensor_card
 from graphedit.graph.analysis.facts import Facts
 from graphedit.graph.analysis.size_conditions import input_conditions
-from graphedit.graph.analysis.sizes import LONGEST_FORMULA, Axis, Size
+from graphedit.graph.analysis.sizes import LONGEST_FORMULA, InputAxis, Size
 from graphedit.graph.ir.model import Model
 from graphedit.graph.ir.parts import Tensor
 from graphedit.graph.manual_edits.base import declaration
@@ -88,7 +88,7 @@ def test_a_wire_reads_as_a_formula_that_holds_at_every_size(label):
     net = Net(opset=22)
     built = Built(net, FORMULAS[label](net, net.input("x", [1, 2, "T"])))
     assert wire_label(built["y"]) == label
-    run, origin = runner(built.proto), Axis(Tensor(built.main, "x"), 2)
+    run, origin = runner(built.proto), InputAxis(built.main, (0,), 2)
     for length in (*range(1, 40), 1000, 4097):
         assert built["y"].at({origin: length}).shape == run({"x": np.ones((1, 2, length), "f")})[0].shape
 
