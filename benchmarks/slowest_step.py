@@ -56,6 +56,7 @@ def timed(action: Callable[[], object], name: str = "") -> Took:
     took = Took(1000 * (shown - began), 1000 * (time.thread_time() - began), name)
     while state.search_more(no_progress):
         pass
+    capture(state)
     return took
 
 

@@ -12,7 +12,8 @@ from ..graph.ir import ops
 from ..graph.ir.parts import Entry
 from ..graph.manual_edits.base import Effect, HandEdit
 from ..graph.manual_edits.conversions import MakeStatic, SetOpset
-from ..graph.manual_edits.vet import described, effect_of, made, vetted
+from ..graph.manual_edits.vet import described, effect_of, made
+from ..session.session import Session
 from ..teach.arithmetic import conv_notes
 from . import palette
 from .graph.labels import wire_label
@@ -24,11 +25,12 @@ MOST_LISTED = 8
 CHECKED = "The whole model is run against what it was."
 
 
-def hand_edit_preview(facts: Facts, wish: HandEdit) -> RenderableType:
+def hand_edit_preview(session: Session, wish: HandEdit) -> RenderableType:
     """Raises `UserError` with the reason if the edit is refused."""
+    facts = session.facts
     if isinstance(wish, SetOpset):
         return _opset_preview(facts, wish)
-    edit = vetted(facts, wish)
+    edit = session.vet(wish)
     effect = effect_of(wish, edit)
     heading = Text(
         f"{palette.HAND_EDITS[effect]} This {printable(described(wish, edit))}.",

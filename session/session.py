@@ -65,6 +65,7 @@ class Session:
         self._preview: Preview | None = None
         self._unsent: Preview | None = None
         self._ahead: Preview | None = None
+        self._vetted: tuple[HandEdit, Edit] | None = None
         self._weights: int | None = None
         self.followers: list[Callable[[Edit, set[Key]], None]] = []
         """Told of each edit that has been made, and of all that reads differently since."""
@@ -138,9 +139,10 @@ class Session:
     def preview(self, match: Match, check_later: bool = False) -> Preview:
         """Its check starts now, or at `start_check`, so it has usually ended by the time the step is taken."""
         if self._preview is None or self._preview.match is not match:
-            ahead = self._ahead
             self._drop_preview()
-            self._preview = self._unsent = ahead if ahead and ahead.match is match else self._prepare(match)
+            if self._ahead and self._ahead.match is match:
+                self._preview, self._ahead = self._ahead, None
+            self._preview = self._unsent = self._preview or self._prepare(match)
         if not check_later:
             self.start_check()
         return self._preview
@@ -188,13 +190,21 @@ class Session:
         where = within.in_recipe if within else {}
         return self._record(changes, {"pass": name, **where, "target": self.target}) if changes else None
 
+    def vet(self, wish: HandEdit) -> Edit:
+        """Raises `UserError` if it would leave a cycle, a dangling input or an invalid node.
+
+        The latest is kept, so that an edit which has been previewed is not vetted again.
+        """
+        if self._vetted is None or self._vetted[0] != wish or wish.reads_a_file:
+            self._vetted = wish, vetted(self.facts, wish)
+        return self._vetted[1]
+
     def edit_by_hand(self, wish: HandEdit) -> Step:
-        """Raises `UserError` if it would leave a cycle, a dangling input or an invalid node."""
         if isinstance(wish, Conversion):
             if (step := self.convert(wish)) is None:
                 raise UserError(ALREADY[wish.kind])
             return step
-        edit = vetted(self.facts, wish)
+        edit = self.vet(wish)
         effect = effect_of(wish, edit)
         self._perform(edit)
         verdict = _unchecked(f"a hand edit, which {described(wish, edit)}")
@@ -267,7 +277,7 @@ class Session:
     def _drop_preview(self) -> None:
         if self._preview and self._preview.check:
             self._preview.check.cancel()
-        self._preview = self._unsent = self._ahead = None
+        self._preview = self._unsent = None
 
     @contextmanager
     def _all_or_nothing(self) -> Generator[list[Change]]:
@@ -334,6 +344,7 @@ class Session:
         if self._weights is not None:
             self._weights += count_weights(edit.added, self.facts) - leaving
         self._drop_preview()
+        self._ahead = self._vetted = None
         self.revision += 1
 
 

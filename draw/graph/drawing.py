@@ -42,7 +42,7 @@ class Drawing:
         """Name the layouts anew, and draw again where they differ."""
         scope, facts, window = self._scope, self._facts, self._view.window
         if self._has_other_ends:
-            self._unfolded, self._kept = unfolded(self._view, facts), {}
+            self._unfolded = unfolded(self._view, facts)
             self._picture, self._touched, self._has_other_ends = self._whole(), set(), False
             return
         drawn = {key for cutting in self._picture.cuttings for box in cutting.boxes for key in box.keys}

@@ -1,6 +1,8 @@
 """Whether one node is valid on the inputs that it has."""
 
 import re
+from collections.abc import Hashable
+from functools import lru_cache
 
 import onnx
 
@@ -11,9 +13,10 @@ from ..views.conv import Conv
 from .control_flow import scanned_lengths, taken_branch
 from .facts import CallFacts, Facts
 from .operands import Operands
-from .shapes import infer
 from .sizes import Fact, numpy_type, shape_text
 from .tracked_graph import TrackedGraph
+
+_OURS_TO_JUDGE = ops.CONVS | ops.BROADCASTING | {"Reshape", "SpaceToDepth"}
 
 
 def fault(facts: Facts, node: Node, live_only: bool = False) -> str | None:
@@ -32,7 +35,8 @@ def fault(facts: Facts, node: Node, live_only: bool = False) -> str | None:
         bound = (Node(n.scope, n.order, inside.bound(n.proto), n.bodies) for n in function.sorted_nodes())
         faults = ((each, fault(inside, each, live_only)) for each in bound)
         return next((f"for {each.label} in {function.title}, {found}" for each, found in faults if found), None)
-    return _conv_fault(facts, node) or _schema_fault(facts, node) or _shape_fault(facts, node)
+    operands = facts.operands(node)
+    return _conv_fault(facts, node) or _schema_fault(facts, operands) or _shape_fault(facts, operands)
 
 
 def _is_dead(facts: Facts, scope: Scope) -> bool:
@@ -127,27 +131,39 @@ def _conv_fault(facts: Facts, node: Node) -> str | None:
         return str(unknown) if reader.fact(conv.operand("weight")).static else None
 
 
-def _schema_fault(facts: Facts, node: Node) -> str | None:
-    known = dict(zip(node.inputs, facts.operands(node).facts, strict=True))
+def _schema_fault(facts: Facts, operands: Operands) -> str | None:
+    node = operands.node
+    if (key := (node.form, *map(_as_onnx_sees, operands.facts))) in facts.fitting:
+        return None
+    known = dict(zip(node.inputs, operands.facts, strict=True))
     if (schema := node.schema) is None or not all(fact.dtype for name, fact in known.items() if name):
         return None
     types = {"": onnx.TypeProto()}
     for name, fact in known.items():
-        dims = None if fact.shape is None else [dim if isinstance(dim, int) else None for dim in fact.shape]
-        types.setdefault(name, onnx.helper.make_tensor_type_proto(fact.dtype, dims))
+        dtype, dims, _ = _as_onnx_sees(fact)
+        types.setdefault(name, onnx.helper.make_tensor_type_proto(dtype, dims))
     values = {n: onnx.numpy_helper.from_array(f.constant) for n, f in known.items() if f.constant is not None}
     try:
         onnx.shape_inference.infer_node_outputs(schema, node.proto, types, values)
     except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, RuntimeError, ValueError) as error:
         return re.sub(r"\[\w+Error\] |\(op_type:[^)]*\): ", "", str(error)).strip().partition("\n")[0].rstrip(".")
+    facts.fitting.add(key)
     return None
 
 
-def _shape_fault(facts: Facts, node: Node) -> str | None:
+@lru_cache(maxsize=1024)
+def _as_onnx_sees(fact: Fact) -> tuple[int, tuple[int | None, ...] | None, Hashable]:
+    """It knows no formulas, so a node that it has passed needs no second look when only those change."""
+    dims = None if fact.shape is None else tuple(dim if isinstance(dim, int) else None for dim in fact.shape)
+    return fact.dtype, dims, None if fact.constant is None else fact.cells
+
+
+def _shape_fault(facts: Facts, operands: Operands) -> str | None:
     """onnx's inference lets a kernel that does not fit through, and a Reshape that loses cells."""
-    operands = facts.operands(node)
+    node = operands.node
+    if node.op not in _OURS_TO_JUDGE:
+        return None
     shapes = [fact.shape for name, fact in zip(node.inputs, operands.facts, strict=True) if name]
-    ours = node.op in ops.CONVS | ops.BROADCASTING | {"Reshape", "SpaceToDepth"}
-    if ours and None not in shapes and infer(operands)[0].shape is None:
+    if None not in shapes and facts.inferred(operands)[0].shape is None:
         return f"its settings do not fit an input of {shape_text(shapes[0])}"
     return None

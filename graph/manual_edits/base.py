@@ -43,6 +43,7 @@ class HandEdit(ABC):
     """Whether nodes that compute on data go when it leaves them unused. Constants always do."""
     drops_dead_branches: ClassVar[bool] = False
     """Whether each If whose condition it settles then becomes its branch, so that the other need not be valid."""
+    reads_a_file: ClassVar[bool] = False
 
     inside: str = field(default="", kw_only=True)
     """The body or function, as the breadcrumb names it. Empty for the main graph."""

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cache, partial
 
 import onnx
 
@@ -22,7 +23,8 @@ def restated(
     decides, no fact changes though the shape may, so there it is every number that inference cannot confirm.
     """
     pairs = {t: (before[t], facts[t]) for t in changed if t in before and t.scope.defines(t.name)}
-    moved = {t for t, (old, new) in pairs.items() if declaration("", old) != declaration("", new)}
+    written = cache(partial(declaration, ""))
+    moved = {t for t, (old, new) in pairs.items() if written(old) != written(new)}
     settings = {t for t, (old, new) in pairs.items() if old.cells != new.cells and _may_set_sizes(new)}
     results = (Tensor(n.scope, name) for n in recomputed if n.op not in ops.UNARY for name in n.outputs if name)
     ranks_hold = all(pairs[tensor][0].rank == pairs[tensor][1].rank for tensor in moved)

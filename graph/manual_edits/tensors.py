@@ -50,6 +50,7 @@ class ReplaceWeight(HandEdit):
     """Replace a weight from a .npy file"""
 
     kind: ClassVar[str] = "replace-weight"
+    reads_a_file: ClassVar[bool] = True
     weight: str = asking("weight")
     file: str = asking(".npy file")
 

@@ -108,7 +108,7 @@ def test_a_picture_that_follows_hand_edits_is_a_fresh_one(source):
     session = Session(long_graph(source) if isinstance(source, int) else load(source), verify=False)
     choose, scope, facts = random.Random(0), session.model.main, session.facts
     session.followers.append((drawing := Drawing(scope, facts, View())).follow)
-    for turn in range(14):
+    for turn in range(20):
         if not (boxed := [node for node in scope.in_file_order() if not is_folded(node, facts)]):
             break
         node, other = choose.choices(boxed, k=2)
@@ -121,6 +121,10 @@ def test_a_picture_that_follows_hand_edits_is_a_fresh_one(source):
             ("insert", tensor, "Transpose"),
             ("reconnect", name, "0", other.outputs[0]),
             ("add-output", tensor),
+            ("remove-output", scope.entries("output")[0].name),
+            ("rename-tensor", choose.choice(scope.entries("input") or [scope.entries("output")[0]]).name, f"end{turn}"),
+            ("cut", "", tensor),
+            ("freeze",),
         ]
         if edit := choose.choice([*edits, None]):
             with suppress(UserError):

@@ -4,6 +4,7 @@ import pytest
 from oracle import assert_equivalent, runner
 from shelf import MODELS, bytes_of
 
+from graphedit.graph.analysis.size_names import definitions, written_name
 from graphedit.graph.errors import UserError
 from graphedit.graph.io.files import load
 from graphedit.graph.ir.assemble import assemble
@@ -95,6 +96,35 @@ def test_a_weight_is_replaced_in_its_own_type(tmp_path):
         ReplaceWeight("conv.bias", str(tmp_path / "bias.npy")),
     )
     np.testing.assert_array_equal(outputs(result)[0], np.broadcast_to(np.reshape([-3, 0], (2, 1, 1)), (1, 2, 8, 8)))
+
+
+def test_a_weights_file_is_read_again_after_the_preview(tmp_path):
+    session, wish = Session(Model(small()), verify=False), ReplaceWeight("conv.bias", str(tmp_path / "bias.npy"))
+    np.save(wish.file, np.array([1, 1]))
+    session.vet(wish)
+    np.save(wish.file, np.array([3, -1]))
+    session.edit_by_hand(wish)
+    assert session.facts.constant(session.model.main.own("conv.bias")).tolist() == [3, -1]
+
+
+def test_an_edit_is_vetted_once_until_the_model_changes():
+    session, wish = Session(Model(small()), verify=False), Delete("unused")
+    assert session.vet(wish) is session.edit_by_hand(Delete("unused")).changes[0].edit
+    session.undo()
+    session.vet(wish)
+    session.history.jump(1)
+    with pytest.raises(UserError, match="There is no node"):
+        session.edit_by_hand(wish)
+
+
+def test_renaming_an_input_leaves_the_sizes_that_come_from_it():
+    session, _ = edited(SetInputShape("x", "batch, 2, ?, ?"))[1:]
+    result = session.model.main.own("y")
+    before = session.facts[result]
+    session.edit_by_hand(RenameTensor("x", "image"))
+    assert session.facts[result] is before
+    assert definitions([before.shape]) == {"H": "axis 2 of image", "W": "axis 3 of image"}
+    assert written_name(before.shape[0]) == "batch"
 
 
 def test_removing_an_output_removes_what_only_it_needed():

@@ -144,7 +144,7 @@ def test_a_picture_goes_ahead_of_a_long_search(worker, monkeypatch):
 
 
 def test_a_picture_goes_ahead_of_a_large_preview_only_once(worker, monkeypatch):
-    monkeypatch.setattr("graphedit.tui.state.capture.LARGE", 0)
+    monkeypatch.setattr("graphedit.tui.state.previews.LARGE", 0)
     state = EditorState(Session(load(TOUR), worker=worker))
     match = state.selection.current(search=True)
     ahead = capture(state, in_a_hurry=True)
@@ -155,8 +155,43 @@ def test_a_picture_goes_ahead_of_a_large_preview_only_once(worker, monkeypatch):
 
 
 def test_a_comparison_is_not_hidden_for_a_large_preview(worker, monkeypatch):
-    monkeypatch.setattr("graphedit.tui.state.capture.LARGE", 0)
+    monkeypatch.setattr("graphedit.tui.state.previews.LARGE", 0)
     state = EditorState(Session(load(TOUR), worker=worker))
     state.apply(whole_pass=False)
     state.comparison.position = 0
     assert capture(state, in_a_hurry=True).tab.title == state.comparison.title
+
+
+def idle(state):
+    while state.search_more(no_progress):
+        pass
+    return capture(state)
+
+
+def test_the_next_preview_is_made_beforehand_and_checked_only_once_it_is_shown(worker):
+    state = EditorState(Session(load(TOUR), worker=worker))
+    now = idle(state)
+    ahead = state.session.preview_ahead(state.selection.neighbour(now.selected, 1))
+    state.session.preview(now.selected).check.result()
+    assert not ahead.check.done()
+    state.step(1)
+    after = capture(state)
+    assert after.selected is ahead.match
+    assert after.tab.body is now.tab.upcoming
+    assert after.tab.upcoming is None
+    idle(state)
+    assert ahead.check.result().outcome in (Outcome.IDENTICAL, Outcome.CLOSE)
+
+
+def test_a_preview_that_was_made_beforehand_does_not_outlast_a_step(worker):
+    state = EditorState(Session(load(TOUR), worker=worker))
+    ahead = state.session.preview_ahead(state.selection.neighbour(idle(state).selected, 1))
+    state.apply(whole_pass=False)
+    assert capture(state).tab.upcoming is None
+    assert state.session.preview(ahead.match) is not ahead
+
+
+@pytest.mark.parametrize("limit", ["graphedit.tui.state.previews.LARGE", "graphedit.session.preview.HEAVY"])
+def test_a_large_preview_is_not_made_beforehand(worker, monkeypatch, limit):
+    monkeypatch.setattr(limit, 0)
+    assert idle(EditorState(Session(load(TOUR), worker=worker))).tab.upcoming is None

@@ -106,6 +106,6 @@ class EditForm(Dialog[bool]):
     async def _try(self) -> None:
         wish = self._wish()
         try:
-            self._preview.update(await self._driver.ask(lambda state: hand_edit_preview(state.session.facts, wish)))
+            self._preview.update(await self._driver.ask(lambda state: hand_edit_preview(state.session, wish)))
         except UserError as refusal:
             self._preview.update(plain(f"✗ {refusal}", palette.BAD))

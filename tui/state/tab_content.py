@@ -55,7 +55,9 @@ def _preview_tab(state: EditorState, match: Match | None) -> TabContent:
     *asides, verdict = closing_lines(preview, costs, session.check_waits)
     if match.laws:
         asides.append(status_line([*map(session.worker.prover.status, match.laws)]))
-    return TabContent(_title(match), body, [verdict, *_hints(match)], asides=asides, upcoming=state.previews.after(match))
+    return TabContent(
+        _title(match), body, [verdict, *_hints(match)], asides=asides, upcoming=state.previews.after(match)
+    )
 
 
 def _taps_tab(state: EditorState, match: Match | None) -> TabContent:
