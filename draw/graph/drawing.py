@@ -4,19 +4,20 @@ from collections.abc import Iterable, Mapping
 
 from ...graph.analysis.data_nodes import is_folded
 from ...graph.analysis.facts import Facts
+from ...graph.blocks.overview import FAR_REACHING
 from ...graph.ir import ops
 from ...graph.ir.edit import Edit
-from ...graph.ir.parts import IN_FILE_ORDER, Entry, Key, Node, Scope, Tensor
+from ...graph.ir.parts import IN_FILE_ORDER, Key, Node, Scope, Tensor
 from ...graph.views.layout_names import layout_letters
 from .box import Box
-from .outline import Contents, KeptBoxes, View, outline, outline_scope, unfolded
+from .outline import Contents, KeptBoxes, View, ends_of, outline, outline_scope, unfolded
 from .picture import Picture
 from .segments import Border, segmented_within
 
 MARGINS = (0, 1, 4)
 """Segments to take in on each side, tried in turn until the new part fits the rest."""
-_INNER = ("initializer", "value_info")
-"""The entries of a graph that have no box."""
+NEARBY = 80
+"""Rows on each side of an edit."""
 
 
 class Drawing:
@@ -26,24 +27,24 @@ class Drawing:
         self._scope, self._facts, self._view = scope, facts, view
         self._letters: dict[str, str] = {}
         self._touched: set[Node] = set()
+        self._edited: set[Node | str] = set()
+        """The nodes that edits have swapped, and the inputs that read differently. Other nodes only have new facts."""
         self._kept: KeptBoxes = {}
         self._unfolded = unfolded(view, facts)
         self._picture = self._whole()
-        self._has_other_ends = False
 
     def follow(self, edit: Edit, changed: Iterable[Key]) -> None:
         """`changed` has the tensors whose facts are new."""
-        parts = (*edit.removed, *edit.added)
-        self._has_other_ends |= any(isinstance(p, Entry) and p.field not in _INNER for p in parts)
-        self._touch(part for part in parts if isinstance(part, Node))
+        self._touch(nodes := [part for part in (*edit.removed, *edit.added) if isinstance(part, Node)])
+        self._edited.update(node for node in map(self._scope.beside, nodes) if node.scope is self._scope)
         self._touch_around(key for key in changed if isinstance(key, Tensor))
 
     def doubt(self) -> None:
         """Name the layouts anew, and draw again where they differ."""
         scope, facts, window = self._scope, self._facts, self._view.window
-        if self._has_other_ends:
+        if self._ends != ends_of(scope):
             self._unfolded = unfolded(self._view, facts)
-            self._picture, self._touched, self._has_other_ends = self._whole(), set(), False
+            self._picture, self._touched, self._edited = self._whole(), set(), set()
             return
         drawn = {key for cutting in self._picture.cuttings for box in cutting.boxes for key in box.keys}
         drawn = (drawn - self._touched) | set(filter(self._has_box, self._touched))
@@ -55,16 +56,30 @@ class Drawing:
         self._catch_up(letters)
 
     @property
+    def is_far_behind(self) -> bool:
+        return len(self._touched - self._edited) > FAR_REACHING
+
+    def near_the_edits(self) -> Picture | None:
+        """To show until `picture` is made: labels further off are as they were. None where that cannot be done."""
+        old, letters = self._picture, dict(self._letters)
+        if self._ends != ends_of(self._scope) or (edits := old.bounds(self._edited)) is None:
+            return None
+        nearby = self._touched.intersection(old.keys_between(edits.y - NEARBY, edits.y + edits.height + NEARBY))
+        picture = self._patched(nearby | (self._touched & self._edited), {})
+        self._letters = letters
+        return picture
+
+    @property
     def picture(self) -> Picture:
         self._catch_up({})
         return self._picture
 
     def _catch_up(self, settled: Mapping[str, str]) -> None:
         """`settled` has the layouts that are not to be worked out again."""
-        if self._touched:
+        if self._touched or self._edited:
             before, self._unfolded = self._unfolded, unfolded(self._view, self._facts)
             self._picture = self._patched(self._touched | (before ^ self._unfolded), settled) or self._whole()
-            self._touched = set()
+            self._touched, self._edited = set(), set()
 
     def _touch(self, nodes: Iterable[Node]) -> None:
         for node in map(self._scope.beside, nodes):
@@ -76,10 +91,12 @@ class Drawing:
         nodes: set[Node | None] = set()
         for scope, name in tensors:
             nodes.update(scope.readers.get(name, ()), [scope.producers.get(name)])
+            if self._picture.segment_of(name) is not None:
+                self._edited.add(name)
         self._touch(filter(None, nodes))
 
     def _whole(self) -> Picture:
-        self._letters = {}
+        self._letters, self._ends = {}, ends_of(self._scope)
         return Picture(outline_scope(self._scope, self._facts, self._view, self._letters, self._kept))
 
     def _patched(self, touched: set[Node], settled: Mapping[str, str]) -> Picture | None:
@@ -89,7 +106,7 @@ class Drawing:
         was_read = {name for node in touched if old.segment_of(node) is not None for name in node.inputs}
         # A tensor that gains or loses a reader may gain or lose a wire or a stub, and a quantizer may pair up.
         paired = {node.input(0) for node in touched if node.op in ops.DEQUANTIZE}
-        keys = [*touched, *(scope.producers.get(name, name) for name in (read ^ was_read) | paired)]
+        keys = [*touched, *self._edited, *(scope.producers.get(name, name) for name in (read ^ was_read) | paired)]
         numbers = [number for key in keys if (number := old.segment_of(key)) is not None]
         if not numbers:
             return None if arriving else old

@@ -66,12 +66,17 @@ def outline_scope(
     """Producers first. Constants and shape arithmetic are folded into the nodes that use them."""
     view = view or View()
     nodes = scope.sorted_nodes(view.window and view.window.nodes(scope))
-    results = [entry.name for entry in scope.entries("output")]
-    declared = [entry.name for entry in scope.entries("input") if not scope.entry("initializer", entry.name)]
+    declared, results = ends_of(scope)
     if view.window:
         results = [name for name in results if name not in scope.producers or scope.producers[name] in view.window]
         declared = []
     return outline(scope, facts, view, Contents(declared, nodes, results), {} if letters is None else letters, kept)
+
+
+def ends_of(scope: Scope) -> tuple[list[str], list[str]]:
+    """The inputs and the outputs that have a box."""
+    inputs = [entry.name for entry in scope.entries("input") if not scope.entry("initializer", entry.name)]
+    return inputs, [entry.name for entry in scope.entries("output")]
 
 
 def outline(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 from ..analysis.cost import count_weights
 from ..analysis.data_nodes import captured_by, data_read, is_folded
@@ -134,10 +135,13 @@ class Overview:
 
     def _of_leaf(self, leaf: Block) -> Tally:
         tally, scope = Tally(len(leaf.nodes)), self.scope
+        read = {name for node in leaf.nodes for name in node.inputs}.union(
+            *map(captured_by, leaf.nodes & scope.holders)
+        )
+        weights = [entry for name in read if (entry := scope.entry("initializer", name))]
+        owned = (entry for entry in weights if self._owner(entry.name) in leaf.nodes)
+        tally.weights = count_weights(chain(owned, *map(self._within, leaf.nodes)), self.facts)
         for node in sorted(leaf.nodes, key=IN_FILE_ORDER):
-            owned = {name for name in (*node.inputs, *captured_by(node)) if scope.entry("initializer", name)}
-            weights = (scope.entry("initializer", name) for name in owned if self._owner(name) is node)
-            tally.weights += count_weights([*filter(None, weights), *self._within(node)], self.facts)
             if not is_folded(node, self.facts):
                 tally.ops[node.proto.op_type] += 1
                 if (role := role_of(node, self.facts)).title:

@@ -125,12 +125,14 @@ def test_a_picture_that_follows_hand_edits_is_a_fresh_one(source):
             ("rename-tensor", choose.choice(scope.entries("input") or [scope.entries("output")[0]]).name, f"end{turn}"),
             ("cut", "", tensor),
             ("freeze",),
+            ("set-input", choose.choice(scope.entries("input") or [scope.entries("output")[0]]).name, "b, ?, ?, ?"),
         ]
         if edit := choose.choice([*edits, None]):
             with suppress(UserError):
                 session.edit_by_hand(HAND_EDITS[edit[0]](*edit[1:]))
         else:
             session.undo()
+        drawing.near_the_edits()
         drawing.doubt()
         assert_drawn_right(scope, facts, picture=drawing.picture)
         assert_worded_alike(drawing.picture, fresh := Picture(outline_scope(scope, facts)))

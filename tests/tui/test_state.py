@@ -1,10 +1,12 @@
 import pytest
 from shelf import MODELS, TOUR, printed
 
+from graphedit.graph.blocks.overview import FAR_REACHING
 from graphedit.graph.io.files import load
 from graphedit.graph.ir.model import Model
 from graphedit.graph.manual_edits.base import scope_name, unique_name
-from graphedit.graph.manual_edits.nodes import RenameNode
+from graphedit.graph.manual_edits.interface import SetInputShape
+from graphedit.graph.manual_edits.nodes import RenameNode, SetAttribute
 from graphedit.samples.catalogue import samples
 from graphedit.samples.net import Net
 from graphedit.session.check.verdict import Outcome, Verdict
@@ -195,3 +197,26 @@ def test_a_preview_that_was_made_beforehand_does_not_outlast_a_step(worker):
 def test_a_large_preview_is_not_made_beforehand(worker, monkeypatch, limit):
     monkeypatch.setattr(limit, 0)
     assert idle(EditorState(Session(load(TOUR), worker=worker))).tab.upcoming is None
+
+
+@pytest.mark.parametrize(
+    ("wish", "label"),
+    [(SetAttribute("conv0", "strides", "2, 2"), "1×2×4×4"), (SetInputShape("x", "1, 2, 5, 5"), "1×2×5×5")],
+)
+def test_an_edit_that_changes_every_shape_is_drawn_where_it_was_made_and_then_everywhere(wish, label):
+    net = Net()
+    x = net.input("x", [1, 2, 8, 8])
+    for index in range(FAR_REACHING + 9):
+        x = net.conv(f"conv{index}", x, 2, 2, (1, 1))
+    state = EditorState(Session(Model(net.model(x)), verify=False))
+    capture(state)
+    state.stepped(state.session.edit_by_hand(wish))
+    writers = state.session.model.main.producers
+
+    def labels(snapshot):
+        return [snapshot.graph.picture.box(writers[name]).label.split()[0] for name in ("conv0", "conv9", x)]
+
+    assert (sketch := capture(state, in_a_hurry=True)).is_partial
+    assert labels(sketch) == [label, label, "1×2×8×8"]
+    assert labels(capture(state)) == [label] * 3
+    assert not capture(state, in_a_hurry=True).is_partial

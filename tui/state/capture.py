@@ -21,11 +21,17 @@ _serials = itertools.count()
 
 
 def capture(state: EditorState, in_a_hurry: bool = False) -> Snapshot:
-    """`in_a_hurry` leaves out the selected match if it takes long to find, and its preview if that is large."""
+    """`in_a_hurry` leaves out the selected match if it takes long to find, and its preview if that is large.
+
+    After an edit that changes many shapes, it also leaves the labels that are far from it as they were.
+    """
     session, selection = state.session, state.selection
+    is_sketch = in_a_hurry and state.drawer.is_far_behind
     # The pane of the taps would lose the keys meanwhile, and a result its place in the scroll.
     in_a_hurry &= state.tab in ("preview", "node") and not state.shows_a_result
-    patience = 0 if len(state.changed) > LARGE else MOMENT  # a large step's picture is long enough in the making
+    patience = (
+        0 if is_sketch or len(state.changed) > LARGE else MOMENT
+    )  # a large step's picture is long enough in the making
     match, is_partial = None, in_a_hurry and not selection.catches_up_within(patience)
     if not is_partial:
         state.show_first_match()
@@ -36,7 +42,7 @@ def capture(state: EditorState, in_a_hurry: bool = False) -> Snapshot:
         summary=summary(session.model, session.weights),
         modified=session.modified,
         journalled=state.document.journalled,
-        graph=state.drawer.content(_marked(state, match), shapes=not state.concealed),
+        graph=state.drawer.content(_marked(state, match), shapes=not state.concealed, sketchy=is_sketch),
         listing=selection.listing,
         searching=selection.searching,
         selected=match,
@@ -47,7 +53,7 @@ def capture(state: EditorState, in_a_hurry: bool = False) -> Snapshot:
         steps=tuple(map(_summarised, session.history.steps)),
         position=session.history.position,
         tab=_COMING if is_partial and state.tab == "preview" else tab_content(state, match),
-        is_partial=is_partial,
+        is_partial=is_partial or is_sketch,
     )
 
 

@@ -34,7 +34,8 @@ class GraphDrawer:
         self._by_hand: list[Step] = []
         session.followers.append(self._follow)
 
-    def content(self, marked: Iterable[Marked], shapes: bool) -> GraphContent:
+    def content(self, marked: Iterable[Marked], shapes: bool, sketchy: bool = False) -> GraphContent:
+        """If it may be `sketchy`, labels far from the latest edits are left for the next call."""
         session, scope, reveal = self._session, self._navigation.scope, self._navigation.reveal
         view = replace(self._navigation.view, shapes=shapes)
         window = view.window and (view.window.places(scope), len(scope.nodes))
@@ -48,10 +49,18 @@ class GraphDrawer:
             marks = marks_on_parts(overview, block, marked) if block.parts else self._marks(marked)
             return GraphContent(picture, marks, None, (), "", reveal, trail(overview, block), caption(overview, block))
         self._drawing = self._memo("drawing", (scope, view), lambda: self._new_drawing(view))
-        if self._by_hand != (by_hand := self._hand_edits()):  # those may change what a name means
+        picture = self._drawing.near_the_edits() if sketchy and self._drawing.is_far_behind else None
+        if picture is None and self._by_hand != (by_hand := self._hand_edits()):  # those may change what a name means
             self._by_hand = by_hand
             self._drawing.doubt()
-        return GraphContent(self._drawing.picture, self._marks(marked), window, tuple(scope.inside), "", reveal)
+        picture = picture or self._drawing.picture
+        return GraphContent(picture, self._marks(marked), window, tuple(scope.inside), "", reveal)
+
+    @property
+    def is_far_behind(self) -> bool:
+        """Whether an edit has changed labels all over the node-by-node picture that is shown."""
+        is_shown = self._comparison.position is None and self.open_block is None
+        return is_shown and self._drawing is not None and self._drawing.is_far_behind
 
     @property
     def open_block(self) -> Block | None:

@@ -100,7 +100,7 @@ class Snapshot(NamedTuple):
     tab: TabContent
     """The one that is open."""
     is_partial: bool
-    """Whether it has gone ahead of the selected match or its preview, so that another follows."""
+    """Whether it has gone ahead of the selected match, its preview or some labels, so that another follows."""
 
 
 def notice(title: str, text: str) -> TabContent:
