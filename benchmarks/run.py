@@ -164,7 +164,8 @@ def main(shapes: Mapping[Path, str], parts: Sequence[str], chains: Sequence[int]
         if "screen" in parts:
             headings = ["floor", "graph ÷ floor", "first preview", "frame", "next", "apply", "undo", "in a burst"]
             table(headings, paths, screen_row)
-            table(["median rewrite", "slowest rewrite", "slowest hand edit", "last preview"], shapes, slowest_row)
+            headings = ["median rewrite", "slowest rewrite", "slowest hand edit", "cut", "all drawn", "form"]
+            table(headings, shapes, slowest_row)
         if "tidy" in parts:
             headings = ["onnxsim", "`--no-verify`", "÷ onnxsim", "checked, ÷ onnxsim", "steps"]
             table([*headings, "nodes left / onnxsim's", "memory / onnxsim's"], paths, lambda path: tidy_row(path, out))

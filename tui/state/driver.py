@@ -31,7 +31,6 @@ PAINT_FIRST = 0.5
 REDRAW_AFTER = 0.25
 """Seconds of searching, after which what has been found so far is shown."""
 YOUNG_OBJECTS = 20_000
-"""So many are searched for garbage between two keys. Python would search ten times as many, in the middle of one."""
 
 
 @dataclass
@@ -64,6 +63,12 @@ def as_refusal(error: BaseException) -> UserError | Refusal:
     if isinstance(error, UserError | Refusal):
         return error
     return UserError(f"Internal error, {type(error).__name__}: {error}")
+
+
+def collect_garbage() -> None:
+    """Between two keys. Python would wait for ten times as many new objects, and then stop in the middle of one."""
+    if gc.get_count()[0] > YOUNG_OBJECTS:
+        gc.collect(0)
 
 
 class Driver:
@@ -206,8 +211,8 @@ class Driver:
                 snapshot, drawn, unseen = self._draw(state), time.monotonic(), False
         if unseen:
             self._draw(state)
-        if self._jobs.empty() and gc.get_count()[0] > YOUNG_OBJECTS:
-            gc.collect(0)
+        if self._jobs.empty():
+            collect_garbage()
 
     def _draw(self, state: EditorState, in_a_hurry: bool = False) -> Snapshot:
         from .capture import capture  # the first picture does not wait for the passes
