@@ -107,7 +107,7 @@ def hand_edits(forms: list[float]) -> Iterator[Took]:
 
 
 def slowest(steps: Iterable[Took]) -> str:
-    return "{0.shown:.0f} ms, {0.name}".format(took) if (took := max(steps, default=None)) else "–"
+    return f"{took.shown:.0f} ms, {took.name}" if (took := max(steps, default=None)) else "–"
 
 
 rewritten, edited, forms = list[Took](), list[Took](), list[float]()

@@ -10,7 +10,7 @@ from rich.text import Text
 from ..graph.blocks.block import Block
 from ..graph.blocks.overview import Overview
 from . import palette
-from .graph.cards import macs_text, title_of
+from .graph.cards import beyond_one, macs_text, title_of
 from .graph.labels import wire_label
 from .graph.overview import assumed_sizes
 from .text import counted, plain, scaled, tail
@@ -31,6 +31,8 @@ def block_card(overview: Overview, block: Block, matches: Mapping[str, int], vio
         "takes": _tensors(overview, list(tally.reads)),
         "gives": _tensors(overview, overview.results(block)),
         "layers": _counts(tally.layers),
+        "strides": _settings(overview, block, "strides"),
+        "dilations": _settings(overview, block, "dilations"),
         "ops": _counts(tally.ops),
         "matches": _counts(Counter(matches), palette.ACCENT),
         "rejected": plain(counted(violations, "violation") if violations else "", palette.BAD),
@@ -56,6 +58,12 @@ def _tensors(overview: Overview, names: list[str]) -> Text:
     ]
     more = [Text(f"and {len(names) - MOST_TENSORS} more", palette.QUIET)] if names[MOST_TENSORS:] else []
     return Text("\n").join(lines + more)
+
+
+def _settings(overview: Overview, block: Block, attribute: str) -> Text:
+    """Those beyond 1, each once, from the first layer on."""
+    found = dict.fromkeys(beyond_one(node, attribute) for node in overview.hierarchy.nodes_of(block))
+    return plain(", ".join(filter(None, found)))
 
 
 def _counts(counts: Counter[str], style: str = "") -> Text:

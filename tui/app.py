@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, ClassVar
 
-from rich.text import Text
 from textual import events
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
@@ -15,7 +14,6 @@ from textual.theme import Theme
 from . import themes
 from .screens.workspace import Workspace
 from .widgets.keys import described_keys
-from .widgets.rows import fixed
 
 
 class GraphEdit(App[str]):
@@ -72,14 +70,8 @@ class GraphEdit(App[str]):
             self.simulate_key(key)
 
     def action_command_palette(self) -> None:
-        from .dialogs.commands import Commands
-
-        def run(command: SystemCommand | None) -> None:
-            if command:
-                self.call_after_refresh(command.callback)  # a screenshot is not to show the palette
-
         if len(self.screen_stack) > 1 and not self.screen.is_modal:
-            self.push_screen(Commands(self.get_system_commands(self.screen)), run)
+            self._offer(self.get_system_commands(self.screen), "Commands")
 
     async def action_quit(self) -> None:
         """Every way out asks about unsaved work."""
@@ -94,7 +86,14 @@ class GraphEdit(App[str]):
         self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
 
     def _choose_theme(self) -> None:
-        from .dialogs.questions import Choose
+        names = sorted(self.available_themes)
+        self._offer((SystemCommand(name, "", partial(setattr, self, "theme", name)) for name in names), "Theme")
 
-        rows = [fixed(name, Text(name)) for name in sorted(self.available_themes)]
-        self.push_screen(Choose("Theme", rows), lambda name: setattr(self, "theme", name or self.theme))
+    def _offer(self, commands: Iterable[SystemCommand], title: str) -> None:
+        from .dialogs.commands import Commands
+
+        def run(command: SystemCommand | None) -> None:
+            if command:
+                self.call_after_refresh(command.callback)  # a screenshot is not to show the palette
+
+        self.push_screen(Commands(commands, title), run)

@@ -25,6 +25,8 @@ from .box import Ink, Look, Row
 from .labels import family_of
 
 WIDTH = 41
+NARROWEST = 21
+"""Columns of text. Both are odd, as a box is."""
 BAR = 8
 SHORTEST_NAME = 12
 LONGEST_CHAIN = 40
@@ -46,19 +48,28 @@ class Findings(NamedTuple):
     violations: int = 0
 
 
-def card(overview: Overview, block: Block, findings: Findings, most_macs: int, brief: bool) -> Look:
-    """The bar is full at `most_macs`. A `brief` card leaves out what the block is made of."""
+def width_within(room: int) -> int:
+    """Of a card's text, for its frame to fit so many columns."""
+    return max(min((room - 5) | 1, WIDTH), NARROWEST)
+
+
+def card(overview: Overview, block: Block, findings: Findings, most_macs: int, brief: bool, width: int) -> Look:
+    """The bar is full at `most_macs`. A `brief` card leaves out what the block is made of, a narrow one its weights."""
     tally, title = overview.tally(block), title_of(overview, block)
     signs = [(f"  {palette.MATCH} {findings.matches:,}", Ink.MATCH)] * bool(findings.matches)
     signs += [(f"  {palette.VIOLATION} {findings.violations:,}", Ink.VIOLATION)] * bool(findings.violations)
-    first = [(title := clipped(title, WIDTH - _width(signs) * brief), Ink.TITLE)]
-    room = WIDTH - cell_len(title) - _width(signs) * brief - 2
-    rows = [_spread(first, [(_fitted(name_of(block), room), Ink.NAME), *signs * brief])]
+    first = [(title := clipped(title, width - _width(signs) * brief), Ink.TITLE)]
+    room = width - cell_len(title) - _width(signs) * brief - 2
+    rows = [_spread(first, [(_fitted(name_of(block), room), Ink.NAME), *signs * brief], width)]
     if not brief:
-        rows.append(_spread([(_made_of(overview, block, WIDTH - _width(signs)), Ink.LABEL)], signs))
+        rows.append(_spread([(_made_of(overview, block, width - _width(signs)), Ink.LABEL)], signs, width))
     if tally.macs or tally.uncounted or tally.weights:
-        costs = [*_bar(tally.macs, most_macs), (f"{macs_text(overview, block):>10} MACs", Ink.DETAIL)]
-        rows.append(_spread(costs, [(f"{scaled(tally.weights)} weight{'s' * (tally.weights != 1)}", Ink.DETAIL)]))
+        bar, macs = _bar(tally.macs, most_macs), macs_text(overview, block)
+        weights = f"{scaled(tally.weights)} weight{'s' * (tally.weights != 1)}"
+        if width < WIDTH:
+            rows.append(_spread(bar, [(f"{macs} MACs", Ink.DETAIL)], width))
+        else:
+            rows.append(_spread([*bar, (f"{macs:>10} MACs", Ink.DETAIL)], [(weights, Ink.DETAIL)], width))
     family = min(map(family_of, tally.ops), key=_RANKS.__getitem__, default="other")
     return Look(title, family, rows=tuple(rows))
 
@@ -130,11 +141,16 @@ def _made_of(overview: Overview, block: Block, width: int) -> str:
 
 def _settings(node: Node, facts: Facts) -> str:
     """All that there is to add about a single node."""
-    strides = next((each.ints for each in node.proto.attribute if each.name == "strides"), ())
     weights = (fact.static for fact in facts.operands(node).facts if fact.source == Source.CONSTANT)
     said = [f"weight {shape_text(shape)}" for shape in weights if shape and len(shape) > 1][:1]
-    said += [f"stride {shape_text(strides)}"] * any(stride > 1 for stride in strides)
+    said += [f"{name} {text}" for name in ("stride", "dilation") if (text := beyond_one(node, f"{name}s"))]
     return ", ".join(said) or "1 node"
+
+
+def beyond_one(node: Node, attribute: str) -> str:
+    """A node's strides or dilations, unless they are all 1."""
+    amounts = next((each.ints for each in node.proto.attribute if each.name == attribute), ())
+    return shape_text(amounts) if any(amount > 1 for amount in amounts) else ""
 
 
 def _steps(overview: Overview, block: Block) -> list[str]:
@@ -190,5 +206,5 @@ def _width(row: list[tuple[str, Ink]]) -> int:
     return sum(cell_len(text) for text, _ in row)
 
 
-def _spread(left: list[tuple[str, Ink]], right: list[tuple[str, Ink]]) -> Row:
-    return *left, (" " * (WIDTH - _width(left + right)), Ink.DETAIL), *right
+def _spread(left: list[tuple[str, Ink]], right: list[tuple[str, Ink]], width: int) -> Row:
+    return *left, (" " * (width - _width(left + right)), Ink.DETAIL), *right

@@ -44,10 +44,13 @@ def findings_in(matches: Iterable[Located], violations: Located, block: Block) -
     return Findings(sum(each.within(block) for each in matches), violations.within(block))
 
 
-def picture_of_block(overview: Overview, block: Block, findings: Callable[[Block], Findings], view: View) -> Picture:
+def picture_of_block(
+    overview: Overview, block: Block, findings: Callable[[Block], Findings], view: View, width: int = WIDTH
+) -> Picture:
+    """`width` is that of a card's text."""
     if not block.parts:
         return _picture_of_nodes(overview, block, view)
-    draw = partial(_picture_of_parts, overview, block, findings)
+    draw = partial(_picture_of_parts, overview, block, findings, width)
     picture = draw(brief=view.detail < Detail.USUAL)
     return draw(brief=True) if picture.height > TALLEST and block.parent is None else picture
 
@@ -73,7 +76,9 @@ def _picture_of_nodes(overview: Overview, leaf: Block, view: View) -> Picture:
     return Picture(outline(scope, facts, view, Contents([], nodes, overview.results(leaf)), {}))
 
 
-def _picture_of_parts(overview: Overview, block: Block, findings: Callable[[Block], Findings], brief: bool) -> Picture:
+def _picture_of_parts(
+    overview: Overview, block: Block, findings: Callable[[Block], Findings], width: int, brief: bool
+) -> Picture:
     """A box has one wire, which goes to every box that reads any of its tensors."""
     parts = [part for part in block.parts if overview.tally(part).ops or any(findings(part))]
     entering = list(overview.tally(block).reads)
@@ -95,14 +100,14 @@ def _picture_of_parts(overview: Overview, block: Block, findings: Callable[[Bloc
         return tuple(dict.fromkeys(wires[name] for name in names if name in wires))
 
     most = max((overview.tally(part).macs for part in parts), default=0)
-    boxes = [_terminal(names[0], names, overview)._replace(outputs=(names[0],)) for names in sources]
+    boxes = [_terminal(names[0], names, overview, width)._replace(outputs=(names[0],)) for names in sources]
     for part, names in results.items():
-        look = card(overview, part, findings(part), most, brief)
+        look = card(overview, part, findings(part), most, brief, width)
         boxes.append(
             Box((part,), look, wired(overview.tally(part).reads), wired(names), _sizes(overview, names, LABEL))
         )
     for names in _bundled(leaving, wires.get):
-        boxes.append(_terminal(("output", names[0]), names, overview)._replace(inputs=wired(names)))
+        boxes.append(_terminal(("output", names[0]), names, overview, width)._replace(inputs=wired(names)))
     return Picture(boxes, in_a_column=True)
 
 
@@ -116,13 +121,15 @@ def _bundled(names: list[str], far_end: Callable[[str], Hashable]) -> list[list[
     return bundles[: MOST_TERMINALS - 1] + [rest] * bool(rest)
 
 
-def _terminal(key: Hashable, names: Sequence[str], overview: Overview) -> Box:
+def _terminal(key: Hashable, names: Sequence[str], overview: Overview, width: int) -> Box:
     """Its name and size are centred together, so that it is no wider than the boxes. The size is the model's own."""
     if len(title := printable(", ".join(names))) > WIDEST:
         title = tail(names[0], WIDEST - 7) + f" and {len(names) - 1} more" * (len(names) > 1)
     sizes = _listed(
-        [wire_label(overview.facts[tensor]) for tensor in _by_size(overview, names)], WIDTH + 2 - len(title)
+        [wire_label(overview.facts[tensor]) for tensor in _by_size(overview, names)], width + 2 - len(title)
     )
+    if width < WIDTH and cell_len(title + sizes) > width + 2:
+        title, sizes = tail(title, width + 4), ""
     row = (title, Ink.TITLE), (f"  {sizes}".rstrip(), Ink.LABEL)
     return Box((key,), Look(title, "terminal", rows=(row,)), frame=Frame.LINE)
 

@@ -6,10 +6,11 @@ import re
 import onnx
 import pytest
 import zoo
-from shelf import EVERY_FILE, HOSTILE, SHUFFLENET
+from shelf import EVERY_FILE, HOSTILE, SHUFFLENET, printed
 from wires import long_graph, random_graph, text_of, traced
 
-from graphedit.draw.graph.cards import Findings, name_of, title_of
+from graphedit.draw.block import block_card
+from graphedit.draw.graph.cards import Findings, name_of, title_of, width_within
 from graphedit.draw.graph.outline import View
 from graphedit.draw.graph.overview import costs_line, picture_of_block
 from graphedit.graph.analysis.cost import Cost
@@ -254,6 +255,25 @@ def test_the_op_in_a_fused_nodes_name_is_no_scope():
     overview = overview_of(model)
     assert {part.path for part in overview.hierarchy.leaves} == {("p2o",)}
     assert titles(overview) == TITLES[zoo.resnet50]
+
+
+@pytest.mark.parametrize("room", [25, 28, 36, 44, 45])
+def test_the_boxes_fit_a_narrow_pane(room):
+    net = Net()
+    x = net.conv("/a/conv", net.input("an input with a very long name", ["batch", 2, "height", "width"]), 2, 2)
+    overview = overview_of(net.model(net.conv("/b/conv", x, 2, 2, strides=[2, 2], dilations=[3, 3])))
+    picture = picture_of_block(overview, overview.hierarchy.root, lambda _: Findings(12, 3), View(), width_within(room))
+    assert room - 1 <= max(place.width for _, place in picture.placed()) <= room
+
+
+def test_a_blocks_card_lists_its_strides_and_dilations():
+    net = Net()
+    x = net.conv("first", net.input("x", [1, 2, 64, 64]), 2, 2, strides=[2, 1])
+    for index, rate in enumerate([1, 2, 4, 2]):
+        x = net.conv(f"atrous{index}", x, 2, 2, dilations=[rate, rate])
+    overview = overview_of(net.model(x))
+    card = printed(block_card(overview, overview.hierarchy.root, {}, 0))
+    assert re.search(r"strides +2×1 *\ndilations +2×2, 4×4 *\n", card)
 
 
 def test_names_stay_text():

@@ -133,8 +133,10 @@ async def test_on_a_narrow_screen_a_tab_or_a_step_brings_the_side_back(using, bi
             assert "Taps" not in user.text
             await user.press(key)
             assert "Taps" in user.text
-            assert "z zooms" in user.text
+            assert "weights ┃" not in user.text
+            assert "MACs ┃" in user.text
             await user.press("escape")
+            assert "weights ┃" in user.text
 
 
 def test_macs_at_run_time_sizes_come_after_the_first_snapshot(tmp_path):
@@ -144,3 +146,10 @@ def test_macs_at_run_time_sizes_come_after_the_first_snapshot(tmp_path):
     assert capture(state).graph.caption == "… MACs"
     state.navigation.blocks.search_more(no_progress)
     assert capture(state).graph.caption == "36.9 G MACs at input = 1×3×224×224"
+
+
+async def test_a_theme_is_chosen_by_typing(using, big):
+    async with using(big) as user:
+        await user.press("ctrl+p", *"Theme", "enter")
+        await user.press(*"nord", "enter")
+        assert user.app.theme == "nord"

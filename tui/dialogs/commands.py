@@ -11,8 +11,8 @@ from .search import Search
 
 
 class Commands(Search[SystemCommand]):
-    def __init__(self, commands: Iterable[SystemCommand]) -> None:
-        super().__init__("Commands", "type to narrow the list", "enter runs it · escape cancels")
+    def __init__(self, commands: Iterable[SystemCommand], title: str) -> None:
+        super().__init__(title, "type to narrow the list", "enter chooses · escape cancels")
         self._commands = list(commands)
 
     def rows_for(self, query: str) -> Sequence[Row]:

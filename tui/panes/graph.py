@@ -73,6 +73,11 @@ class GraphPane(Lines, can_focus=True):
     class WantsEnd(Message):
         last: bool
 
+    @dataclass
+    class Resized(Message):
+        room: int
+        """Columns for the picture."""
+
     class Closed(Message):
         """By a click on the title, or with the right button."""
 
@@ -127,6 +132,7 @@ class GraphPane(Lines, can_focus=True):
         self._moved()
 
     def on_resize(self) -> None:
+        self.post_message(self.Resized(self.size.width - STRIP))
         self._entitle()
         if self._unplaced:
             self._reveal()
@@ -245,6 +251,8 @@ class GraphPane(Lines, can_focus=True):
                 break
         else:
             self._unplaced = True
+        if new.is_column and new.trunk != old.trunk:  # its cards have been fitted to the pane
+            self._place(0, self.corner.y)
         if new.find(self.cursor) is None:
             near = list(new.keys_between(was.y, was.y + height)) if was else []
             self.cursor = next((key for key in near if marks.get(key) == Mark.CHANGED), next(iter(near), None))

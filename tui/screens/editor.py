@@ -30,6 +30,7 @@ from ...graph.io.external import missing_data
 from ...graph.io.watch import FileWatch
 from ...session.check.worker import Worker
 from ...session.shapes import Shapes, fitting, with_shapes
+from ..panes.graph import GraphPane
 from ..panes.history import HistoryPane
 from ..panes.rewrites import Rewrites
 from ..state.driver import Refused
@@ -205,6 +206,9 @@ class Editor(Workspace):
 
     def action_step(self, by: int) -> None:
         self.driver.send(lambda state: state.step(by))
+
+    def on_graph_pane_resized(self, event: GraphPane.Resized) -> None:
+        self.driver.send(lambda state: setattr(state.block_drawer, "room", event.room))
 
     def on_rewrites_selected(self, event: Rewrites.Selected) -> None:
         self.driver.send(lambda state: state.select(*event.place))

@@ -1,10 +1,11 @@
 """The content of the graph's pane while it shows the overview."""
 
+import sys
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from operator import attrgetter
 
-from ...draw.graph.cards import name_of, title_of
+from ...draw.graph.cards import name_of, title_of, width_within
 from ...draw.graph.outline import View
 from ...draw.graph.overview import Located, costs_line, findings_in, picture_of_block
 from ...draw.graph.picture import Mark, Picture
@@ -25,13 +26,16 @@ class BlockDrawer:
     def __init__(self, session: Session, selection: Selection, lint: Lint) -> None:
         self._session, self._selection, self._lint = session, selection, lint
         self._memo = Memo()
+        self.room = sys.maxsize
+        """Columns that the pane has for the picture."""
         self._located: dict[Hashable, tuple[object, object, Located]] = {}
 
     def picture(self, overview: Overview, block: Block, view: View) -> Picture:
         counts = (*self.matches(overview).values(), self.violations(overview)) if block.parts else ()
         findings = partial(findings_in, counts[:-1], *counts[-1:])
-        key = self._session.revision, block, view, counts, overview.example, overview.needs_sizes
-        return self._memo("picture", key, lambda: picture_of_block(overview, block, findings, view))
+        width = width_within(self.room)
+        key = self._session.revision, block, view, counts, overview.example, overview.needs_sizes, width
+        return self._memo("picture", key, lambda: picture_of_block(overview, block, findings, view, width))
 
     def matches(self, overview: Overview) -> Mapping[Rule, Located]:
         return {
