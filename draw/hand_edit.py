@@ -47,8 +47,8 @@ def hand_edit_preview(session: Session, wish: HandEdit) -> RenderableType:
     ]
     if len(listed) > MOST_LISTED:
         listed[MOST_LISTED // 2 : -MOST_LISTED // 2] = [Text(f"  and {len(listed) - MOST_LISTED} more", palette.QUIET)]
-    if changed and effect != Effect.NONE:
-        listed.append(Text(f"{counted(len(changed), 'tensor')} affected", palette.QUIET))
+    if (affected := sum(bool(tensor.name) for tensor in changed)) and effect != Effect.NONE:
+        listed.append(Text(f"{counted(affected, 'tensor')} affected", palette.QUIET))
     if isinstance(wish, MakeStatic):
         listed.append(Text(f"Then what computes sizes is folded away. {CHECKED}", palette.QUIET))
     scopes = {node.scope for node in (*edit.old_nodes, *edit.new_nodes)}

@@ -59,6 +59,11 @@ class History:
         return self.steps[: self.position]
 
     @property
+    def by_hand(self) -> list[Step]:
+        """Of those applied. Unlike a rewrite, they may change what a name means."""
+        return [step for step in self.applied if "edit" in step.action]
+
+    @property
     def latest(self) -> Step | None:
         return self.steps[self.position - 1] if self.position else None
 

@@ -10,7 +10,7 @@ from ...graph.ir.edit import Edit
 from ...graph.ir.parts import IN_FILE_ORDER, Key, Node, Scope, Tensor
 from ...graph.views.layout_names import layout_letters
 from .box import Box
-from .outline import Contents, KeptBoxes, View, ends_of, outline, outline_scope, unfolded
+from .outline import WIDE_FAN, Contents, KeptBoxes, View, ends_of, outline, outline_scope, unfolded
 from .picture import Picture
 from .segments import Border, segmented_within
 
@@ -141,6 +141,9 @@ class Drawing:
         new = [box for box in outlined if box.keys[0] not in taken]
         now_written, now_taken = _ends(new)
         if now_taken != taken or not given <= now_written or not _inputs(new) <= _inputs(old):
+            return None
+        fanned = {key for box in old if len(box.keys) > WIDE_FAN for key in box.keys}
+        if any(box.keys[0] in fanned for box in new if len(box.keys) <= WIDE_FAN):  # a fan may end outside the span
             return None
         if any(letters.get(name) != self._letters.get(name) for name in taken | given):
             return None

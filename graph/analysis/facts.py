@@ -191,7 +191,7 @@ class Facts:
             if holder.op == "Loop" and body not in self._rounds:
                 needs += [*map(body.find, captured(body)), *map(whole, self.model.functions())]
             return needs
-        return []
+        return [whole(tensor.scope)] if part and part.field == "input" else []  # its letters avoid the other inputs'
 
     def _work_out(self, tensor: Tensor, part: Part | None, needs: list[Tensor]) -> None:
         scope = tensor.scope

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
+from itertools import count
 
-from ...maths.size import size_of, variable
+from ...maths.size import variable
 from ...maths.size_text import Naming, size_text
 from ..ir.model import Model
 from ..ir.parts import Entry, Scope, Tensor
@@ -42,12 +43,14 @@ _FIRST_SETTING = {
 
 
 def input_fact(model: Model, entry: Entry) -> Fact:
-    fact = _with_letters(model, entry)
-    dims = (
-        variable(InputAxis(entry.scope, entry.order, axis), dim.label) if isinstance(dim, Size) else dim
-        for axis, dim in enumerate(fact.shape or ())
-    )
-    return fact if fact.shape is None else replace(fact, shape=tuple(dims))
+    def with_origin(axis: int, stated: Dim, shown: Dim) -> Dim:
+        if not isinstance(stated, Size) or not isinstance(shown, Size):
+            return stated
+        return variable(InputAxis(entry.scope, entry.order, axis, written_name(stated)), shown.label)
+
+    if (fact := declared(entry.proto.type)).shape is None:
+        return fact
+    return replace(fact, shape=tuple(map(with_origin, count(), fact.shape, _with_letters(model, entry).shape or ())))
 
 
 def _with_letters(model: Model, entry: Entry) -> Fact:
@@ -79,8 +82,7 @@ def written_name(size: Size) -> str | None:
     if isinstance(size.origin, Joined) and not size.offset:
         return names.pop() if len(names := set(map(written_name, size.origin.sizes))) == 1 else None
     if isinstance(size.origin, InputAxis) and not size.offset:
-        shape = (entry := size.origin.entry) and declared(entry.proto.type).shape
-        size = stated if shape and isinstance(stated := shape[size.origin.axis], Size) else UNKNOWN
+        return size.origin.written
     return None if size.is_known or size.label == "?" else size.label
 
 
@@ -169,7 +171,7 @@ def definitions(shapes: Iterable[Shape | None]) -> dict[str, str]:
                 found[each.label] = _meaning(each.origin)
             elif isinstance(each.origin, Axis) and each.label != "?":
                 found[each.label] = f"axis {each.origin.axis} of {each.origin.tensor.name}"
-            elif isinstance(each.origin, InputAxis) and each.label != written_name(size_of(each)):
+            elif isinstance(each.origin, InputAxis) and each.label != each.origin.written:
                 entry = each.origin.entry
                 found[each.label] = f"axis {each.origin.axis} of {entry.name if entry else 'an input'}"
     return found

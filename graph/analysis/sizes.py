@@ -54,6 +54,8 @@ class InputAxis(NamedTuple):
     scope: Scope
     place: Order
     axis: int
+    written: str | None
+    """The name that the file gives it."""
 
     @property
     def scopes(self) -> list[Scope]:

@@ -61,9 +61,9 @@ class Overview:
             progress(done, len(self.hierarchy.leaves))
             self.tally(leaf)
 
-    def choose_sizes(self, progress: Callable[[int, int], None]) -> bool:
-        """Count the MACs at example sizes. False if there was no need."""
-        if not self.needs_sizes:
+    def choose_sizes(self, progress: Callable[[int, int], None], afresh: bool = False) -> bool:
+        """Count the MACs at example sizes. False if there was no need. `afresh` is for when others may fit by now."""
+        if not self.needs_sizes and not (afresh and (self.example or self._has_open_sizes())):
             return False
         self.example = ExampleFacts.that_fit(self.facts, progress) if self._has_open_sizes() else None
         self.needs_sizes, self._tallies = False, {}

@@ -126,6 +126,8 @@ class Model:
             if isinstance(part, Entry):
                 written.add(tensor := scope.own(part.name))
                 read.add(tensor)
+                if part.field == "input":
+                    written.add(whole(scope))
                 continue
             written.update(map(scope.own, filter(None, part.outputs)))
             read.update(map(scope.find, filter(None, part.inputs)))
@@ -148,7 +150,7 @@ class Model:
 
 
 def whole(scope: Scope) -> Tensor:
-    """The key that stands for all of a function or body, and for the nodes that call or hold it."""
+    """The key that stands for all of a function or body, and the nodes that call or hold it; or for all inputs."""
     return Tensor(scope, "")
 
 

@@ -139,6 +139,19 @@ def test_a_picture_that_follows_hand_edits_is_a_fresh_one(source):
         assert_worded_alike(fresh, drawing.picture)
 
 
+@pytest.mark.parametrize("renamed", ["b", "branch3", "join"])
+def test_a_fan_stays_folded_when_a_node_at_it_is_renamed(renamed):
+    net = Net()
+    x = net.op("Relu", "b", net.op("Relu", "a", net.input("x", [2])))
+    branches = [net.op("Tanh", f"branch{index}", x) for index in range(12)]
+    session = Session(Model(net.model(net.op("Neg", "y", net.op("Sum", "join", *branches)))), verify=False)
+    scope = session.model.main
+    session.followers.append((drawing := Drawing(scope, session.facts, View())).follow)
+    session.edit_by_hand(HAND_EDITS["rename-node"](renamed, "new"))
+    drawing.doubt()
+    assert len(drawing.picture.box(scope.producers["branch0"]).keys) == 12
+
+
 def test_a_step_leaves_the_other_segments_as_they_were():
     session = Session(load(TOUR), verify=False)
     session.followers.append((drawing := Drawing(session.model.main, session.facts, View())).follow)

@@ -5,6 +5,7 @@ from oracle import assert_equivalent, runner
 from shelf import MODELS, bytes_of
 
 from graphedit.graph.analysis.size_names import definitions, written_name
+from graphedit.graph.analysis.sizes import shape_text
 from graphedit.graph.errors import UserError
 from graphedit.graph.io.files import load
 from graphedit.graph.ir.assemble import assemble
@@ -125,6 +126,26 @@ def test_renaming_an_input_leaves_the_sizes_that_come_from_it():
     assert session.facts[result] is before
     assert definitions([before.shape]) == {"H": "axis 2 of image", "W": "axis 3 of image"}
     assert written_name(before.shape[0]) == "batch"
+
+
+def two_inputs():
+    net = Net()
+    ends = [net.op("Relu", f"{name}_out", net.input(name, [None, 3, None])) for name in "ab"]
+    return net.model(*ends)
+
+
+def test_an_input_may_lose_an_axis():
+    result, _, _ = edited(SetInputShape("a", "N, 3"), model=two_inputs())
+    assert [dim.dim_param or dim.dim_value for dim in result.graph.output[0].type.tensor_type.shape.dim] == ["N", 3]
+
+
+@pytest.mark.parametrize(("shape", "others"), [("1, 3, 8", "N×3×L"), ("N, 3, 8", "N₂×3×L")])
+def test_the_letters_of_one_input_follow_an_edit_to_another(shape, others):
+    _, session, _ = edited(SetInputShape("a", shape), model=two_inputs())
+    result = session.model.main.own("b_out")
+    assert shape_text(session.facts[result].shape) == others
+    session.undo()
+    assert shape_text(session.facts[result].shape) == "N₂×3×L₂"
 
 
 def test_removing_an_output_removes_what_only_it_needed():

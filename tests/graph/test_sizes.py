@@ -88,7 +88,7 @@ def test_a_wire_reads_as_a_formula_that_holds_at_every_size(label):
     net = Net(opset=22)
     built = Built(net, FORMULAS[label](net, net.input("x", [1, 2, "T"])))
     assert wire_label(built["y"]) == label
-    run, origin = runner(built.proto), InputAxis(built.main, (0,), 2)
+    run, origin = runner(built.proto), InputAxis(built.main, (0,), 2, "T")
     for length in (*range(1, 40), 1000, 4097):
         assert built["y"].at({origin: length}).shape == run({"x": np.ones((1, 2, length), "f")})[0].shape
 

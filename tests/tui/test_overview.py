@@ -8,6 +8,8 @@ import zoo
 from shelf import TOUR, saved
 
 from graphedit.graph.io.files import load
+from graphedit.graph.ir.model import Model
+from graphedit.graph.manual_edits.interface import CutDown
 from graphedit.samples.net import Net
 from graphedit.session.index import no_progress
 from graphedit.session.session import Session
@@ -153,3 +155,21 @@ async def test_a_theme_is_chosen_by_typing(using, big):
         await user.press("ctrl+p", *"Theme", "enter")
         await user.press(*"nord", "enter")
         assert user.app.theme == "nord"
+
+
+def test_the_examples_size_is_chosen_again_after_a_hand_edit():
+    net = Net()
+    x = net.conv("conv", net.input("x", ["N", 2, "H", 8]), 2, 2, (1, 1))
+    state = EditorState(Session(Model(net.model(net.op("Add", "y", x, net.weight("rows", 48, 1)))), verify=False))
+    state.navigation.toggle_overview(no_progress)
+
+    def caption():
+        while state.search_more(no_progress):
+            pass
+        return capture(state).graph.caption
+
+    assert caption().endswith("1×2×48×8")
+    state.stepped(state.session.edit_by_hand(CutDown("conv")))
+    assert caption().endswith("1×2×224×8")
+    state.jump(0)
+    assert caption().endswith("1×2×48×8")

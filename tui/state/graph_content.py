@@ -50,7 +50,7 @@ class GraphDrawer:
             return GraphContent(picture, marks, None, (), "", reveal, trail(overview, block), caption(overview, block))
         self._drawing = self._memo("drawing", (scope, view), lambda: self._new_drawing(view))
         picture = self._drawing.near_the_edits() if sketchy and self._drawing.is_far_behind else None
-        if picture is None and self._by_hand != (by_hand := self._hand_edits()):  # those may change what a name means
+        if picture is None and self._by_hand != (by_hand := session.history.by_hand):
             self._by_hand = by_hand
             self._drawing.doubt()
         picture = picture or self._drawing.picture
@@ -81,11 +81,8 @@ class GraphDrawer:
         yield selected.site.nodes, Mark.SELECTED_NEAR_MISS if selected.failed else Mark.SELECTED
 
     def _new_drawing(self, view: View) -> Drawing:
-        self._by_hand = self._hand_edits()
+        self._by_hand = self._session.history.by_hand
         return Drawing(self._navigation.scope, self._session.shown, view)
-
-    def _hand_edits(self) -> list[Step]:
-        return [step for step in self._session.history.applied if "edit" in step.action]
 
     def _marks(self, marked: Iterable[Marked]) -> dict[Hashable, Mark]:
         marks: dict[Hashable, Mark] = {}

@@ -8,6 +8,7 @@ from ...graph.blocks.block import Block
 from ...graph.blocks.overview import Overview
 from ...graph.errors import UserError
 from ...graph.ir.parts import Node
+from ...session.history import Step
 from ...session.index import Progress
 from ...session.session import Session
 
@@ -22,6 +23,8 @@ class OpenBlock:
         self._session = session
         self._overview: Overview | None = None
         self._block: Block | None = None
+        self._sized_after: list[Step] = []
+        """The hand edits that had been made when the example's sizes were chosen."""
 
     @property
     def has_been_shown(self) -> bool:
@@ -57,7 +60,12 @@ class OpenBlock:
         self._block = self.overview.hierarchy.root
 
     def search_more(self, progress: Progress) -> bool:
-        return self._block is not None and self.overview.choose_sizes(progress)
+        if self._block is None:
+            return False
+        by_hand = self._session.history.by_hand
+        has_chosen = self.overview.choose_sizes(progress, afresh=by_hand != self._sized_after)
+        self._sized_after = by_hand
+        return has_chosen
 
     def hide(self) -> None:
         self._block = None
