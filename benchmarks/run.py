@@ -83,10 +83,16 @@ def screen_row(path: Path) -> list[str]:
     has_match = '"status": "match"' in ours("matches", path, "-p", "tidy", "--json").output
     with Screen(GRAPHEDIT, path) as screen:
         row.append(f"{screen.seconds_until(PREVIEW):.1f} s" if has_match else "–")
-        screen.leave_overview()
-        keys = [*key_milliseconds(screen), burst_milliseconds(screen)] if has_match else []
+        in_overview = "–"
+        if screen.has_shown("Overview"):
+            if has_match:
+                screen.press("n")  # the first only goes to the match that is already previewed
+                in_overview = "{:.0f} ms".format(*key_milliseconds(screen, "n"))
+            screen.press("v")
+            screen.seconds_until("Graph")
+        keys = [*key_milliseconds(screen, "nau"), burst_milliseconds(screen)] if has_match else []
         times = [f"{each:.0f} ms" for each in (frame_milliseconds(screen), *keys)]
-    return [*row, *times] + ["–"] * (5 - len(times))
+    return [*row, *times] + ["–"] * (5 - len(times)) + [in_overview]
 
 
 def slowest_row(path: Path) -> list[str]:
@@ -163,7 +169,7 @@ def main(shapes: Mapping[Path, str], parts: Sequence[str], chains: Sequence[int]
         paths = [*shapes, *(built(folder, f"chain of {nodes:,}", nodes) for nodes in chains)]
         if "screen" in parts:
             headings = ["floor", "graph ÷ floor", "first preview", "frame", "next", "apply", "undo", "in a burst"]
-            table(headings, paths, screen_row)
+            table([*headings, "next, overview"], paths, screen_row)
             headings = ["median rewrite", "slowest rewrite", "slowest hand edit", "cut", "all drawn", "form"]
             table(headings, shapes, slowest_row)
         if "tidy" in parts:

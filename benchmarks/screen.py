@@ -61,13 +61,9 @@ class Screen:
             ended = time.perf_counter()
         return ended - self._asked
 
-    def leave_overview(self) -> None:
-        """If the model has opened there. It is too short to scroll through."""
+    def has_shown(self, text: str) -> bool:
         self.settle()
-        if b"Overview" in self._output:
-            self.press("v")
-            self.seconds_until("Graph")
-            self.press("n")  # the first only goes to the match that is already previewed
+        return text.encode() in self._output
 
     def settle(self) -> None:
         """Until it has stopped searching, checking and painting."""
@@ -110,9 +106,9 @@ def frame_milliseconds(screen: Screen, frames: int = 100) -> float:
     return 1000 * (screen.cpu_seconds() - used) / frames
 
 
-def key_milliseconds(screen: Screen, repeats: int = 7) -> list[float]:
-    """The medians for next, apply and undo."""
-    times: dict[str, list[float]] = {key: [] for key in "nau"}
+def key_milliseconds(screen: Screen, keys: str, repeats: int = 11) -> list[float]:
+    """The median for each, pressed in turn."""
+    times: dict[str, list[float]] = {key: [] for key in keys}
     for _ in range(repeats):
         for key, found in times.items():
             screen.settle()
