@@ -80,11 +80,11 @@ class Facts:
                 self._work_out(top, *begun.pop(top))
             elif fact := self._stated(top):
                 known[top] = fact
-            elif all(map(known.__contains__, needs := self._needs(top, part := self.definition(top)))):
-                self._work_out(top, part, needs)
-            else:
+            elif (needs := self._needs(top, part := self.definition(top))) and not all(map(known.get, needs)):
                 begun[top] = part, needs
                 waiting += top, *needs
+            else:
+                self._work_out(top, part, needs)
         return known[tensor]
 
     def operands(self, node: Node) -> Operands:
@@ -142,9 +142,10 @@ class Facts:
         if self._rounds:
             self._refresh_rounds(set(before))
         ties = itertools.count()
-        waiting = [(self._place(tensor), next(ties), tensor) for tensor in before]
+        queued = {tensor for tensor, old in before.items() if old or not tensor.name}
+        waiting = [(self._place(tensor), next(ties), tensor) for tensor in before if tensor in queued]
         heapq.heapify(waiting)
-        queued, changed = set(before), set[Tensor]()
+        changed: set[Tensor] = set()
         while waiting:
             queued.remove(tensor := heapq.heappop(waiting)[-1])
             old = before.pop(tensor, None) or self.known.get(tensor)

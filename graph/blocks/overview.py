@@ -18,7 +18,7 @@ from .example import ExampleFacts
 from .hierarchy import Hierarchy
 from .roles import ATTENTION, role_of
 
-FAR_REACHING = 200
+FAR_REACHING = 100
 """Tensors whose facts change though their nodes stay."""
 
 

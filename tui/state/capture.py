@@ -29,9 +29,8 @@ def capture(state: EditorState, in_a_hurry: bool = False) -> Snapshot:
     is_sketch = in_a_hurry and state.drawer.is_far_behind
     # The pane of the taps would lose the keys meanwhile, and a result its place in the scroll.
     in_a_hurry &= state.tab in ("preview", "node") and not state.shows_a_result
-    patience = (
-        0 if is_sketch or len(state.changed) > LARGE else MOMENT
-    )  # a large step's picture is long enough in the making
+    is_large = is_sketch or state.navigation.blocks.awaits_recount or len(state.changed) > LARGE
+    patience = 0 if is_large else MOMENT  # a large step has been long enough in the making
     match, is_partial = None, in_a_hurry and not selection.catches_up_within(patience)
     if not is_partial:
         state.show_first_match()

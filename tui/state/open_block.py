@@ -31,6 +31,10 @@ class OpenBlock:
         return self._overview is not None
 
     @property
+    def awaits_recount(self) -> bool:
+        return self._block is not None and self.overview.needs_sizes
+
+    @property
     def suits_the_model(self) -> bool:
         """A huge model does not, since its blocks take seconds to find and its first nodes do not."""
         nodes, facts = self._session.model.main.nodes, self._session.shown
