@@ -135,9 +135,8 @@ class Overview:
 
     def _of_leaf(self, leaf: Block) -> Tally:
         tally, scope = Tally(len(leaf.nodes)), self.scope
-        read = {name for node in leaf.nodes for name in node.inputs}.union(
-            *map(captured_by, leaf.nodes & scope.holders)
-        )
+        read = {name for node in leaf.nodes for name in node.inputs}
+        read.update(*map(captured_by, leaf.nodes & scope.holders))
         weights = [entry for name in read if (entry := scope.entry("initializer", name))]
         owned = (entry for entry in weights if self._owner(entry.name) in leaf.nodes)
         tally.weights = count_weights(chain(owned, *map(self._within, leaf.nodes)), self.facts)
