@@ -7,7 +7,7 @@ from ..draw import palette
 from ..draw.graph.outline import outline_scope
 from ..draw.graph.picture import Mark, Picture
 from ..draw.summary import summary
-from ..graph.analysis.cost import weights_of
+from ..graph.analysis.cost import WeightCount
 from ..graph.analysis.facts import Facts
 from ..graph.analysis.size_conditions import input_conditions
 from ..graph.io.external import missing_data
@@ -22,7 +22,7 @@ def show(path: Path, shapes: Iterable[str]) -> int:
     given, output = parse_shapes(shapes), Output()
     with progress_bar("reading"):
         shown = with_shapes(facts := Facts(load(path)), given)
-    print_heading(output, path, shown, weights_of(facts))
+    print_heading(output, path, shown, WeightCount(facts).total)
     print_graphs(output, shown)
     return 0
 

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Self
 
-from ..graph.analysis.cost import count_weights, weights_of
+from ..graph.analysis.cost import WeightCount
 from ..graph.analysis.facts import Facts
 from ..graph.errors import InvalidGraph, Undecided, UserError
 from ..graph.io.watch import FileWatch
@@ -66,7 +66,7 @@ class Session:
         self._unsent: Preview | None = None
         self._ahead: Preview | None = None
         self._vetted: tuple[HandEdit, Edit] | None = None
-        self._weights: int | None = None
+        self._weights: WeightCount | None = None
         self.followers: list[Callable[[Edit, set[Key]], None]] = []
         """Told of each edit that has been made, and of all that reads differently since."""
         self.use(rules)
@@ -88,10 +88,8 @@ class Session:
 
     @property
     def weights(self) -> int:
-        """Counted once, and then by what each edit takes and brings."""
-        if self._weights is None:
-            self._weights = weights_of(self.facts)
-        return self._weights
+        self._weights = self._weights or WeightCount(self.facts)
+        return self._weights.total
 
     @property
     def modified(self) -> bool:
@@ -334,15 +332,14 @@ class Session:
         return step
 
     def _perform(self, edit: Edit) -> None:
-        leaving = 0 if self._weights is None else count_weights(edit.removed, self.facts)
         touched = self.model.apply(edit)
         changed = touched | self.facts.refresh(touched)
         if self.shown is not self.facts:
             changed |= self.shown.refresh(touched)
         for follow in (self._index.follow, *self.followers):
             follow(edit, changed)
-        if self._weights is not None:
-            self._weights += count_weights(edit.added, self.facts) - leaving
+        if self._weights:
+            self._weights.follow(edit)
         self._drop_preview()
         self._ahead = self._vetted = None
         self.revision += 1

@@ -7,10 +7,13 @@ from typing import NamedTuple
 import onnx
 
 from ..errors import Undecided
+from ..ir.edit import Edit
 from ..ir.parts import Entry, Node, Part, Tensor
 from .facts import Facts, stored
 from .macs import macs_of
 from .sizes import Fact, Source, numpy_type
+
+_SETTINGS = onnx.TensorProto.INT64
 
 
 class Cost(NamedTuple):
@@ -35,29 +38,52 @@ class Cost(NamedTuple):
         return Cost(len(live), len(nodes) - len(live), count_weights(parts, facts), macs, written)
 
 
-def weights_of(facts: Facts) -> int:
-    """Of the whole model."""
-    parts = (part for scope in facts.model.scopes() for part in (*scope.nodes, *scope.entries("initializer")))
-    return count_weights(parts, facts)
+class WeightCount:
+    """Of the whole model. Tell it of each edit with `follow`; what that brings is counted when `total` is next read."""
+
+    def __init__(self, facts: Facts) -> None:
+        self._facts, self._stored = facts, 0
+        self._counted: dict[Part, int] = {}
+        self._uncounted: set[Part] = {part for scope in facts.model.scopes() for part in scope.parts()}
+        self._filled: set[Part] = set()
+        """The nodes that are weights only while their sizes are constant, which an edit elsewhere may change."""
+
+    def follow(self, edit: Edit) -> None:
+        self._stored -= sum(map(self._counted.pop, self._counted.keys() & edit.removed))
+        for parts in (self._uncounted, self._filled):
+            parts.difference_update(edit.removed)
+        self._uncounted.update(edit.added)
+
+    @property
+    def total(self) -> int:
+        for part in self._uncounted:
+            if _is_filled(part):
+                self._filled.add(part)
+            elif cells := _cells(part, self._facts):
+                self._counted[part] = cells
+                self._stored += cells
+        self._uncounted = set()
+        return self._stored + count_weights(self._filled, self._facts)
 
 
 def count_weights(parts: Iterable[Part], facts: Facts) -> int:
     """The cells of stored constants. Those in int64 are settings, such as shapes and axes, and do not count."""
-    return sum(cells for dtype, cells in (_stored(part, facts) for part in parts) if dtype != onnx.TensorProto.INT64)
+    return sum(_cells(part, facts) for part in parts)
 
 
-def _stored(part: Part, facts: Facts) -> tuple[int, int]:
-    if isinstance(part, Node) and part.op == "ConstantOfShape":
+def _cells(part: Part, facts: Facts) -> int:
+    if isinstance(part, Node) and _is_filled(part):
         fact = facts[Tensor(part.scope, part.outputs[0])]
-        return fact.dtype, (fact.count or 0) if fact.source == Source.CONSTANT else 0
+        return (fact.count or 0) if fact.source == Source.CONSTANT and fact.dtype != _SETTINGS else 0
     is_weight = part.field == "initializer" if isinstance(part, Entry) else part.op == "Constant"
-    if not is_weight:
-        return 0, 0
     try:
-        tensor = stored(part)
+        return math.prod(tensor.dims) if is_weight and (tensor := stored(part)).data_type != _SETTINGS else 0
     except Undecided:
-        return 0, 0
-    return tensor.data_type, math.prod(tensor.dims)
+        return 0
+
+
+def _is_filled(part: Part) -> bool:
+    return isinstance(part, Node) and part.op == "ConstantOfShape"
 
 
 def _bytes(fact: Fact) -> int | None:

@@ -141,24 +141,29 @@ class Facts:
         before = {key: self.known.pop(key, None) for key in touched if isinstance(key, Tensor)}
         if self._rounds:
             self._refresh_rounds(set(before))
+        changed = {t for t, old in before.items() if not t.name or (old and not t.scope.defines(t.name))}
         ties = itertools.count()
-        queued = {tensor for tensor, old in before.items() if old or not tensor.name}
-        waiting = [(self._place(tensor), next(ties), tensor) for tensor in before if tensor in queued]
+        waiting = [(self._place(t), next(ties), t) for t, old in before.items() if old and t not in changed]
+        queued = {tensor for _, _, tensor in waiting}
         heapq.heapify(waiting)
-        changed: set[Tensor] = set()
+
+        def wake_dependents(tensor: Tensor) -> None:
+            for dependent in self._dependents.pop(tensor, ()):
+                if tensor.name and dependent.scope is not tensor.scope:
+                    self._rounds.pop(dependent.scope, None)
+                if dependent not in queued and dependent in self.known:
+                    queued.add(dependent)
+                    heapq.heappush(waiting, (self._place(dependent), next(ties), dependent))
+
+        for tensor in changed:
+            wake_dependents(tensor)
         while waiting:
             queued.remove(tensor := heapq.heappop(waiting)[-1])
             old = before.pop(tensor, None) or self.known.get(tensor)
             self.known.pop(tensor, None)
-            if tensor.name and (old is None or (self.definition(tensor) and self[tensor].same(old))):
-                continue
-            changed.add(tensor)
-            for dependent in self._dependents.pop(tensor, ()):
-                if tensor.name and dependent.scope is not tensor.scope:
-                    self._rounds.pop(dependent.scope, None)
-                if dependent not in queued:
-                    queued.add(dependent)
-                    heapq.heappush(waiting, (self._place(dependent), next(ties), dependent))
+            if old and not (self.definition(tensor) and self[tensor].same(old)):
+                changed.add(tensor)
+                wake_dependents(tensor)
         return changed
 
     def _refresh_rounds(self, touched: set[Tensor]) -> None:

@@ -86,7 +86,7 @@ class Model:
         written: set[Tensor] = set()
         read: set[Tensor] = set()
         self._note_tensors(edit.removed, written, read)
-        for part in edit.removed:
+        for part in reversed(edit.removed):
             part.scope.remove(part)
             if isinstance(part, Node) and part.domain:
                 self.calls[_called(part)].remove(part)

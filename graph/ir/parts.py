@@ -308,7 +308,10 @@ class Scope:
             return
         self.nodes.remove(part)
         self.holders.discard(part)
-        del self._in_order[self.place(part)]
+        if self._in_order[-1] is part:
+            self._in_order.pop()
+        else:
+            del self._in_order[self.place(part)]
         for name in filter(None, part.outputs):
             del self.producers[name]
         for name in part.inputs:

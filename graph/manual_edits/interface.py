@@ -14,7 +14,7 @@ from ..build.unused import left_unused
 from ..errors import UserError
 from ..ir.edit import Edit
 from ..ir.model import with_bodies
-from ..ir.parts import Entry, Field, Tensor
+from ..ir.parts import IN_FILE_ORDER, Entry, Field, Node, Tensor
 from .base import Effect, HandEdit, after_all, asking, declaration, listed, stored_shapes
 from .dead_branches import without_invalid_branches
 from .partners import Sizes, partner_sizes, written_sizes
@@ -96,7 +96,9 @@ class CutDown(InterfaceEdit):
             if (node := main.producers.get(name)) and any(is_needed(n) for n in node.outputs if n not in starts):
                 raise UserError(f"The part cannot start at {name}: another output of its node is needed.")
         unused = [e for kind in ("input", "initializer") for e in main.entries(kind) if not is_needed(e.name)]
-        removed = [*gone, *unused, *(e for name in starts for e in main.named("initializer", name))]
+        # In this order they are quickest to take out, and to put back.
+        nodes = sorted((part for part in gone if isinstance(part, Node)), key=IN_FILE_ORDER)
+        removed = [*nodes, *gone, *unused, *(e for name in starts for e in main.named("initializer", name))]
         removed += stored_shapes(main, [entry.name for entry in unused])
         return Edit(tuple(dict.fromkeys(removed)), (*new_inputs, *new_outputs))
 
