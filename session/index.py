@@ -22,6 +22,8 @@ Place = tuple[Any, ...]
 
 BATCH = 64
 """Sites between two reports of progress."""
+MANY_KEYS = 500
+"""Of a large edit: the tensors that read differently, and those that have other readers."""
 
 
 def no_progress(_done: int, _total: int) -> None:
@@ -97,21 +99,26 @@ class MatchIndex:
 
     def follow(self, edit: Edit, changed: set[Key]) -> None:
         moved = [part for part in (*edit.removed, *edit.added) if isinstance(part, Node) and not is_ours(part.scope)]
+        if self._current and len(changed) > MANY_KEYS:
+            self._turn_to(None)  # so that its picture need not wait for any search
         if self._current:
             self._current.follow(moved, changed)
-        if len(self._searches) > 1:
+        if len(self._searches) > bool(self._current):
             self._moved += moved
             self._changed |= changed
 
     def _search(self, rule: Rule) -> "_Search":
         search = self._searches.get(rule)
         if search is None or search is not self._current:
-            for other in self._searches.values() if self._changed else ():
-                if other is not self._current:
-                    other.follow(self._moved, self._changed)
-            self._moved, self._changed = [], set()
+            self._turn_to(search)
             search = self._current = self._searches[rule] = search or _Search(rule, self._facts, self._shown)
         return search
+
+    def _turn_to(self, search: "_Search | None") -> None:
+        for other in self._searches.values() if self._changed else ():
+            if other is not self._current:
+                other.follow(self._moved, self._changed)
+        self._current, self._moved, self._changed = search, [], set()
 
 
 class _Search:

@@ -7,10 +7,10 @@ from ...graph.analysis.facts import Facts
 from ...graph.blocks.overview import FAR_REACHING
 from ...graph.ir import ops
 from ...graph.ir.edit import Edit
-from ...graph.ir.parts import IN_FILE_ORDER, Key, Node, Scope, Tensor
-from ...graph.views.layout_names import layout_letters
+from ...graph.ir.parts import IN_FILE_ORDER, Key, Node, Part, Scope, Tensor, nodes_at
 from .box import Box
-from .outline import WIDE_FAN, Contents, KeptBoxes, View, ends_of, outline, outline_scope, unfolded
+from .kept import Kept
+from .outline import WIDE_FAN, Contents, View, ends_of, outline, outline_scope, unfolded
 from .picture import Picture
 from .segments import Border, segmented_within
 
@@ -29,19 +29,22 @@ class Drawing:
         self._touched: set[Node] = set()
         self._edited: set[Node | str] = set()
         """The nodes that edits have swapped, and the inputs that read differently. Other nodes only have new facts."""
-        self._kept: KeptBoxes = {}
+        self._swapped: set[Part] = set()
+        self._changed: set[Key] = set()
+        """With the former, what `follow` has been told and has not yet been taken in."""
+        self._kept = Kept(facts)
         self._unfolded = unfolded(view, facts)
         self._picture = self._whole()
 
     def follow(self, edit: Edit, changed: Iterable[Key]) -> None:
         """`changed` has the tensors whose facts are new."""
-        self._touch(nodes := [part for part in (*edit.removed, *edit.added) if isinstance(part, Node)])
-        self._edited.update(node for node in map(self._scope.beside, nodes) if node.scope is self._scope)
-        self._touch_around(key for key in changed if isinstance(key, Tensor))
+        self._swapped.update(edit.removed, edit.added)
+        self._changed.update(changed)
 
     def doubt(self) -> None:
         """Name the layouts anew, and draw again where they differ."""
         scope, facts, window = self._scope, self._facts, self._view.window
+        self._take_in()
         if self._ends != ends_of(scope):
             self._unfolded = unfolded(self._view, facts)
             self._picture, self._touched, self._edited = self._whole(), set(), set()
@@ -49,18 +52,20 @@ class Drawing:
         drawn = {key for cutting in self._picture.cuttings for box in cutting.boxes for key in box.keys}
         drawn = (drawn - self._touched) | set(filter(self._has_box, self._touched))
         nodes = filter(drawn.__contains__, window.nodes(scope) if window else scope.in_file_order())
-        letters = layout_letters(nodes, lambda node, name: facts[node.scope.find(name)])
+        letters = self._kept.letters(nodes, {})
         renamed = {name for name, _ in letters.items() ^ self._letters.items()}
         self._letters = letters
-        self._touch_around(Tensor(scope, name) for name in renamed)
+        self._touch_around([*map(scope.own, renamed)])
         self._catch_up(letters)
 
     @property
     def is_far_behind(self) -> bool:
+        self._take_in()
         return len(self._touched - self._edited) > FAR_REACHING
 
     def near_the_edits(self) -> Picture | None:
         """To show until `picture` is made: labels further off are as they were. None where that cannot be done."""
+        self._take_in()
         old, letters = self._picture, dict(self._letters)
         if self._ends != ends_of(self._scope) or (edits := old.bounds(self._edited)) is None:
             return None
@@ -76,24 +81,29 @@ class Drawing:
 
     def _catch_up(self, settled: Mapping[str, str]) -> None:
         """`settled` has the layouts that are not to be worked out again."""
+        self._take_in()
         if self._touched or self._edited:
             before, self._unfolded = self._unfolded, unfolded(self._view, self._facts)
             self._picture = self._patched(self._touched | (before ^ self._unfolded), settled) or self._whole()
             self._touched, self._edited = set(), set()
 
-    def _touch(self, nodes: Iterable[Node]) -> None:
-        for node in map(self._scope.beside, nodes):
-            if node.scope is self._scope:
-                self._touched.add(node)
-                self._kept.pop(node, None)
+    def _take_in(self) -> None:
+        self._edited |= self._touch({part for part in self._swapped if isinstance(part, Node)})
+        self._touch_around([key for key in self._changed if type(key) is Tensor])
+        self._swapped, self._changed = set(), set()
 
-    def _touch_around(self, tensors: Iterable[Tensor]) -> None:
-        nodes: set[Node | None] = set()
-        for scope, name in tensors:
-            nodes.update(scope.readers.get(name, ()), [scope.producers.get(name)])
-            if self._picture.segment_of(name) is not None:
-                self._edited.add(name)
-        self._touch(filter(None, nodes))
+    def _touch(self, nodes: set[Node]) -> set[Node]:
+        """Gives those of this scope that are these nodes, or hold them."""
+        scope = self._scope
+        holders = (scope.beside(node) for node in nodes if node.scope is not scope)
+        own = {node for node in (*nodes, *holders) if node.scope is scope}
+        self._touched |= own
+        self._kept.drop(own)
+        return own
+
+    def _touch_around(self, tensors: list[Tensor]) -> None:
+        self._touch(nodes_at(tensors))
+        self._edited.update(filter(self._picture.__contains__, [name for _, name in tensors]))
 
     def _whole(self) -> Picture:
         self._letters, self._ends = {}, ends_of(self._scope)
@@ -101,9 +111,9 @@ class Drawing:
 
     def _patched(self, touched: set[Node], settled: Mapping[str, str]) -> Picture | None:
         scope, old = self._scope, self._picture
-        arriving = [node for node in touched if old.segment_of(node) is None and self._has_box(node)]
+        arriving = [node for node in touched if node not in old and self._has_box(node)]
         read = {name for node in touched if node in scope.nodes for name in node.inputs}
-        was_read = {name for node in touched if old.segment_of(node) is not None for name in node.inputs}
+        was_read = {name for node in touched if node in old for name in node.inputs}
         # A tensor that gains or loses a reader may gain or lose a wire or a stub, and a quantizer may pair up.
         paired = {node.input(0) for node in touched if node.op in ops.DEQUANTIZE}
         keys = [*touched, *self._edited, *(scope.producers.get(name, name) for name in (read ^ was_read) | paired)]

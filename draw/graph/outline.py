@@ -18,6 +18,7 @@ from ...graph.views.layout_names import is_channels_first, layout_letters
 from ..text import clipped, tail
 from .box import Box, Frame, Look
 from .folds import fold_fans, fold_quantizer_pairs
+from .kept import Kept
 from .labels import WIDEST, likeness, look_of, wire_label
 from .node_window import NodeWindow
 
@@ -52,16 +53,12 @@ class Contents(NamedTuple):
     outputs: Sequence[str]
 
 
-KeptBoxes = dict[Node, tuple[Hashable, Box]]
-"""Each with the layouts and wires that it was made for. Whoever keeps them drops those whose facts change."""
-
-
 def outline_scope(
     scope: Scope,
     facts: Facts,
     view: View | None = None,
     letters: dict[str, str] | None = None,
-    kept: KeptBoxes | None = None,
+    kept: Kept | None = None,
 ) -> list[Box]:
     """Producers first. Constants and shape arithmetic are folded into the nodes that use them."""
     view = view or View()
@@ -80,13 +77,14 @@ def ends_of(scope: Scope) -> tuple[list[str], list[str]]:
 
 
 def outline(
-    scope: Scope, facts: Facts, view: View, contents: Contents, letters: dict[str, str], kept: KeptBoxes | None = None
+    scope: Scope, facts: Facts, view: View, contents: Contents, letters: dict[str, str], kept: Kept | None = None
 ) -> list[Box]:
     """`letters` names the axes of some tensors, and gains those of the others."""
     declared, nodes, results = contents
     shown = unfolded(view, facts) | {scope.producers[name] for name in results if name in scope.producers}
-    nodes = [node for node in nodes if node in shown or not is_folded(node, facts)]
-    letters |= layout_letters(nodes, lambda node, name: facts[node.scope.find(name)], letters)
+    kept = kept or Kept(facts)
+    nodes = kept.with_a_box(nodes, shown)
+    letters |= kept.letters(nodes, letters)
     boxes = boxes_for(nodes, facts, letters, view.detail == Detail.FULL, kept)
     sources = [
         Box((name,), _terminal(name), (), (name,), _label([name], scope, facts, letters))
@@ -138,14 +136,14 @@ def folded_into(node: Node, facts: Facts) -> set[Node]:
 
 
 def boxes_for(
-    nodes: Sequence[Node], facts: Facts, letters: Mapping[str, str], full: bool = False, kept: KeptBoxes | None = None
+    nodes: Sequence[Node], facts: Facts, letters: Mapping[str, str], full: bool = False, kept: Kept | None = None
 ) -> list[Box]:
     written = {name for node in nodes for name in node.outputs}
     looks: dict[Hashable, Look] = {}
-    kept = {} if kept is None else kept
+    boxes = kept.boxes if kept else {}
     for node in nodes:
         around = *map(letters.get, (*node.inputs[:1], *node.outputs)), *map(written.__contains__, node.inputs)
-        if (old := kept.get(node)) and old[0] == around and not node.bodies:
+        if (old := boxes.get(node)) and old[0] == around and not node.bodies:
             continue
         operands = Operands(node, [_as_drawn(facts, node, name, name in written) for name in node.inputs])
         wired = [name for name, fact in zip(node.inputs, operands.facts, strict=True) if name and fact.source == DATA]
@@ -158,8 +156,8 @@ def boxes_for(
         if (look := looks.get(alike := node if full else likeness(operands))) is None:
             look = looks[alike] = look_of(operands, full, letters.get(node.input(0), ""))
         label = _label(outputs, node.scope, facts, letters)
-        kept[node] = around, Box((node,), look, inputs, outputs, label, sockets=sockets)
-    return [kept[node][1] for node in nodes]
+        boxes[node] = around, Box((node,), look, inputs, outputs, label, sockets=sockets)
+    return [boxes[node][1] for node in nodes]
 
 
 def _label(names: Sequence[str], scope: Scope, facts: Facts, letters: Mapping[str, str]) -> str:

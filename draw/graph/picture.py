@@ -81,6 +81,9 @@ class Picture:
         picture._stack(parts)
         return picture
 
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._places
+
     def segment_of(self, key: Hashable) -> int | None:
         return self._places[key][0] if key in self._places else None
 

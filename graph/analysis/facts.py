@@ -161,7 +161,7 @@ class Facts:
             queued.remove(tensor := heapq.heappop(waiting)[-1])
             old = before.pop(tensor, None) or self.known.get(tensor)
             self.known.pop(tensor, None)
-            if old and not (self.definition(tensor) and self[tensor].same(old)):
+            if old and not self[tensor].same(old):
                 changed.add(tensor)
                 wake_dependents(tensor)
         return changed

@@ -88,10 +88,11 @@ class Hierarchy:
         """
         arriving = sorted((node for node in touched if node in self.scope.nodes), key=IN_FILE_ORDER)
         vacated: dict[Hashable, Block] = {}
-        for node in sorted(touched):
+        for node in sorted(touched, key=IN_FILE_ORDER) if arriving else touched:
             if (home := self._homes.get(node)) and node in home.nodes:
                 home.nodes.remove(node)
-                vacated.update(dict.fromkeys(_traces(node), home))
+                if arriving:
+                    vacated.update(dict.fromkeys(_traces(node), home))
         self._place(self.scope.sorted_nodes(arriving), vacated)
         changed: set[Block] = set()
         for node in (node for node in arriving if not is_folded(node, self._facts)):

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain
+from typing import NamedTuple
 
 from ..analysis.cost import count_weights
 from ..analysis.data_nodes import captured_by, data_read, is_folded
 from ..analysis.facts import CallFacts, Facts
 from ..analysis.macs import macs_of
 from ..ir.edit import Edit
-from ..ir.parts import IN_FILE_ORDER, Key, Node, Part, Tensor
+from ..ir.parts import IN_FILE_ORDER, Key, Node, Part, Tensor, nodes_at
 from .block import Block
 from .example import ExampleFacts
 from .hierarchy import Hierarchy
@@ -39,6 +39,18 @@ class Tally:
     """The data that comes from outside."""
 
 
+class _Share(NamedTuple):
+    """What one node adds to a tally."""
+
+    weights: int
+    op: str = ""
+    """Empty for a node that computes only constants and sizes."""
+    layer: str = ""
+    macs: int = 0
+    uncounted: int = 0
+    reads: tuple[str, ...] = ()
+
+
 class Overview:
     """Tell it of each edit with `follow`, and `catch_up` before reading it again.
 
@@ -50,6 +62,7 @@ class Overview:
         self.facts, self.scope = facts, facts.model.main
         self.hierarchy = Hierarchy(self.scope, facts, progress)
         self._tallies: dict[Block, Tally] = {}
+        self._shares: dict[Node, _Share] = {}
         self._owners: dict[str, Node] = {}
         """For each weight, the reader that it counts with."""
         self._touched: set[Node] = set()
@@ -66,7 +79,7 @@ class Overview:
         if not self.needs_sizes and not (afresh and (self.example or self._has_open_sizes())):
             return False
         self.example = ExampleFacts.that_fit(self.facts, progress) if self._has_open_sizes() else None
-        self.needs_sizes, self._tallies = False, {}
+        self.needs_sizes, self._tallies, self._shares = False, {}, {}
         return True
 
     def follow(self, edit: Edit, changed: set[Key]) -> None:
@@ -81,22 +94,26 @@ class Overview:
         if (leaves := self.hierarchy.follow([node for node in touched if node.scope is scope])) is None:
             self.hierarchy = Hierarchy(scope, self.facts, lambda _done, _total: None)
             self._tallies = {}
-        tensors = {key for key in changed if isinstance(key, Tensor)}
-        reached = tensors - {node.scope.own(name) for node in touched for name in node.outputs}
+        tensors = {key for key in changed if type(key) is Tensor}
+        writers = (inside.producers.get(name) for inside, name in tensors)
         inputs, self._inputs = self._inputs, self.facts.model.inputs()
         self.needs_sizes |= inputs != self._inputs
-        self.needs_sizes |= sum(name in inside.producers for inside, name in reached) > FAR_REACHING
+        self.needs_sizes |= sum(node not in touched for node in writers if node) > FAR_REACHING
         self.needs_sizes |= self.example is not None and not tensors.isdisjoint(self.example.assumed)
         if self.needs_sizes:
             self.example, tensors = None, set[Tensor]()
         elif self.example:
             tensors |= self.example.refresh(tensors)
-        for name in {name for node in touched for name in node.inputs}:
-            if name in self._owners and self._owners[name] not in scope.nodes:
+        read = {name for node in touched for name in node.inputs}
+        for name in read & self._owners.keys():
+            if self._owners[name] not in scope.nodes:
                 del self._owners[name]
                 touched.update(filter(None, [self._owner(name)]))
-        for inside, name in tensors:
-            touched.update(inside.readers.get(name, ()), filter(None, [inside.producers.get(name)]))
+        # A node's role may depend on who reads it.
+        touched.update(map(scope.producers.__getitem__, read & scope.producers.keys()))
+        touched |= nodes_at(tensors)
+        for node in touched & self._shares.keys():
+            del self._shares[node]
         for leaf in {*(leaves or ()), *filter(None, map(self.hierarchy.leaf_of, touched))}:
             for block in leaf.lineage():
                 self._tallies.pop(block, None)
@@ -137,20 +154,30 @@ class Overview:
         tally, scope = Tally(len(leaf.nodes)), self.scope
         read = {name for node in leaf.nodes for name in node.inputs}
         read.update(*map(captured_by, leaf.nodes & scope.holders))
-        weights = [entry for name in read if (entry := scope.entry("initializer", name))]
+        stored = (name for name in read if name not in scope.producers)
+        weights = [entry for name in stored if (entry := scope.entry("initializer", name))]
         owned = (entry for entry in weights if self._owner(entry.name) in leaf.nodes)
-        tally.weights = count_weights(chain(owned, *map(self._within, leaf.nodes)), self.facts)
-        for node in sorted(leaf.nodes, key=IN_FILE_ORDER):
-            if not is_folded(node, self.facts):
-                tally.ops[node.proto.op_type] += 1
-                if (role := role_of(node, self.facts)).title:
-                    tally.layers[role.title] += 1
-                tally.uncounted += role.letter == ATTENTION
-                tally.reads.update(dict.fromkeys(data_read(node, self.facts)))
-                for macs in _macs_within(node, self.example or self.facts):
-                    tally.macs += macs or 0
-                    tally.uncounted += macs is None
+        tally.weights = count_weights(owned, self.facts)
+        shares = [self._shares.get(node) or self._share(node) for node in sorted(leaf.nodes, key=IN_FILE_ORDER)]
+        for share in shares:
+            tally.weights += share.weights
+            tally.macs += share.macs
+            tally.uncounted += share.uncounted
+        tally.ops.update([share.op for share in shares if share.op])
+        tally.layers.update([share.layer for share in shares if share.layer])
+        tally.reads = dict.fromkeys([name for share in shares for name in share.reads])
         return tally
+
+    def _share(self, node: Node) -> _Share:
+        facts = self.facts
+        share = _Share(count_weights(self._within(node), facts))
+        if not is_folded(node, facts):
+            role, macs = role_of(node, facts), list(_macs_within(node, self.example or facts))
+            counted, uncounted = sum(filter(None, macs)), macs.count(None) + (role.letter == ATTENTION)
+            share = _Share(share.weights, node.proto.op_type, role.title, counted, uncounted, data_read(node, facts))
+        if not node.bodies and not facts.model.callee(node):  # those change with the nodes inside them
+            self._shares[node] = share
+        return share
 
     def _owner(self, name: str) -> Node | None:
         if name not in self._owners and (readers := self.scope.readers.get(name)):

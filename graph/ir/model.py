@@ -17,6 +17,8 @@ from .parts import DEFINING, Entry, Field, Key, Node, Order, Part, Readers, Scop
 from .schemas import function_name, may_hold_graphs, plain_domain
 
 ENTRY_FIELDS: tuple[Field, ...] = ("input", "output", "initializer", "value_info")
+MANY_PARTS = 1000
+"""Of an edit. The model's names are then counted afresh, when they are next needed."""
 
 Fresh = Callable[[str], str]
 """Gives a name like that one which nothing has yet."""
@@ -85,6 +87,8 @@ class Model:
         """Make the edit, and return the keys of everything that now reads differently."""
         written: set[Tensor] = set()
         read: set[Tensor] = set()
+        if len(edit.removed) + len(edit.added) > max(len(self.main.nodes) // 4, MANY_PARTS):
+            self._names = None
         self._note_tensors(edit.removed, written, read)
         for part in reversed(edit.removed):
             part.scope.remove(part)

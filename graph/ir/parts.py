@@ -58,6 +58,17 @@ class UnreadWeights(NamedTuple):
 Key = Tensor | Readers | UnreadWeights
 
 
+def nodes_at(tensors: Iterable[Tensor]) -> set[Node]:
+    """Those that write or read them."""
+    nodes: set[Node] = set()
+    for scope, name in tensors:
+        if name in scope.producers:
+            nodes.add(scope.producers[name])
+        if name in scope.readers:
+            nodes |= scope.readers[name]
+    return nodes
+
+
 class Node:
     """One operation, with the scopes of its If, Loop or Scan bodies."""
 
@@ -228,9 +239,9 @@ class Scope:
         return self._opsets.get(domain, 0)
 
     def defines(self, name: str) -> bool:
-        if name in self.producers or name in self._entries["initializer"]:
-            return True
-        return any(name in self._entries[field] for field in DEFINING)
+        entries = self._entries
+        is_stored = name in entries["initializer"] or name in entries["sparse_initializer"]
+        return is_stored or name in self.producers or name in entries["input"]
 
     def names(self) -> list[str]:
         """Of the tensors that it defines."""

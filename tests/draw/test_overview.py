@@ -321,6 +321,17 @@ def test_it_follows_steps_and_undos(source):
     assert_true_to_the_model(overview)
 
 
+def test_a_mean_is_no_global_pool_once_it_is_subtracted():
+    net = Net(opset=13)
+    mean = net.op("ReduceMean", "mean", x := net.input("x", [1, 2, 4, 4]), axes=[2, 3])
+    session = Session(Model(net.model(net.op("Neg", "other", mean), net.op("Sub", "y", x, x))), verify=False)
+    overview = followed(session)
+    assert overview.tally(overview.hierarchy.root).layers == {"global pool": 1}
+    session.edit_by_hand(HAND_EDITS["reconnect"](node="y", input="1", tensor="mean"))
+    overview.catch_up()
+    assert not overview.tally(overview.hierarchy.root).layers
+
+
 def test_no_box_moves_when_every_conv_is_rewritten():
     session = Session(Model(zoo.resnet50()), verify=False)
     overview = followed(session)

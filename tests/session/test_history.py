@@ -87,6 +87,7 @@ def assert_nothing_is_stale(session):
         live, fresh = session.facts[tensor], facts[tensor]
         assert (live.dtype, live.shape, live.source) == (fresh.dtype, fresh.shape, fresh.source), tensor
     assert session.weights == Session(session.model).weights
+    assert +session.model.names == session.model_at(session.history.position).names
     index = MatchIndex(facts, facts)
     for rule in session.rules:
         assert listed(session.matches(rule)) == listed(index.matches(rule)), rule.name
@@ -94,7 +95,10 @@ def assert_nothing_is_stale(session):
 
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
-def test_any_run_undoes_to_the_same_bytes_and_replays_to_the_same_bytes(path, seed, tmp_path):
+def test_any_run_undoes_to_the_same_bytes_and_replays_to_the_same_bytes(path, seed, tmp_path, monkeypatch):
+    if seed:  # about half of the edits then count as large
+        monkeypatch.setattr("graphedit.session.index.MANY_KEYS", 6)
+        monkeypatch.setattr("graphedit.graph.ir.model.MANY_PARTS", 0)
     session, choose = Session(load(path), verify=False), random.Random(f"{path.name}{seed}").choice
     seen = {None: path.read_bytes()}
     for _ in range(16):
@@ -109,6 +113,18 @@ def test_any_run_undoes_to_the_same_bytes_and_replays_to_the_same_bytes(path, se
     session.history.jump(0)
     assert bytes_of(session) == path.read_bytes()
     assert not session.modified
+
+
+def test_a_filled_tensor_counts_as_weights_while_its_size_is_constant():
+    net = Net()
+    x = net.input("x", ["n", 3])
+    zeros = net.op("ConstantOfShape", "zeros", net.op("Shape", "shape", x))
+    session = Session(Model(net.model(net.op("Add", "y", x, zeros))), verify=False)
+    assert session.weights == 0
+    session.edit_by_hand(SetInputShape("x", "5, 3"))
+    assert session.weights == 15
+    session.edit_by_hand(CutDown("shape"))
+    assert session.weights == 0
 
 
 def test_a_whole_pass_is_one_step():

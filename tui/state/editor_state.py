@@ -26,6 +26,7 @@ from .lint import Lint
 from .memo import Memo
 from .navigation import Navigation
 from .previews import Previews
+from .revisits import Revisits
 from .selection import Selection
 from .snapshot import ForcedMatch
 from .timing import Timing
@@ -46,6 +47,7 @@ class EditorState:
         self.timing = Timing(session)
         self.block_drawer = BlockDrawer(session, self.selection, self.lint)
         self.drawer = GraphDrawer(session, self.navigation, self.comparison, self.block_drawer)
+        self.revisits = Revisits(session)
         self.memo = Memo()
         """For the content of the tabs."""
         self.tab = "preview"

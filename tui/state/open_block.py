@@ -31,6 +31,11 @@ class OpenBlock:
         return self._overview is not None
 
     @property
+    def last_opened(self) -> Block | None:
+        """Unlike `block`, it does not wait for the latest edits to be counted."""
+        return self._block
+
+    @property
     def awaits_recount(self) -> bool:
         return self._block is not None and self.overview.needs_sizes
 
@@ -49,13 +54,13 @@ class OpenBlock:
 
     @property
     def block(self) -> Block | None:
-        """None while the whole graph is drawn instead. One that an edit has emptied gives way to that around it."""
-        if self._block:
-            overview, lineage = self.overview, self._block.lineage()
-            root = overview.hierarchy.root
-            left = [block for block in lineage[1:] if overview.tally(block).nodes] if lineage[0] is root else []
-            self._block = left[-1] if left else root
-        return self._block
+        """None while the whole graph is drawn instead. One that is empty gives way to that around it, until an undo."""
+        if self._block is None:
+            return None
+        overview, lineage = self.overview, self._block.lineage()
+        root = overview.hierarchy.root
+        left = [block for block in lineage[1:] if overview.tally(block).nodes] if lineage[0] is root else []
+        return left[-1] if left else root
 
     def show(self, progress: Progress) -> None:
         if self._overview is None:
