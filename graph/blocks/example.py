@@ -1,6 +1,6 @@
 """Numbers for the sizes that only a run decides, so that MACs can be counted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ..analysis.facts import Facts
@@ -42,6 +42,15 @@ class ExampleFacts(Facts):
                     self._misfits |= fact.shape is None and not node.bodies
                     if self._assume(tensor, fact):
                         self.refresh([tensor])
+
+    def would_assume_otherwise(self, nodes: Iterable[Node]) -> bool:
+        """Whether a size may have become known at one of these nodes, or has become open."""
+        scope = self.model.main
+        results = ((node, scope.own(name)) for node in nodes if node in scope.nodes for name in node.outputs if name)
+        return any(
+            tensor in self.assumed or (self[tensor].shape is not None and self._arises_at(node, self[tensor]))
+            for node, tensor in results
+        )
 
     def _stated(self, tensor: Tensor) -> Fact | None:
         return self.assumed.get(tensor) or (self._shown[tensor] if tensor in self._inputs else None)

@@ -94,24 +94,11 @@ class Overview:
         if (leaves := self.hierarchy.follow([node for node in touched if node.scope is scope])) is None:
             self.hierarchy = Hierarchy(scope, self.facts, lambda _done, _total: None)
             self._tallies = {}
-        tensors = {key for key in changed if type(key) is Tensor}
-        writers = (inside.producers.get(name) for inside, name in tensors)
-        inputs, self._inputs = self._inputs, self.facts.model.inputs()
-        self.needs_sizes |= inputs != self._inputs
-        self.needs_sizes |= sum(node not in touched for node in writers if node) > FAR_REACHING
-        self.needs_sizes |= self.example is not None and not tensors.isdisjoint(self.example.assumed)
-        if self.needs_sizes:
-            self.example, tensors = None, set[Tensor]()
-        elif self.example:
-            tensors |= self.example.refresh(tensors)
         read = {name for node in touched for name in node.inputs}
-        for name in read & self._owners.keys():
-            if self._owners[name] not in scope.nodes:
-                del self._owners[name]
-                touched.update(filter(None, [self._owner(name)]))
+        read.update(*map(captured_by, touched & scope.holders))
+        touched |= self._reached({key for key in changed if type(key) is Tensor}, touched) | self._new_owners(read)
         # A node's role may depend on who reads it.
         touched.update(map(scope.producers.__getitem__, read & scope.producers.keys()))
-        touched |= nodes_at(tensors)
         for node in touched & self._shares.keys():
             del self._shares[node]
         for leaf in {*(leaves or ()), *filter(None, map(self.hierarchy.leaf_of, touched))}:
@@ -133,6 +120,28 @@ class Overview:
         names = [name for part in sorted(later, key=lambda part: part.span.start) for name in self.tally(part).reads]
         names += [entry.name for entry in self.scope.entries("output")]
         return [name for name in dict.fromkeys(names) if (leaf := self.hierarchy.source_of(name)) and leaf in block]
+
+    def _reached(self, tensors: set[Tensor], swapped: set[Node]) -> set[Node]:
+        """The nodes whose sizes have changed with these tensors; none if all have to be recounted."""
+        inputs, self._inputs = self._inputs, self.facts.model.inputs()
+        writers = (scope.producers.get(name) for scope, name in tensors)
+        self.needs_sizes |= inputs != self._inputs
+        self.needs_sizes |= sum(node not in swapped for node in writers if node) > FAR_REACHING
+        self.needs_sizes |= self.example is not None and not tensors.isdisjoint(self.example.assumed)
+        if not self.needs_sizes:
+            nodes = nodes_at(tensors | self.example.refresh(tensors) if self.example else tensors)
+            if not (self.example and self.example.would_assume_otherwise(nodes)):
+                return nodes
+        self.needs_sizes, self.example = True, None
+        return set()
+
+    def _new_owners(self, read: set[str]) -> set[Node]:
+        """Of those weights whose owner has left, or may no longer read them in its body."""
+        owners = self._owners
+        names = [name for name in read & owners.keys() if owners[name] not in self.scope.nodes or owners[name].bodies]
+        for name in names:
+            del owners[name]
+        return set(filter(None, map(self._owner, names)))
 
     def _has_open_sizes(self) -> bool:
         known = (self.facts[Tensor(self.scope, name)] for name in self.scope.readers)

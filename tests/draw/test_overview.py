@@ -2,11 +2,13 @@
 
 import random
 import re
+from functools import partial
 
+import numpy as np
 import onnx
 import pytest
 import zoo
-from shelf import EVERY_FILE, HOSTILE, SHUFFLENET, printed
+from shelf import EVERY_FILE, HOSTILE, MODELS, SHUFFLENET, printed
 from wires import long_graph, random_graph, text_of, traced
 
 from graphedit.draw.block import block_card
@@ -20,6 +22,7 @@ from graphedit.graph.blocks.overview import FAR_REACHING, Overview
 from graphedit.graph.io.files import load
 from graphedit.graph.ir.model import Model
 from graphedit.graph.manual_edits.kinds import HAND_EDITS
+from graphedit.graph.manual_edits.nodes import Reconnect
 from graphedit.passes.catalogue import RULES
 from graphedit.samples.net import Net
 from graphedit.session.index import no_progress
@@ -330,6 +333,29 @@ def test_a_mean_is_no_global_pool_once_it_is_subtracted():
     session.edit_by_hand(HAND_EDITS["reconnect"](node="y", input="1", tensor="mean"))
     overview.catch_up()
     assert not overview.tally(overview.hierarchy.root).layers
+
+
+def test_the_weights_that_a_body_reads_stay_counted_when_its_node_is_replaced():
+    session = Session(load(MODELS / "torchjit_if_loop.onnx"), verify=False)
+    before = (overview := followed(session)).tally(overview.hierarchy.root).weights
+    session.edit_by_hand(HAND_EDITS["rename-tensor"]("/If_output_0", "renamed"))
+    overview.catch_up()
+    assert overview.tally(overview.hierarchy.root).weights == before == session.weights
+
+
+def test_a_size_is_assumed_only_while_it_is_open():
+    net = Net()
+    shape = net.op("Identity", "shape", net.input("wanted", [3], onnx.TensorProto.INT64))
+    fixed = net.op("Identity", "fixed", net.constant("sizes", np.array([1, 6, 4])))
+    rows = net.op("Reshape", "rows", net.input("x", ["n", 24]), shape)
+    session = Session(Model(net.model(net.op("Mul", "y", rows, rows), fixed)), verify=False)
+    overview = followed(session)
+    fix = partial(session.edit_by_hand, Reconnect("shape", "0", "sizes"))
+    for step, macs in [(fix, 24), (session.undo, 128 * 128)]:
+        step()
+        overview.catch_up()
+        overview.choose_sizes(no_progress)
+        assert overview.tally(overview.hierarchy.root).macs == macs
 
 
 def test_no_box_moves_when_every_conv_is_rewritten():
