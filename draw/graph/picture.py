@@ -123,6 +123,12 @@ class Picture:
             segments.append(Segment(" " * (columns.stop - x)))
         return segments
 
+    def paint_between(self, top: int, bottom: int) -> None:
+        """Make the characters of these rows now, and not when they come into view."""
+        first, last = (max(bisect.bisect_right(self._tops, y) - 1, 0) for y in (top, bottom))
+        for placement in self._placements[first : last + 1]:
+            _ = placement.rows
+
     def lines(self, marks: Marks) -> Iterator[list[Segment]]:
         return (self.line(y, marks) for y in range(self.height))
 

@@ -1,4 +1,5 @@
 import pytest
+import zoo
 from shelf import MODELS, TOUR, printed
 
 from graphedit.graph.blocks.overview import FAR_REACHING
@@ -7,6 +8,7 @@ from graphedit.graph.ir.model import Model
 from graphedit.graph.manual_edits.base import scope_name, unique_name
 from graphedit.graph.manual_edits.interface import SetInputShape
 from graphedit.graph.manual_edits.nodes import RenameNode, SetAttribute
+from graphedit.passes.inverse.hoist_pad import hoist_pad
 from graphedit.samples.catalogue import samples
 from graphedit.samples.net import Net
 from graphedit.session.check.verdict import Outcome, Verdict
@@ -183,6 +185,19 @@ def test_the_next_preview_is_made_beforehand_and_checked_only_once_it_is_shown(w
     assert after.tab.upcoming is None
     idle(state)
     assert ahead.check.result().outcome in (Outcome.IDENTICAL, Outcome.CLOSE)
+
+
+def test_the_next_matchs_box_is_drawn_beforehand(monkeypatch):
+    state = EditorState(Session(Model(zoo.resnet50()), rules=[hoist_pad], verify=False))
+    state.navigation.toggle_overview(no_progress)
+    state.select(hoist_pad)
+    now = idle(state)
+    monkeypatch.delattr("graphedit.tui.state.block_content.picture_of_block")
+    assert capture(state).graph.picture is now.graph.picture
+    state.step(1)
+    after = capture(state)
+    assert after.graph.trail != now.graph.trail
+    assert after.graph.picture.find(after.selected.root)
 
 
 def test_a_preview_that_was_made_beforehand_does_not_outlast_a_step(worker):

@@ -30,12 +30,14 @@ class BlockDrawer:
         """Columns that the pane has for the picture."""
         self._located: dict[Hashable, tuple[object, object, Located]] = {}
 
-    def picture(self, overview: Overview, block: Block, view: View) -> Picture:
+    def picture(self, overview: Overview, block: Block, view: View, ahead: bool = False) -> Picture:
+        """One that is drawn `ahead` is kept beside the one that is shown."""
         counts = (*self.matches(overview).values(), self.violations(overview)) if block.parts else ()
         findings = partial(findings_in, counts[:-1], *counts[-1:])
         width = width_within(self.room)
         key = self._session.revision, block, view, counts, overview.example, overview.needs_sizes, width
-        return self._memo("picture", key, lambda: picture_of_block(overview, block, findings, view, width))
+        draw = partial(self._memo, "latest", key, lambda: picture_of_block(overview, block, findings, view, width))
+        return draw() if ahead else self._memo("shown", key, draw)
 
     def matches(self, overview: Overview) -> Mapping[Rule, Located]:
         return {

@@ -189,7 +189,11 @@ class EditorState:
             return True
         blocks, selection = self.navigation.blocks, self.selection
         first = (blocks, selection) if selection.current() else (selection, blocks)  # a preview is waited for
-        return any(part.search_more(progress) for part in (*first, self.lint, self.previews))
+        if any(part.search_more(progress) for part in (*first, self.lint)):
+            return True
+        if upcoming := self.previews.look_ahead():
+            self.drawer.draw_ahead(upcoming.root)
+        return bool(upcoming)
 
     def _end_reports(self) -> None:
         self.timing.end()

@@ -22,6 +22,9 @@ from .snapshot import GraphContent
 
 Marked = tuple[Sequence[Node], Mark]
 
+HALF_A_SCREEN = 30
+"""Rows."""
+
 
 class GraphDrawer:
     """It keeps the drawing between snapshots, so that a step redraws only what it touches."""
@@ -55,6 +58,14 @@ class GraphDrawer:
             self._drawing.doubt()
         picture = picture or self._drawing.picture
         return GraphContent(picture, self._marks(marked), window, tuple(scope.inside), "", reveal)
+
+    def draw_ahead(self, node: Node) -> None:
+        """What would be in view with the cursor there."""
+        picture = self._drawing.picture if self._drawing and not self.open_block else None
+        if self.open_block and (leaf := (overview := self._navigation.blocks.overview).hierarchy.leaf_of(node)):
+            picture = self._blocks.picture(overview, leaf, self._navigation.view, ahead=True)
+        if picture and (place := picture.find(node)):
+            picture.paint_between(place.y - HALF_A_SCREEN, place.y + HALF_A_SCREEN)
 
     @property
     def is_far_behind(self) -> bool:

@@ -7,7 +7,6 @@ from rich.console import RenderableType
 
 from ...draw.preview import explanation
 from ...passes.kit.rule import Match
-from ...session.index import Progress
 from ...session.preview import Costs, Preview
 from ...session.session import Session
 from .selection import Selection
@@ -44,13 +43,13 @@ class Previews:
     def is_long(self, match: Match) -> bool:
         return len(match.site.nodes) > LARGE and not self._session.has_preview(match)
 
-    def search_more(self, _progress: Progress) -> bool:
-        """For when all passes have been searched. It cannot give way to a key, so it leaves out large matches."""
+    def look_ahead(self) -> Match | None:
+        """The next match, if its preview was made just now. That cannot give way to a key, so a large one is left."""
         now, revision = self._selection.current(), self._session.revision
         if now is None or self._looked_from == (now, revision):
-            return False
+            return None
         self._looked_from, self._upcoming, match = (now, revision), None, self._selection.neighbour(now, 1)
         if match is now or self.is_long(match) or Preview(match).is_heavy:
-            return False
+            return None
         self._upcoming = self.explained(self._session.preview_ahead(match)).body
-        return True
+        return match
