@@ -34,7 +34,7 @@ class Drawing:
         """With the former, what `follow` has been told and has not yet been taken in."""
         self._kept = Kept(facts)
         self._unfolded = unfolded(view, facts)
-        self._picture = self._whole()
+        self._picture, self._ends = self._whole(), ends_of(scope)
 
     def follow(self, edit: Edit, changed: Iterable[Key]) -> None:
         """`changed` has the tensors whose facts are new."""
@@ -45,9 +45,8 @@ class Drawing:
         """Name the layouts anew, and draw again where they differ."""
         scope, facts, window = self._scope, self._facts, self._view.window
         self._take_in()
-        if self._ends != ends_of(scope):
-            self._unfolded = unfolded(self._view, facts)
-            self._picture, self._touched, self._edited = self._whole(), set(), set()
+        if self._is_mostly_new:
+            self._catch_up({})
             return
         drawn = {key for cutting in self._picture.cuttings for box in cutting.boxes for key in box.keys}
         drawn = (drawn - self._touched) | set(filter(self._has_box, self._touched))
@@ -67,7 +66,7 @@ class Drawing:
         """To show until `picture` is made: labels further off are as they were. None where that cannot be done."""
         self._take_in()
         old, letters = self._picture, dict(self._letters)
-        if self._ends != ends_of(self._scope) or (edits := old.bounds(self._edited)) is None:
+        if (edits := old.bounds(self._edited)) is None:
             return None
         nearby = self._touched.intersection(old.keys_between(edits.y - NEARBY, edits.y + edits.height + NEARBY))
         picture = self._patched(nearby | (self._touched & self._edited), {})
@@ -79,13 +78,19 @@ class Drawing:
         self._catch_up({})
         return self._picture
 
+    @property
+    def _is_mostly_new(self) -> bool:
+        """Then drawing all of it is quicker than finding what stays."""
+        return len(self._edited) > max(len(self._scope.nodes) // 4, FAR_REACHING)
+
     def _catch_up(self, settled: Mapping[str, str]) -> None:
         """`settled` has the layouts that are not to be worked out again."""
         self._take_in()
-        if self._touched or self._edited:
+        if self._touched or self._edited or self._ends != ends_of(self._scope):
             before, self._unfolded = self._unfolded, unfolded(self._view, self._facts)
-            self._picture = self._patched(self._touched | (before ^ self._unfolded), settled) or self._whole()
-            self._touched, self._edited = set(), set()
+            touched = self._touched | (before ^ self._unfolded)
+            self._picture = (None if self._is_mostly_new else self._patched(touched, settled)) or self._whole()
+            self._touched, self._edited, self._ends = set(), set(), ends_of(self._scope)
 
     def _take_in(self) -> None:
         self._edited |= self._touch({part for part in self._swapped if isinstance(part, Node)})
@@ -106,20 +111,29 @@ class Drawing:
         self._edited.update(filter(self._picture.__contains__, [name for _, name in tensors]))
 
     def _whole(self) -> Picture:
-        self._letters, self._ends = {}, ends_of(self._scope)
+        self._letters = {}
         return Picture(outline_scope(self._scope, self._facts, self._view, self._letters, self._kept))
 
     def _patched(self, touched: set[Node], settled: Mapping[str, str]) -> Picture | None:
         scope, old = self._scope, self._picture
-        arriving = [node for node in touched if node not in old and self._has_box(node)]
+        (inputs, outputs), (old_inputs, old_outputs) = ends_of(scope), self._ends
+        arriving = Contents(
+            [name for name in inputs if name not in old_inputs],
+            [node for node in touched if node not in old and self._has_box(node)],
+            [name for name in outputs if name not in old_outputs],
+        )
+        results = {*outputs} ^ {*old_outputs}
+        if self._view.window and (results or inputs != old_inputs):
+            return None
         read = {name for node in touched if node in scope.nodes for name in node.inputs}
         was_read = {name for node in touched if node in old for name in node.inputs}
         # A tensor that gains or loses a reader may gain or lose a wire or a stub, and a quantizer may pair up.
         paired = {node.input(0) for node in touched if node.op in ops.DEQUANTIZE}
-        keys = [*touched, *self._edited, *(scope.producers.get(name, name) for name in (read ^ was_read) | paired)]
+        rewired = (scope.producers.get(name, name) for name in (read ^ was_read) | paired | results)
+        keys = [*touched, *self._edited, *rewired, *(("output", name) for name in results)]
         numbers = [number for key in keys if (number := old.segment_of(key)) is not None]
         if not numbers:
-            return None if arriving else old
+            return None if any(arriving) else old
         for margin in MARGINS:
             span = range(max(min(numbers) - margin, 0), min(max(numbers) + margin + 1, len(old.cuttings)))
             if len(span) == len(old.cuttings):
@@ -134,7 +148,7 @@ class Drawing:
         is_result = any(map(self._scope.is_output, node.outputs))
         return is_result or node in self._unfolded or not is_folded(node, self._facts)
 
-    def _redrawn(self, span: range, arriving: list[Node], settled: Mapping[str, str]) -> Picture | None:
+    def _redrawn(self, span: range, arriving: Contents, settled: Mapping[str, str]) -> Picture | None:
         """None unless the new boxes take from the rest of the picture, and give to it, just what the old ones did."""
         cuttings = self._picture.cuttings
         old = [box for cutting in cuttings[span.start : span.stop] for box in cutting.boxes]
@@ -150,7 +164,7 @@ class Drawing:
         outlined = outline(self._scope, self._facts, self._view, contents, letters, self._kept)
         new = [box for box in outlined if box.keys[0] not in taken]
         now_written, now_taken = _ends(new)
-        if now_taken != taken or not given <= now_written or not _inputs(new) <= _inputs(old):
+        if now_taken != taken or not given <= now_written or not _inputs(new) <= {*_inputs(old), *arriving.inputs}:
             return None
         fanned = {key for box in old if len(box.keys) > WIDE_FAN for key in box.keys}
         if any(box.keys[0] in fanned for box in new if len(box.keys) <= WIDE_FAN):  # a fan may end outside the span
@@ -166,13 +180,15 @@ class Drawing:
         self._letters |= letters
         return self._picture.spliced(span, fresh)
 
-    def _contents(self, old: list[Box], arriving: list[Node], given: set[str]) -> Contents:
+    def _contents(self, old: list[Box], arriving: Contents, given: set[str]) -> Contents:
         scope, keys = self._scope, [key for box in old for key in box.keys]
-        staying = [key for key in keys if isinstance(key, Node) and key in scope.nodes]
+        inputs = [key for key in keys if isinstance(key, str) and (key in given or scope.entry("input", key))]
+        nodes = [key for key in keys if isinstance(key, Node) and key in scope.nodes]
+        outputs = [box.inputs[0] for box in old if isinstance(box.keys[0], tuple) and scope.is_output(box.inputs[0])]
         return Contents(
-            [key for key in keys if isinstance(key, str) and (key in given or scope.entry("input", key))],
-            scope.sorted_nodes(sorted({*staying, *arriving}, key=IN_FILE_ORDER)),
-            [box.inputs[0] for box in old if isinstance(box.keys[0], tuple)],
+            [*inputs, *arriving.inputs],
+            scope.sorted_nodes(sorted({*nodes, *arriving.nodes}, key=IN_FILE_ORDER)),
+            [*outputs, *arriving.outputs],
         )
 
 

@@ -97,6 +97,8 @@ class Model:
         self._count_names(edit.removed, -1)
         self._add(edit.added)
         self._note_tensors(edit.added, written, read)
+        # Whoever knew of a tensor that has gone knew a node that has gone, and hears of that.
+        read = {tensor for tensor in read if tensor.scope.defines(tensor.name)}
         unread = [UnreadWeights(scope) for scope, name in read if scope.is_unread_weight(name)]
         return {*written, *map(Readers, read), *unread}
 

@@ -240,8 +240,9 @@ class Scope:
 
     def defines(self, name: str) -> bool:
         entries = self._entries
-        is_stored = name in entries["initializer"] or name in entries["sparse_initializer"]
-        return is_stored or name in self.producers or name in entries["input"]
+        if name in self.producers or name in entries["initializer"]:
+            return True
+        return name in entries["input"] or name in entries["sparse_initializer"]
 
     def names(self) -> list[str]:
         """Of the tensors that it defines."""

@@ -191,6 +191,7 @@ def test_the_next_matchs_box_is_drawn_beforehand(monkeypatch):
     state = EditorState(Session(Model(zoo.resnet50()), rules=[hoist_pad], verify=False))
     state.navigation.toggle_overview(no_progress)
     state.select(hoist_pad)
+    capture(state)
     now = idle(state)
     monkeypatch.delattr("graphedit.tui.state.block_content.picture_of_block")
     assert capture(state).graph.picture is now.graph.picture
