@@ -17,6 +17,7 @@ APPLY_GC_THRESHOLDS = (2_000_000, 50, 50)
 def main() -> None:
     gc.set_threshold(*(APPLY_GC_THRESHOLDS if sys.argv[1:2] == ["apply"] else GC_THRESHOLDS))
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts a thread for each core, which spins a while
+    os.environ.setdefault("TEXTUAL_FPS", "500")  # or the second frame of a key waits 16 ms for the first
     for stream in (sys.stdout, sys.stderr):
         # The maths and the frames are not ASCII, and Windows gives a file or a pipe its old code page.
         if isinstance(stream, io.TextIOWrapper):

@@ -1,7 +1,7 @@
 """Small questions. Each answers None when it is escaped."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from rich.text import Text
 from textual import events
@@ -9,19 +9,33 @@ from textual.app import ComposeResult
 from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
+from textual.geometry import Region, Size
 from textual.screen import ModalScreen
+from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from ...draw import palette
 from ...draw.text import key_hints, plain
 from ..widgets.rows import Row, Rows, fixed
+from .backdrop import backdrop
 
 T = TypeVar("T")
 
 
 class Dialog(ModalScreen[T | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)", show=False)]
+    _backdrop: tuple[Size, list[Strip]] | None = None
+
+    def refresh(self, *regions: Region, repaint: bool = True, layout: bool = False, recompose: bool = False) -> Self:
+        if regions:  # as the screen behind does when it has changed
+            self._backdrop = None
+        return super().refresh(*regions, repaint=repaint, layout=layout, recompose=recompose)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self._backdrop is None or self._backdrop[0] != self.outer_size:
+            self._backdrop = self.outer_size, backdrop(self)
+        return [strip.crop(*crop.column_span) for strip in self._backdrop[1][crop.y : crop.bottom]]
 
     def dismiss(self, result: T | None = None) -> AwaitComplete:
         """Once, though a repeating key may answer several times: the next would remove the screen below."""

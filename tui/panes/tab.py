@@ -14,6 +14,8 @@ from ..widgets.lines import Line, Scrolled
 
 MOST_CLOSING = 6
 """Lines."""
+MOST_BODIES = 5
+"""One for each tab, and the upcoming one."""
 ROOMY = 24
 """Rows."""
 
@@ -39,7 +41,7 @@ class ContentPane(Scrolled, can_focus=True):
         super().__init__(id="content")
         self._content = notice("", "")
         self._bodies: list[tuple[RenderableType, int, list[Line]]] = []
-        """The one that is shown and the upcoming one, each with a width and its lines."""
+        """The latest, each with a width and its lines."""
 
     def show(self, content: TabContent) -> None:
         if content.body is not self._content.body:
@@ -67,12 +69,10 @@ class ContentPane(Scrolled, can_focus=True):
         self.scroll_by(pages * max(self._extent[0] - 1, 1))
 
     def _lines_of(self, body: RenderableType, width: int) -> list[Line]:
-        for known, known_width, lines in self._bodies:
-            if known is body and known_width == width:
-                return lines
-        shown = [each for each in self._bodies if each[0] is self._content.body][-1:]
-        self._bodies = [*shown, (body, width, lines := self._rendered(body, width))]
-        return lines
+        known = next((each for each in self._bodies if each[0] is body and each[1] == width), None)
+        latest = known or (body, width, self._rendered(body, width))
+        self._bodies = [*(each for each in self._bodies if each is not known), latest][-MOST_BODIES:]
+        return latest[2]
 
     def _rendered(self, content: RenderableType, width: int) -> list[Line]:
         console = self.app.console

@@ -14,6 +14,7 @@ from rich.text import Text
 from textual import events, work
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.reactive import Reactive
 from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Static
@@ -61,6 +62,9 @@ class Workspace(Screen[str | None]):
     WATCHED: ClassVar[tuple[str, ...]] = ("preview", "node", "pytorch")
     """The tabs that follow another pane, and so leave the keys with it until they are opened a second time."""
     FIRST_FOCUS: ClassVar[str] = "graph"
+
+    focused: Reactive[Widget | None] = Reactive(None, repaint=False)
+    """Textual's own repaints the whole screen."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -122,7 +126,8 @@ class Workspace(Screen[str | None]):
         return True if not opening or action in ("leave", "close") else None
 
     def on_worker_state_changed(self, event: Worker.StateChanged) -> None:
-        self.refresh_bindings()
+        if event.worker.group == "dialog":
+            self.refresh_bindings()
         if event.state == WorkerState.ERROR and (error := event.worker.error):
             self.post_message(Refused(str(as_refusal(error))))
 
@@ -211,9 +216,9 @@ class Workspace(Screen[str | None]):
     def action_zoom(self) -> None:
         """With no pane in focus there is none to zoom, and hiding the others would leave a blank screen."""
         zooms = self.focused is not None and not self.has_class("zoomed")
-        self.query(".chosen").remove_class("chosen")
-        for widget in self.focused.ancestors_with_self if self.focused and zooms else ():
-            widget.set_class(widget is not self, "chosen")
+        chosen = self.focused.ancestors_with_self if self.focused and zooms else ()
+        for widget in self.walk_children():
+            widget.set_class(widget in chosen, "chosen", update=False)  # the next line restyles them all
         self.set_class(zooms, "zoomed")
 
     def action_leave(self) -> None:

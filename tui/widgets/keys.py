@@ -29,11 +29,15 @@ def described_keys(screen: Screen[Any]) -> dict[str, Binding]:
 class KeyBar(Widget):
     """A click on a key presses it. The menu has those that do not fit."""
 
+    _shown: tuple[Binding, ...] = ()
+
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, self._follow)
 
     def _follow(self, _screen: object) -> None:
-        self.refresh()
+        if (shown := tuple(each for each in described_keys(self.screen).values() if each.show)) != self._shown:
+            self._shown = shown
+            self.refresh()
 
     def render(self) -> Text:
         shown = {
