@@ -87,13 +87,13 @@ def wishes() -> Iterator[HandEdit]:
         yield HAND_EDITS["insert"](tensor, "Neg")
         yield HAND_EDITS["add-output"](tensor)
         yield HAND_EDITS["set-attribute"](name, "pads", str([pad + 16 for pad in node.attribute("pads", [])]))
+        yield HAND_EDITS["cut"](tensor)
+        yield HAND_EDITS["cut"]("", tensor)
     for entry in model.inputs()[:1]:
         yield HAND_EDITS["rename-tensor"](entry.name, "renamed")
         shape = declared(entry.proto.type).shape or ()
         sizes = [dim if isinstance(dim, int) else 1 if axis == 0 else 32 for axis, dim in enumerate(shape)]
         yield HAND_EDITS["set-input"](entry.name, str(sizes))
-    for node in layers[len(layers) // 2 :][:1]:
-        yield HAND_EDITS["cut"](node.outputs[0])
 
 
 def hand_edits(forms: list[float]) -> Iterator[Took]:

@@ -2,9 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from rich.console import Console, ConsoleOptions, RenderResult
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console, ConsoleOptions, Group, RenderResult
 from rich.segment import Segment
 from rich.text import Text
+
+from . import palette
+from .text import clipped, printable
+
+LONGEST_NAME = 32
+"""Columns."""
 
 
 class Flow:
@@ -47,6 +54,14 @@ class Hanging:
                 for line in [text] if fits else text.wrap(console, room, overflow="fold"):
                     yield from (*lead, *_segments(line, console), Segment.line())
                     lead = [Segment(" " * indent)]
+
+
+def two_columns(rows: Sequence[tuple[str, Text]], gap: int = 1) -> Group:
+    """Quiet names, each with a text beside it."""
+    names = [clipped(printable(name), LONGEST_NAME) for name, _ in rows]
+    width = max(map(cell_len, names), default=0) + gap
+    leads = (Text(set_cell_size(name, width), palette.QUIET) for name in names)
+    return Group(*(Hanging(lead, [text]) for lead, (_, text) in zip(leads, rows, strict=True)))
 
 
 def _segments(line: Text, console: Console) -> Iterable[Segment]:

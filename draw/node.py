@@ -2,11 +2,13 @@
 
 import inspect
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import onnx
-from rich.console import Group, RenderableType
-from rich.table import Table
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.segment import Segment
 from rich.text import Text
 
 from ..graph.analysis.facts import Facts
@@ -20,6 +22,7 @@ from ..graph.ir.parts import Node, Tensor
 from ..graph.manual_edits.attributes import attribute_text, is_typable
 from ..teach.arithmetic import conv_notes
 from . import palette
+from .flow import two_columns
 from .graph.labels import type_text, value_text
 from .maths import Maths
 from .text import plain, printable, tail
@@ -39,7 +42,7 @@ def node_card(node: Node, facts: Facts) -> RenderableType:
     if node.op in ops.CONVS:
         parts += _section("maths", Maths(conv_notes(facts, node)))
     if node.proto.attribute:
-        parts += _section("attributes", _rows([(a.name, plain(_attribute(a))) for a in node.proto.attribute]))
+        parts += _section("attributes", two_columns([(a.name, plain(_attribute(a))) for a in node.proto.attribute]))
     schema = node.schema
     for heading, names, formals in (
         ("inputs", node.inputs, schema and schema.inputs),
@@ -51,14 +54,14 @@ def node_card(node: Node, facts: Facts) -> RenderableType:
             for i, (role, name) in enumerate(zip(roles, names, strict=True))
             if name
         ]
-        parts += _section(heading, _rows(rows)) if rows else []
+        parts += _section(heading, two_columns(rows)) if rows else []
     parts += _sizes(node, facts)
     for name in dict.fromkeys(name for name in node.inputs if name and facts[node.scope.find(name)].count != 0):
         if facts[tensor := node.scope.find(name)].source == Source.CONSTANT or tensor.scope.entry("initializer", name):
             parts += _section(tail(name, 56), _weight(facts, tensor))
     if schema and schema.doc:
         heading = f"{node.proto.op_type}, as of opset {schema.since_version}"
-        parts += _section(heading, Group(*_documentation(schema)))
+        parts += _section(heading, _Documentation(schema))
     return Group(*parts)
 
 
@@ -68,9 +71,9 @@ def tensor_card(tensor: Tensor, facts: Facts) -> RenderableType:
         ("tensor", _tensor(facts, tensor)),
         *(("read by", plain(f"{n.proto.op_type} {n.label}")) for n in readers[:20]),
     ]
-    parts: list[RenderableType] = [_rows(rows)]
+    parts: list[RenderableType] = [two_columns(rows)]
     if sizes := [*_definitions([facts[tensor]]), *_conditions(tensor, facts)]:
-        parts += _section("sizes", _rows(sizes))
+        parts += _section("sizes", two_columns(sizes))
     return Group(*parts)
 
 
@@ -80,7 +83,7 @@ def _sizes(node: Node, facts: Facts) -> list[RenderableType]:
     rows += [
         ("needs", plain(str(each), palette.CAUTION)) for first in results[:1] for each in meetings(operands, first)
     ]
-    return _section("sizes", _rows(rows)) if rows else []
+    return _section("sizes", two_columns(rows)) if rows else []
 
 
 def _definitions(facts: list[Fact]) -> list[tuple[str, Text]]:
@@ -96,15 +99,6 @@ def _conditions(tensor: Tensor, facts: Facts) -> list[tuple[str, Text]]:
 
 def _section(heading: str, body: RenderableType) -> list[RenderableType]:
     return [Text(), Text(heading, f"bold {palette.ACCENT}"), body]
-
-
-def _rows(rows: list[tuple[str, Text]]) -> Table:
-    table = Table.grid(padding=(0, 1))
-    table.add_column(style=palette.QUIET, overflow="fold")
-    table.add_column(overflow="fold")
-    for name, text in rows:
-        table.add_row(plain(name), text)
-    return table
 
 
 def _attribute(attribute: onnx.AttributeProto) -> str:
@@ -158,9 +152,22 @@ def _statistics(values: Array, sampled: bool) -> Iterator[Text]:
         yield Text.assemble((f"{low:.3g} ", palette.QUIET), (bars, palette.ACCENT), (f" {high:.3g}", palette.QUIET))
 
 
-def _documentation(schema: onnx.defs.OpSchema) -> Iterator[RenderableType]:
+@dataclass(frozen=True)
+class _Documentation:
+    schema: onnx.defs.OpSchema
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        return _documentation(self.schema, console, options.max_width)
+
+
+@lru_cache(maxsize=64)
+def _documentation(schema: onnx.defs.OpSchema, console: Console, width: int) -> list[Segment]:
+    """Kept, since it takes longer than the rest of a card."""
     from .prose import Prose  # the first preview should not wait for a Markdown parser
 
-    yield Prose(inspect.cleandoc(schema.doc or ""))
-    for name, known in schema.attributes.items():
-        yield Text.assemble("\n", (f"{name}: ", palette.STRONG), " ".join(known.description.split()))
+    attributes = (
+        Text.assemble("\n", (f"{name}: ", palette.STRONG), " ".join(known.description.split()))
+        for name, known in schema.attributes.items()
+    )
+    whole = Group(Prose(inspect.cleandoc(schema.doc or "")), *attributes)
+    return list(console.render(whole, console.options.update_width(width)))

@@ -43,7 +43,7 @@ class Drawing:
 
     def doubt(self) -> None:
         """Name the layouts anew, and draw again where they differ."""
-        scope, facts, window = self._scope, self._facts, self._view.window
+        scope, window = self._scope, self._view.window
         self._take_in()
         if self._is_mostly_new:
             self._catch_up({})

@@ -36,7 +36,6 @@ class FigurePane(Scrolled, can_focus=True):
         self.notice = ""
         """In place of a figure."""
         self.drawing: Drawing | None = None
-        self._room = (0, 0)
         self._margin = 0
 
     def show_figure(self, figure: Figure | None, notice: str = "") -> None:
@@ -53,8 +52,8 @@ class FigurePane(Scrolled, can_focus=True):
             console = self.app.console
             lines = console.render_lines(plain(self.notice, palette.QUIET), console.options.update(width=width))
         else:
-            if self.drawing is None or self._room != (width, height):
-                self.drawing, self._room = Drawing(self.figure, width, height), (width, height)
+            if self.drawing is None or self.drawing.room != (width, height):
+                self.drawing = Drawing(self.figure, width, height)
             self._margin = max(height - self.drawing.height, 0) // 3
             lines = [*[list[Segment]()] * self._margin, *self.drawing.lines(self.pointed)]
         in_view = (lines[y] if y < len(lines) else [] for y in self.window(height, len(lines)))

@@ -93,10 +93,16 @@ class TapsPane(FigurePane):
 
         self.channel %= taps.output.shape[taps.output.channel]
         if self._fitted != (width, height):
-            self._fitted = width, height
             *larger, smallest = extents(taps)
-            fitting = (e for e in larger if Drawing(taps_figure(taps, self.channel, (0, 0), e), width, height).fits)
-            self._extent_in_view = next(fitting, smallest)
+
+            def drawn(extent: tuple[int, int]) -> tuple[Drawing, tuple[int, int]]:
+                return Drawing(taps_figure(taps, self.channel, (0, 0), extent), width, height), extent
+
+            least = drawn(smallest)
+            fitting = (each for each in map(drawn, larger if least[0].fits else ()) if each[0].fits)
+            drawing, self._extent_in_view = next(fitting, least)
+            self.figure, self.drawing = drawing.figure, drawing
+            self._fitted, self._made = (width, height), (self.channel, (0, 0), self._extent_in_view)
         axes = zip(self.position, self._corner, self._extent_in_view, taps.output.grid, strict=True)
         (row, top), (column, left) = (_followed(*axis) for axis in axes)
         self.position, self._corner = (row, column), (top, left)
