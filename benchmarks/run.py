@@ -15,24 +15,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from screen import (
-    BOX,
-    ENTER,
-    ESCAPE,
-    PREVIEW,
-    Screen,
-    burst_milliseconds,
-    frame_milliseconds,
-    hand_edit_milliseconds,
-    key_milliseconds,
-    settled_milliseconds,
-)
+from keys import KINDS, key_times
+from screen import BOX, PREVIEW, Screen, burst_milliseconds, frame_milliseconds, key_milliseconds
 
 HERE = Path(__file__).parent
 GRAPHEDIT = Path(sys.executable).with_name("graphedit")
 PARTS = ("screen", "tidy", "latency", "memory")
 CHAINS = (10_000, 100_000)
-KEYS = ("move", "move, Node tab", "box", "tab", "focus", "zoom", "dialog", "next, Taps tab", "hand edit")
 STARTS = 11
 TIDYINGS = 15
 """On a shared machine, one pair's ratio can be twice another's."""
@@ -108,25 +97,9 @@ def screen_row(path: Path) -> list[str]:
 
 
 def keys_row(path: Path) -> list[str]:
-    """Where a key and the one that takes it back are pressed in turn, the slower counts."""
     with Screen(GRAPHEDIT, path) as screen:
-
-        def slower(*keys: str) -> float:
-            return max(settled_milliseconds(screen, keys))
-
-        def after(keys: str, timed: str) -> float:
-            settled_milliseconds(screen, keys, repeats=1)
-            return slower(timed)
-
-        screen.seconds_until(BOX)
-        if not screen.has_shown("Overview"):
-            settled_milliseconds(screen, "v", repeats=1)
-        settled_milliseconds(screen, "jj", repeats=1)
-        times = {"box": slower(ENTER, ESCAPE), "move": after("vnn", "j"), "tab": slower("4", "1")}
-        times |= {"move, Node tab": after("3", "j"), "next, Taps tab": after("2", "n")}
-        times |= {"focus": after("1", "\t"), "zoom": slower("z", "z"), "dialog": slower("e", ESCAPE)}
-        times["hand edit"] = hand_edit_milliseconds(screen)
-    return [f"{times[key]:.0f} ms" for key in KEYS]
+        times = key_times(screen)
+    return [f"{times[kind]:.0f} ms" for kind in KINDS]
 
 
 def slowest_row(path: Path) -> list[str]:
@@ -204,7 +177,7 @@ def main(shapes: Mapping[Path, str], parts: Sequence[str], chains: Sequence[int]
         if "screen" in parts:
             headings = ["floor", "graph ÷ floor", "first preview", "frame", "next", "apply", "undo", "in a burst"]
             table([*headings, "next, overview"], paths, screen_row)
-            table(KEYS, shapes, keys_row)
+            table(KINDS, shapes, keys_row)
             headings = ["median rewrite", "slowest rewrite", "slowest hand edit", "cut", "all drawn", "form"]
             table(headings, shapes, slowest_row)
         if "tidy" in parts:

@@ -10,7 +10,6 @@ import struct
 import subprocess
 import termios
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -20,14 +19,8 @@ PATIENCE = 60
 """Seconds."""
 FRAME_GAP = 0.005
 """Seconds of silence that end a frame."""
-LAST_GAP = 0.1
-"""Seconds of silence after which no further frame belongs to a key."""
 BURST_GAP = 0.1
 """Seconds between a repaint and the next key."""
-
-ENTER = "\r"
-ESCAPE = "\x1b[27u"
-"""As the kitty keyboard protocol sends it. After a bare one, Textual waits 0.1 s for more."""
 
 # Patterns that only one pane writes, to tell that it has been painted.
 BOX = "▼"
@@ -122,30 +115,6 @@ def key_milliseconds(screen: Screen, keys: str, repeats: int = 11) -> list[float
             screen.press(key)
             found.append(1000 * screen.seconds_until(TAB))
     return [statistics.median(found) for found in times.values()]
-
-
-def settled_milliseconds(screen: Screen, keys: Sequence[str], repeats: int = 7) -> list[float]:
-    """The median for each, pressed in turn, until the last of its frames."""
-    times: list[list[float]] = [[] for _ in keys]
-    for _ in range(repeats):
-        for key, found in zip(keys, times, strict=True):
-            screen.settle()
-            screen.press(key)
-            found.append(1000 * screen.seconds_until(".", LAST_GAP))
-    return [statistics.median(found) for found in times]
-
-
-def hand_edit_milliseconds(screen: Screen, repeats: int = 5) -> float:
-    """From enter in the form that renames the node under the cursor, until the form has gone and the step shows."""
-    times: list[float] = []
-    for _ in range(repeats):
-        for key in ("e", "j", ENTER, "q", ENTER):
-            screen.settle()
-            screen.press(key)
-        times.append(1000 * screen.seconds_until("modified", 3 * FRAME_GAP))
-        screen.settle()
-        screen.press("u")
-    return statistics.median(times)
 
 
 def burst_milliseconds(screen: Screen, repeats: int = 10) -> float:

@@ -139,6 +139,24 @@ def test_a_picture_that_follows_hand_edits_is_a_fresh_one(source):
         assert_worded_alike(fresh, drawing.picture)
 
 
+@pytest.mark.parametrize(
+    "edit", [("add-output", "relu20"), ("rename-tensor", "x", "new"), ("cut", "relu35"), ("cut", "", "relu2")]
+)
+def test_a_new_input_or_output_leaves_the_rest_of_the_picture_alone(edit):
+    net = Net()
+    x = net.input("x", [2])
+    for index in range(40):
+        x = net.op("Relu", f"relu{index}", x)
+    session = Session(Model(net.model(x)), verify=False)
+    scope = session.model.main
+    session.followers.append((drawing := Drawing(scope, session.facts, View())).follow)
+    before = drawing.picture
+    session.edit_by_hand(HAND_EDITS[edit[0]](*edit[1:]))
+    drawing.doubt()
+    assert text_of(drawing.picture) == text_of(Picture(outline_scope(scope, session.facts)))
+    assert len({*map(id, before.cuttings)} & {*map(id, drawing.picture.cuttings)}) > 30
+
+
 @pytest.mark.parametrize("renamed", ["b", "branch3", "join"])
 def test_a_fan_stays_folded_when_a_node_at_it_is_renamed(renamed):
     net = Net()

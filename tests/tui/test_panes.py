@@ -8,6 +8,7 @@ from textual import events
 from textual.color import Color
 
 from graphedit.samples.net import Net
+from graphedit.tui.dialogs.questions import Dialog
 from graphedit.tui.screens.editor import Editor, Options
 from graphedit.tui.widgets.keys import KeyBar
 from graphedit.tui.widgets.lines import Lines
@@ -35,6 +36,30 @@ async def test_what_is_repainted_in_part_is_what_a_full_repaint_gives(using):
                 pane._drawn_at = None
                 pane.refresh()
             assert painted(user) == before, key
+
+
+async def test_the_screen_behind_a_dialog_is_dimmed_as_textual_would(using, monkeypatch):
+    def colours():
+        strips = user.app.screen._compositor.render_update(full=True, screen_stack=[user.workspace]).strips
+        cells = ((sign, style) for row in strips for strip in row for text, style, _ in strip for sign in text)
+        return [(sign, style.bgcolor, sign.strip() and style.color) for sign, style in cells]
+
+    async def apply():
+        user.workspace.action_apply(False)
+
+    async def switch_theme():
+        user.app._switch_theme()
+
+    async with using(lambda: Editor(TOUR, Options())) as user:
+        await user.press("e")
+        for change in (user.wait, apply, switch_theme, lambda: user.pilot.resize_terminal(130, 30)):
+            await change()
+            await user.wait()
+            ours = colours()
+            with monkeypatch.context() as patch:
+                patch.delattr(Dialog, "render_lines")
+                user.app.screen.refresh()
+                assert colours() == ours
 
 
 async def test_a_long_list_goes_on_past_the_matches_that_it_holds(using, tmp_path, monkeypatch):
