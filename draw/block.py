@@ -9,7 +9,7 @@ from rich.text import Text
 from ..graph.blocks.block import Block
 from ..graph.blocks.overview import Overview
 from . import palette
-from .flow import two_columns
+from .flow import TwoColumns
 from .graph.cards import beyond_one, macs_text, title_of
 from .graph.labels import wire_label
 from .graph.overview import assumed_sizes
@@ -37,7 +37,7 @@ def block_card(overview: Overview, block: Block, matches: Mapping[str, int], vio
         "matches": _counts(Counter(matches), palette.ACCENT),
         "rejected": plain(counted(violations, "violation") if violations else "", palette.BAD),
     }
-    table = two_columns([(heading, text) for heading, text in rows.items() if text], gap=2)
+    table = TwoColumns([(heading, text) for heading, text in rows.items() if text], gap=2)
     return Group(plain(title_of(overview, block), palette.STRONG), Text(), table)
 
 

@@ -2,16 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from rich.cells import cell_len, set_cell_size
-from rich.console import Console, ConsoleOptions, Group, RenderResult
+from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.text import Text
 
 from . import palette
-from .text import clipped, printable
-
-LONGEST_NAME = 32
-"""Columns."""
+from .text import plain
 
 
 class Flow:
@@ -56,12 +52,19 @@ class Hanging:
                     lead = [Segment(" " * indent)]
 
 
-def two_columns(rows: Sequence[tuple[str, Text]], gap: int = 1) -> Group:
-    """Quiet names, each with a text beside it."""
-    names = [clipped(printable(name), LONGEST_NAME) for name, _ in rows]
-    width = max(map(cell_len, names), default=0) + gap
-    leads = (Text(set_cell_size(name, width), palette.QUIET) for name in names)
-    return Group(*(Hanging(lead, [text]) for lead, (_, text) in zip(leads, rows, strict=True)))
+class TwoColumns:
+    """Quiet names, each with a text beside it. A name that would take over half of the width has a line of its own."""
+
+    def __init__(self, rows: Sequence[tuple[str, Text]], gap: int = 1) -> None:
+        self.rows, self.gap = [(plain(name, palette.QUIET), text) for name, text in rows], gap
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        widths = (name.cell_len + self.gap for name, _ in self.rows)
+        indent = max((width for width in widths if width <= options.max_width // 2), default=2)
+        for name, text in self.rows:
+            if is_long := name.cell_len + self.gap > indent:
+                yield Hanging(Text(), [name])
+            yield Hanging(Text(" " * indent) if is_long else name + " " * (indent - name.cell_len), [text])
 
 
 def _segments(line: Text, console: Console) -> Iterable[Segment]:

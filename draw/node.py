@@ -22,7 +22,7 @@ from ..graph.ir.parts import Node, Tensor
 from ..graph.manual_edits.attributes import attribute_text, is_typable
 from ..teach.arithmetic import conv_notes
 from . import palette
-from .flow import two_columns
+from .flow import TwoColumns
 from .graph.labels import type_text, value_text
 from .maths import Maths
 from .text import plain, printable, tail
@@ -42,7 +42,7 @@ def node_card(node: Node, facts: Facts) -> RenderableType:
     if node.op in ops.CONVS:
         parts += _section("maths", Maths(conv_notes(facts, node)))
     if node.proto.attribute:
-        parts += _section("attributes", two_columns([(a.name, plain(_attribute(a))) for a in node.proto.attribute]))
+        parts += _section("attributes", TwoColumns([(a.name, plain(_attribute(a))) for a in node.proto.attribute]))
     schema = node.schema
     for heading, names, formals in (
         ("inputs", node.inputs, schema and schema.inputs),
@@ -54,7 +54,7 @@ def node_card(node: Node, facts: Facts) -> RenderableType:
             for i, (role, name) in enumerate(zip(roles, names, strict=True))
             if name
         ]
-        parts += _section(heading, two_columns(rows)) if rows else []
+        parts += _section(heading, TwoColumns(rows)) if rows else []
     parts += _sizes(node, facts)
     for name in dict.fromkeys(name for name in node.inputs if name and facts[node.scope.find(name)].count != 0):
         if facts[tensor := node.scope.find(name)].source == Source.CONSTANT or tensor.scope.entry("initializer", name):
@@ -71,9 +71,9 @@ def tensor_card(tensor: Tensor, facts: Facts) -> RenderableType:
         ("tensor", _tensor(facts, tensor)),
         *(("read by", plain(f"{n.proto.op_type} {n.label}")) for n in readers[:20]),
     ]
-    parts: list[RenderableType] = [two_columns(rows)]
+    parts: list[RenderableType] = [TwoColumns(rows)]
     if sizes := [*_definitions([facts[tensor]]), *_conditions(tensor, facts)]:
-        parts += _section("sizes", two_columns(sizes))
+        parts += _section("sizes", TwoColumns(sizes))
     return Group(*parts)
 
 
@@ -83,7 +83,7 @@ def _sizes(node: Node, facts: Facts) -> list[RenderableType]:
     rows += [
         ("needs", plain(str(each), palette.CAUTION)) for first in results[:1] for each in meetings(operands, first)
     ]
-    return _section("sizes", two_columns(rows)) if rows else []
+    return _section("sizes", TwoColumns(rows)) if rows else []
 
 
 def _definitions(facts: list[Fact]) -> list[tuple[str, Text]]:

@@ -131,6 +131,7 @@ class Drawing:
         paired = {node.input(0) for node in touched if node.op in ops.DEQUANTIZE}
         rewired = (scope.producers.get(name, name) for name in (read ^ was_read) | paired | results)
         keys = [*touched, *self._edited, *rewired, *(("output", name) for name in results)]
+        keys += [user for key in keys if isinstance(key, Node) and key.op in ops.QUANTIZE for user in scope.users(key)]
         numbers = [number for key in keys if (number := old.segment_of(key)) is not None]
         if not numbers:
             return None if any(arriving) else old

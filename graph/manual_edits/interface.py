@@ -96,9 +96,10 @@ class CutDown(InterfaceEdit):
             if (node := main.producers.get(name)) and any(is_needed(n) for n in node.outputs if n not in starts):
                 raise UserError(f"The part cannot start at {name}: another output of its node is needed.")
         unused = [e for kind in ("input", "initializer") for e in main.entries(kind) if not is_needed(e.name)]
-        # In this order they are quickest to take out, and to put back.
+        # A model removes parts from the last one on, so in this order it takes them off its end, and appends them.
         nodes = sorted((part for part in gone if isinstance(part, Node)), key=IN_FILE_ORDER)
-        removed = [*nodes, *gone, *unused, *(e for name in starts for e in main.named("initializer", name))]
+        removed = [*nodes, *(part for part in gone if isinstance(part, Entry)), *unused]
+        removed += [entry for name in starts for entry in main.named("initializer", name)]
         removed += stored_shapes(main, [entry.name for entry in unused])
         return Edit(tuple(dict.fromkeys(removed)), (*new_inputs, *new_outputs))
 

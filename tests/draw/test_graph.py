@@ -4,6 +4,7 @@ import random
 import re
 from contextlib import suppress
 
+import numpy as np
 import pytest
 from shelf import EVERY_FILE, MODELS, SHUFFLENET, TOUR
 from textual.strip import Strip
@@ -155,6 +156,20 @@ def test_a_new_input_or_output_leaves_the_rest_of_the_picture_alone(edit):
     drawing.doubt()
     assert text_of(drawing.picture) == text_of(Picture(outline_scope(scope, session.facts)))
     assert len({*map(id, before.cuttings)} & {*map(id, drawing.picture.cuttings)}) > 30
+
+
+def test_a_quantizer_pairs_up_again_when_only_it_has_changed():
+    net = Net()
+    x, scale = net.op("Relu", "a", net.input("x", [2])), net.constant("scale", np.array(0.5, np.float32))
+    zeros = [net.constant(name, np.array(0, np.int8)) for name in ("zero", "same zero")]
+    x = net.op("DequantizeLinear", "dq", net.op("QuantizeLinear", "q", x, scale, zeros[0]), scale, zeros[1])
+    session = Session(Model(net.model(net.op("Neg", "y", net.op("Relu", "b", x)))), verify=False)
+    scope = session.model.main
+    session.edit_by_hand(HAND_EDITS["cut"]("", "zero"))
+    session.followers.append((drawing := Drawing(scope, session.facts, View())).follow)
+    session.undo()
+    drawing.doubt()
+    assert drawing.picture.box(scope.producers["q"]).keys == (scope.producers["q"], scope.producers["dq"])
 
 
 @pytest.mark.parametrize("renamed", ["b", "branch3", "join"])

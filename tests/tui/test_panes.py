@@ -83,6 +83,15 @@ async def test_a_long_list_goes_on_past_the_matches_that_it_holds(using, tmp_pat
         assert user.workspace.rewrites.key.rule.name == "fuse-pad"
 
 
+async def test_the_list_comes_back_to_the_match_when_a_whole_pass_is_undone(using):
+    async with using(lambda: Editor(TOUR, Options())) as user:
+        before = user.workspace.rewrites.key
+        await user.press("A")
+        assert user.workspace.rewrites.key != before
+        await user.press("u")
+        assert user.workspace.rewrites.key == before
+
+
 async def test_the_wheel_and_the_bar_scroll_a_content(using):
     async with using(lambda: Editor(TOUR, Options()), (140, 20)) as user:
         content = user.workspace.content

@@ -18,7 +18,7 @@ from graphedit.tui.state.revisits import MOST_KEPT
 
 @pytest.fixture
 def state(monkeypatch):
-    monkeypatch.setattr("graphedit.tui.state.revisits.MANY_KEYS", 20)
+    monkeypatch.setattr("graphedit.tui.state.revisits.SLOW_TO_DRAW", 20)
     state = EditorState(Session(Model(zoo.resnet50()), rules=[], verify=False))
     capture(state)
     return state

@@ -65,9 +65,12 @@ class Rewrites(Rows):
         """Those that scrolling has reached, since the selection last moved."""
 
     def show(self, snapshot: Snapshot) -> None:
+        had_none = self._snapshot is not None and self._snapshot.selected is None
         self._snapshot, match = snapshot, snapshot.selected
         selected = Place(match.rule, match.root) if match else None
-        moved = selected and selected != self._selected and not (self.has_focus and self.key == Place(selected.rule))
+        is_back = had_none and all(row.key != selected for row in self.rows)  # as when a whole pass is undone
+        is_other = selected != self._selected or is_back
+        moved = selected and is_other and not (self.has_focus and self.key == Place(selected.rule))
         if selected and moved:
             self._pages.clear()
             heading = Place(selected.rule)

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from ...graph.ir.edit import Edit
 from ...graph.ir.parts import Key
 from ...session.history import Step
-from ...session.index import MANY_KEYS
 from ...session.session import Session
 from .snapshot import GraphContent
 
+SLOW_TO_DRAW = 500
+"""Tensors that read differently since the last picture, or have other readers."""
 MOST_KEPT = 4
 
 
@@ -32,7 +33,7 @@ class Revisits:
     @property
     def follows_a_large_step(self) -> bool:
         """Whether the next picture does."""
-        return self._undrawn > MANY_KEYS
+        return self._undrawn > SLOW_TO_DRAW
 
     def note(self, visit: Visit) -> None:
         """It is kept if the next step is a large one."""
