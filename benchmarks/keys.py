@@ -9,6 +9,7 @@ KINDS = ("move", "move, Node tab", "box", "tab", "focus", "zoom", "dialog", "nex
 REPEATS = 7
 LAST_GAP = 0.1
 """Seconds of silence after which no further frame belongs to a key."""
+HOME = "\x1b[H"
 ENTER = "\r"
 ESCAPE = "\x1b[27u"
 """As the kitty keyboard protocol sends it. After a bare one, Textual waits 0.1 s for more."""
@@ -19,10 +20,10 @@ def key_times(screen: Screen) -> dict[str, float]:
     _press(screen, "jj" if screen.has_shown("Overview") else "vjj")
     times = {"box": _slowest(screen, ENTER, ESCAPE)}
     for kind, before, timed in (
-        ("move", "vnn", ["j"]),
+        ("move", ["v", HOME], ["j"]),
         ("tab", "", ["4", "1"]),
         ("move, Node tab", "3", ["j"]),
-        ("next, Taps tab", "2", ["n"]),
+        ("next, Taps tab", "2n", ["n"]),
         ("focus", "1", ["\t"]),
         ("zoom", "", ["z", "z"]),
         ("dialog", "", ["e", ESCAPE]),

@@ -101,7 +101,7 @@ class TapSide:
         return self._traced[index]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Taps:
     """Holds copies only, so any one thread may use it."""
 

@@ -8,6 +8,7 @@ from textual import events
 from textual.color import Color
 
 from graphedit.samples.net import Net
+from graphedit.teach.figures import taps as figures
 from graphedit.tui.dialogs.questions import Dialog
 from graphedit.tui.screens.editor import Editor, Options
 from graphedit.tui.widgets.keys import KeyBar
@@ -90,6 +91,20 @@ async def test_the_list_comes_back_to_the_match_when_a_whole_pass_is_undone(usin
         assert user.workspace.rewrites.key != before
         await user.press("u")
         assert user.workspace.rewrites.key == before
+
+
+async def test_the_next_matchs_taps_are_drawn_beforehand(using, monkeypatch):
+    async with using(lambda: Editor(TOUR, Options())) as user:
+        await user.press("2")
+        await user.wait()
+        pane, upcoming = user.workspace.taps, user.workspace.snapshot.tab.upcoming_taps
+        assert upcoming not in (None, pane.taps)
+        traced, trace = [], figures.taps_figure
+        monkeypatch.setattr(figures, "taps_figure", lambda taps, *view: traced.append(taps) or trace(taps, *view))
+        await user.press("n")
+        assert pane.taps is upcoming
+        assert pane.figure
+        assert upcoming not in traced
 
 
 async def test_the_wheel_and_the_bar_scroll_a_content(using):

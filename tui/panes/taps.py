@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, ClassVar
 
 from rich.segment import Segment
@@ -11,10 +12,12 @@ from textual.binding import Binding, BindingType
 from ...draw import palette
 from ...draw.text import key_hints
 from ...graph.errors import Undecided
+from ..state.memo import Memo
 from ..widgets.lines import Line
 from .figure import FigurePane
 
 if TYPE_CHECKING:
+    from ...draw.figure import Drawing
     from ...teach.figures.figure import Cell
     from ...teach.taps import Taps
 
@@ -39,14 +42,17 @@ class TapsPane(FigurePane):
         self._corner, self._extent_in_view = (0, 0), (1, 1)
         self._fitted: object = None
         self._made: object = None
+        self._memo = Memo()
 
     def on_mount(self) -> None:
         self.set_interval(SECONDS_PER_CELL, self.tick)
 
-    def show(self, taps: Taps | None) -> None:
+    def show(self, taps: Taps | None, upcoming: Taps | None = None) -> None:
         if taps is not self.taps:
             self.taps, self._fitted, self._made = taps, None, None
             self.redraw()
+        if upcoming:
+            self.call_after_refresh(self._fit_ahead, upcoming)
 
     def tick(self) -> None:
         if self.playing and self.taps:
@@ -88,20 +94,12 @@ class TapsPane(FigurePane):
         return [*super().visible_lines(width, max(height - 1, 0)), list(last)][:height]
 
     def _follow_position(self, taps: Taps, width: int, height: int) -> None:
-        from ...draw.figure import Drawing
-        from ...teach.figures.taps import extents, taps_figure
+        from ...teach.figures.taps import taps_figure
 
         self.channel %= taps.output.shape[taps.output.channel]
         if self._fitted != (width, height):
-            *larger, smallest = extents(taps)
-
-            def drawn(extent: tuple[int, int]) -> tuple[Drawing, tuple[int, int]]:
-                return Drawing(taps_figure(taps, self.channel, (0, 0), extent), width, height), extent
-
-            least = drawn(smallest)
-            fitting = (each for each in map(drawn, larger if least[0].fits else ()) if each[0].fits)
-            drawing, self._extent_in_view = next(fitting, least)
-            self.figure, self.drawing = drawing.figure, drawing
+            self.drawing, self._extent_in_view = self._largest_fit(taps, width, height)
+            self.figure = self.drawing.figure
             self._fitted, self._made = (width, height), (self.channel, (0, 0), self._extent_in_view)
         axes = zip(self.position, self._corner, self._extent_in_view, taps.output.grid, strict=True)
         (row, top), (column, left) = (_followed(*axis) for axis in axes)
@@ -109,6 +107,29 @@ class TapsPane(FigurePane):
         if self._made != (view := (self.channel, self._corner, self._extent_in_view)):
             self.figure, self.drawing, self._made = taps_figure(taps, *view), None, view
         self.pointed = self._outputs().get(self.position)
+
+    def _fit_ahead(self, taps: Taps) -> None:
+        if self.size.area:
+            with suppress(Undecided):
+                drawing, _ = self._largest_fit(taps, self.size.width - 1, self.size.height - 1)
+                drawing.lines(None)  # it keeps its characters
+
+    def _largest_fit(self, taps: Taps, width: int, height: int) -> tuple[Drawing, tuple[int, int]]:
+        """From the first cell on, with the rows and columns of the output that it has."""
+        from ...draw.figure import Drawing
+        from ...teach.figures.taps import extents, taps_figure
+
+        channel = self.channel % taps.output.shape[taps.output.channel]
+
+        def drawn(extent: tuple[int, int]) -> tuple[Drawing, tuple[int, int]]:
+            return Drawing(taps_figure(taps, channel, (0, 0), extent), width, height), extent
+
+        def fit() -> tuple[Drawing, tuple[int, int]]:
+            *larger, smallest = extents(taps)
+            least = drawn(smallest)
+            return next((each for each in map(drawn, larger if least[0].fits else ()) if each[0].fits), least)
+
+        return self._memo("fit", (taps, channel, width, height), fit)
 
     def _outputs(self) -> dict[tuple[int, int], Cell]:
         rows = next((grid.rows for grid in self.figure.grids if grid.title == "y"), ()) if self.figure else ()

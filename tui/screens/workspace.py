@@ -177,7 +177,7 @@ class Workspace(Screen[str | None]):
         self._head()
         self.graph.show(snapshot.graph)
         self.content.show(snapshot.tab)
-        self.taps.show(snapshot.tab.taps)
+        self.taps.show(snapshot.tab.taps, snapshot.tab.upcoming_taps)
         self._arrange()
 
     def open_tab(self, name: str, focus: bool = False) -> None:

@@ -27,7 +27,7 @@ class Previews:
         self._session, self._selection = session, selection
         self._explained: WeakKeyDictionary[Preview, Explained] = WeakKeyDictionary()
         self._looked_from: tuple[Match, int] | None = None
-        self._upcoming: RenderableType | None = None
+        self._upcoming: Preview | None = None
         self.maths_first = False
         """Whether a preview begins with the maths."""
 
@@ -36,8 +36,8 @@ class Previews:
             self._explained[preview] = Explained(explanation(preview, maths_first=self.maths_first), preview.costs())
         return self._explained[preview]
 
-    def after(self, match: Match) -> RenderableType | None:
-        """The next one's explanation, if that has been made."""
+    def after(self, match: Match) -> Preview | None:
+        """The next one, if that has been made."""
         return self._upcoming if self._looked_from == (match, self._session.revision) else None
 
     def is_long(self, match: Match) -> bool:
@@ -51,5 +51,6 @@ class Previews:
         self._looked_from, self._upcoming, match = (now, revision), None, self._selection.neighbour(now, 1)
         if match is now or self.is_long(match) or Preview(match).is_heavy:
             return None
-        self._upcoming = self.explained(self._session.preview_ahead(match)).body
+        self._upcoming = self._session.preview_ahead(match)
+        self.explained(self._upcoming)
         return match

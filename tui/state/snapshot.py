@@ -42,6 +42,7 @@ class TabContent(NamedTuple):
     """Between the two. They stay in view where there is room, and else scroll with the body."""
     upcoming: RenderableType | None = None
     """The body that is likely to come next, so that its lines can be made beforehand."""
+    upcoming_taps: Taps | None = None
 
 
 class GraphContent(NamedTuple):

@@ -55,14 +55,19 @@ def _preview_tab(state: EditorState, match: Match | None) -> TabContent:
     *asides, verdict = closing_lines(preview, costs, session.check_waits)
     if match.laws:
         asides.append(status_line([*map(session.worker.prover.status, match.laws)]))
-    return TabContent(
-        _title(match), body, [verdict, *_hints(match)], asides=asides, upcoming=state.previews.after(match)
-    )
+    upcoming = state.previews.explained(ahead).body if (ahead := state.previews.after(match)) else None
+    return TabContent(_title(match), body, [verdict, *_hints(match)], asides=asides, upcoming=upcoming)
 
 
 def _taps_tab(state: EditorState, match: Match | None) -> TabContent:
-    subject = _subject(state, match)
-    return state.memo("taps", (state.session.revision, subject), lambda: _taps(state.session, subject))
+    revision, subject = state.session.revision, _subject(state, match)
+
+    def latest(subject: Match | Node | None) -> TabContent:
+        return state.memo("latest taps", (revision, subject), lambda: _taps(state.session, subject))
+
+    content = state.memo("taps", (revision, subject), lambda: latest(subject))
+    ahead = state.previews.after(match) if match and subject is match else None
+    return content._replace(upcoming_taps=latest(ahead.match).taps) if ahead else content
 
 
 def _node_tab(state: EditorState, _match: Match | None) -> TabContent:
