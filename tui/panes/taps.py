@@ -119,7 +119,7 @@ class TapsPane(FigurePane):
         from ...draw.figure import Drawing
         from ...teach.figures.taps import extents, taps_figure
 
-        channel = self.channel % taps.output.shape[taps.output.channel]
+        channel, width = self.channel % taps.output.shape[taps.output.channel], max(width, 1)
 
         def drawn(extent: tuple[int, int]) -> tuple[Drawing, tuple[int, int]]:
             return Drawing(taps_figure(taps, channel, (0, 0), extent), width, height), extent
