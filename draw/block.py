@@ -9,7 +9,7 @@ from rich.text import Text
 from ..graph.blocks.block import Block
 from ..graph.blocks.overview import Overview
 from . import palette
-from .flow import TwoColumns
+from .flow import Flow, TwoColumns
 from .graph.cards import beyond_one, macs_text, title_of
 from .graph.labels import wire_label
 from .graph.overview import assumed_sizes
@@ -37,7 +37,7 @@ def block_card(overview: Overview, block: Block, matches: Mapping[str, int], vio
         "matches": _counts(Counter(matches), palette.ACCENT),
         "rejected": plain(counted(violations, "violation") if violations else "", palette.BAD),
     }
-    table = TwoColumns([(heading, text) for heading, text in rows.items() if text], gap=2)
+    table = TwoColumns([(heading, text) for heading, text in rows.items() if text.plain], gap=2)
     return Group(plain(title_of(overview, block), palette.STRONG), Text(), table)
 
 
@@ -62,5 +62,7 @@ def _settings(overview: Overview, block: Block, attribute: str) -> Text:
     return plain(", ".join(filter(None, found)))
 
 
-def _counts(counts: Counter[str], style: str = "") -> Text:
-    return plain(", ".join(f"{count:,} {name}" for name, count in counts.most_common() if count), style)
+def _counts(counts: Counter[str], style: str = "") -> Flow:
+    """A line breaks between two entries, never between a number and its name."""
+    entries = [f"{count:,} {name}" for name, count in counts.most_common() if count]
+    return Flow([plain(each, style) for each in (*(f"{entry}," for entry in entries[:-1]), *entries[-1:])])

@@ -55,7 +55,7 @@ class Hanging:
 class TwoColumns:
     """Quiet names, each with a text beside it. A name that would take over half of the width has a line of its own."""
 
-    def __init__(self, rows: Sequence[tuple[str, Text]], gap: int = 1) -> None:
+    def __init__(self, rows: Sequence[tuple[str, Text | Flow]], gap: int = 1) -> None:
         self.rows, self.gap = [(plain(name, palette.QUIET), text) for name, text in rows], gap
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:

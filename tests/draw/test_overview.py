@@ -2,30 +2,21 @@
 
 import random
 import re
-from functools import partial
 
-import numpy as np
 import onnx
 import pytest
 import zoo
-from shelf import EVERY_FILE, HOSTILE, MODELS, SHUFFLENET, printed
-from wires import long_graph, random_graph, text_of, traced
+from overviews import assert_true_to_the_model, drawn, followed, overview_of, titles
+from shelf import HOSTILE, SHUFFLENET, printed
+from wires import random_graph, text_of
 
 from graphedit.draw.block import block_card
-from graphedit.draw.graph.cards import Findings, name_of, title_of, width_within
+from graphedit.draw.graph.cards import Findings, name_of, width_within
 from graphedit.draw.graph.outline import View
 from graphedit.draw.graph.overview import costs_line, picture_of_block
-from graphedit.graph.analysis.cost import Cost
-from graphedit.graph.analysis.data_nodes import data_read, is_folded
-from graphedit.graph.blocks.block import Block
-from graphedit.graph.blocks.overview import FAR_REACHING, Overview
 from graphedit.graph.io.files import load
 from graphedit.graph.ir.model import Model
-from graphedit.graph.manual_edits.kinds import HAND_EDITS
-from graphedit.graph.manual_edits.nodes import Reconnect
-from graphedit.passes.catalogue import RULES
 from graphedit.samples.net import Net
-from graphedit.session.index import no_progress
 from graphedit.session.session import Session
 
 BOTTLENECKS = [f"{count} × bottleneck block" for count in (3, 4, 6, 3)]
@@ -37,52 +28,6 @@ TITLES = {
     zoo.inception: ["stem", "2 × Inception module", "MaxPool 3×3", "5 × Inception module"],
     zoo.yolo: ["stem", *["Conv 3×3 + CSP block"] * 4],
 }
-
-
-def overview_of(model):
-    return followed(Session(model if isinstance(model, Model) else Model(model)))
-
-
-def titles(overview, block=None):
-    return [title_of(overview, part) for part in (block or overview.hierarchy.root).parts]
-
-
-def drawn(overview, block=None):
-    return picture_of_block(overview, block or overview.hierarchy.root, lambda _: Findings(), View())
-
-
-def followed(session):
-    session.followers.append((overview := Overview(session.shown, no_progress)).follow)
-    overview.choose_sizes(no_progress)
-    return overview
-
-
-def assert_true_to_the_model(overview):
-    """At every level, the lines are followed by eye and compared with the edges between the nodes in the boxes."""
-    hierarchy, scope, facts = overview.hierarchy, overview.scope, overview.facts
-    assert sorted(hierarchy.nodes_of(hierarchy.root)) == sorted(scope.nodes)
-    waiting = [hierarchy.root]
-    for block in waiting:
-        picture = drawn(overview, block)
-        if not block.parts:
-            assert all(picture.find(node) for node in block.nodes if not is_folded(node, facts))
-            continue
-        waiting += block.parts
-        box_of = {node: part for part in block.parts for node in hierarchy.nodes_of(part) if not is_folded(node, facts)}
-        edges = {
-            (box_of.get(scope.producers.get(name)), box_of[node]) for node in box_of for name in data_read(node, facts)
-        }
-        wires = {(a if isinstance(a, Block) else None, b) for a, b in traced(picture) if isinstance(b, Block)}
-        assert wires == {(a, b) for a, b in edges if a is not b}
-
-
-def assert_adds_up(overview, session):
-    whole, cost = overview.tally(overview.hierarchy.root), Cost.of(overview.scope.nodes, session.facts)
-    assert whole.ops.total() == cost.nodes
-    if cost.macs is not None and len(list(session.model.scopes())) == 1:
-        unread = sum(onnx.numpy_helper.to_array(each.proto).size for each in overview.scope.unread_weights())
-        assert whole.macs == cost.macs
-        assert session.weights - unread <= whole.weights <= session.weights
 
 
 @pytest.mark.parametrize("named", [True, False], ids=["named", "nameless"])
@@ -279,6 +224,14 @@ def test_a_blocks_card_lists_its_strides_and_dilations():
     assert re.search(r"strides +2×1 *\ndilations +2×2, 4×4 *\n", card)
 
 
+@pytest.mark.parametrize("width", range(30, 42, 2))
+def test_a_blocks_card_keeps_each_count_with_its_op(width):
+    overview = overview_of(scoped_chain(["/a/n{}", "/b/n{}"]))
+    ops = printed(block_card(overview, overview.hierarchy.root, {}, 0), width).partition("\nops")[2].splitlines()
+    assert len(ops) > 1
+    assert all(re.fullmatch(r"( +\d+ \w+,?)+", line) for line in ops)
+
+
 def test_names_stay_text():
     lines = text_of(drawn(overview_of(scoped_chain(f"/{name.replace('/', '')}/n{{}}" for name in HOSTILE))))
     assert "\x1b" not in "".join(lines)
@@ -305,126 +258,6 @@ def test_any_graph_fits_and_has_true_wires(seed):
         node.name = f"/{choose.choice('aab')}/{choose.choice('cde')}/{node.name}"
     overview = overview_of(model)
     assert drawn(overview).height <= 95
-    assert_true_to_the_model(overview)
-
-
-@pytest.mark.parametrize("source", [*EVERY_FILE, *range(6)], ids=lambda source: getattr(source, "stem", source))
-def test_it_follows_steps_and_undos(source):
-    session = Session(long_graph(source) if isinstance(source, int) else load(source), verify=False)
-    choose, overview = random.Random(0), followed(session)
-    for _ in range(4):
-        assert_adds_up(overview, session)
-        usable = ([m for m in session.matches(rule) if not m.failed] for rule in choose.sample(RULES, len(RULES)))
-        if (matches := next(filter(None, usable), None)) and choose.random() < 0.7:
-            session.apply(choose.choice(matches))
-        else:
-            session.undo()
-        overview.catch_up()
-    assert_adds_up(overview, session)
-    assert_true_to_the_model(overview)
-
-
-def test_a_mean_is_no_global_pool_once_it_is_subtracted():
-    net = Net(opset=13)
-    mean = net.op("ReduceMean", "mean", x := net.input("x", [1, 2, 4, 4]), axes=[2, 3])
-    session = Session(Model(net.model(net.op("Neg", "other", mean), net.op("Sub", "y", x, x))), verify=False)
-    overview = followed(session)
-    assert overview.tally(overview.hierarchy.root).layers == {"global pool": 1}
-    session.edit_by_hand(HAND_EDITS["reconnect"](node="y", input="1", tensor="mean"))
-    overview.catch_up()
-    assert not overview.tally(overview.hierarchy.root).layers
-
-
-def test_the_weights_that_a_body_reads_stay_counted_when_its_node_is_replaced():
-    session = Session(load(MODELS / "torchjit_if_loop.onnx"), verify=False)
-    before = (overview := followed(session)).tally(overview.hierarchy.root).weights
-    session.edit_by_hand(HAND_EDITS["rename-tensor"]("/If_output_0", "renamed"))
-    overview.catch_up()
-    assert overview.tally(overview.hierarchy.root).weights == before == session.weights
-
-
-def test_a_size_is_assumed_only_while_it_is_open():
-    net = Net()
-    shape = net.op("Identity", "shape", net.input("wanted", [3], onnx.TensorProto.INT64))
-    fixed = net.op("Identity", "fixed", net.constant("sizes", np.array([1, 6, 4])))
-    rows = net.op("Reshape", "rows", net.input("x", ["n", 24]), shape)
-    session = Session(Model(net.model(net.op("Mul", "y", rows, rows), fixed)), verify=False)
-    overview = followed(session)
-    fix = partial(session.edit_by_hand, Reconnect("shape", "0", "sizes"))
-    for step, macs in [(fix, 24), (session.undo, 128 * 128)]:
-        step()
-        overview.catch_up()
-        overview.choose_sizes(no_progress)
-        assert overview.tally(overview.hierarchy.root).macs == macs
-
-
-def test_no_box_moves_when_every_conv_is_rewritten():
-    session = Session(Model(zoo.resnet50()), verify=False)
-    overview = followed(session)
-    before, parts = drawn(overview), overview.hierarchy.root.parts
-    session.apply_all(next(rule for rule in RULES if rule.name == "hoist-pad"))
-    overview.catch_up()
-    assert [drawn(overview).find(part) for part in parts] == [before.find(part) for part in parts]
-    assert [overview.tally(part).ops["Pad"] for part in parts] == [1, 3, 4, 6, 3, 0]
-    session.undo()
-    overview.catch_up()
-    assert text_of(drawn(overview)) == text_of(before)
-
-
-def test_a_renamed_tensor_stays_in_its_box_though_its_name_was_used_elsewhere():
-    session = Session(Model(zoo.resnet50()), verify=False)
-    hierarchy, scope = (overview := followed(session)).hierarchy, session.model.main
-    for part in reversed(hierarchy.root.parts):
-        last = max(hierarchy.nodes_of(part))
-        session.edit_by_hand(HAND_EDITS["rename-tensor"](last.outputs[0], "new"))
-        overview.catch_up()
-        assert overview.hierarchy is hierarchy
-        assert hierarchy.leaf_of(scope.producers["new"]) is hierarchy.leaf_of(last)
-        session.undo()
-        overview.catch_up()
-
-
-@pytest.mark.parametrize("edit", [("set-input", "x", "1, 2, 5, 5"), ("set-attribute", "conv0", "strides", "2, 2")])
-def test_macs_are_withheld_until_they_are_recounted_after_a_far_reaching_edit(edit):
-    net = Net()
-    x = net.input("x", [1, 2, 8, 8])
-    for index in range(FAR_REACHING + 2):
-        x = net.conv(f"conv{index}", x, 2, 2, (1, 1))
-    session = Session(Model(net.model(x)), verify=False)
-    before = costs_line(overview := followed(session))
-    session.edit_by_hand(HAND_EDITS[edit[0]](*edit[1:]))
-    overview.catch_up()
-    assert costs_line(overview) == "… MACs"
-    assert_true_to_the_model(overview)
-    assert overview.choose_sizes(no_progress)
-    assert before != costs_line(overview) == costs_line(followed(session))
-
-
-def test_a_hand_edit_that_wires_backwards_has_the_blocks_found_again():
-    net = Net()
-    x = net.input("x", [1, 2, 9, 9])
-    ends = [net.op("Relu", f"/{side}/b", net.conv(f"/{side}/a", x, 2, 2, (k, k))) for side, k in (("p", 1), ("q", 3))]
-    session = Session(Model(net.model(*ends)), verify=False)
-    overview = followed(session)
-    session.edit_by_hand(HAND_EDITS["reconnect"](node="/p/a", input="0", tensor="/q/b"))
-    overview.catch_up()
-    assert_true_to_the_model(overview)
-
-
-def test_the_boxes_stay_when_the_later_of_two_equal_nodes_is_kept():
-    net = Net()
-    x = y = net.input("x", [1, 2, 9, 9])
-    twins = {side: net.op("Neg", f"/{side}/twin", x) for side in "qp"}
-    for side, k in (("p", 1), ("q", 3)):
-        y = net.conv(f"/{side}/conv", y, 2, 2, (k, k), pads=[k // 2] * 4)
-        y = net.op("Tanh", f"/{side}/end", net.op("Sub", f"/{side}/join", y, twins[side]))
-    session = Session(Model(net.model(y)), verify=False)
-    hierarchy = (overview := followed(session)).hierarchy
-    assert [overview.tally(part).ops["Neg"] for part in hierarchy.root.parts] == [1, 1]
-    session.apply_all(next(rule for rule in RULES if rule.name == "merge-duplicates"))
-    overview.catch_up()
-    assert overview.hierarchy is hierarchy
-    assert [overview.tally(part).ops["Neg"] for part in hierarchy.root.parts] == [1, 0]
     assert_true_to_the_model(overview)
 
 

@@ -36,8 +36,8 @@ class BlockDrawer:
         findings = partial(findings_in, counts[:-1], *counts[-1:])
         width = width_within(self.room)
         key = self._session.revision, block, view, counts, overview.example, overview.needs_sizes, width
-        draw = partial(self._memo, "latest", key, lambda: picture_of_block(overview, block, findings, view, width))
-        return draw() if ahead else self._memo("shown", key, draw)
+        memo = self._memo.ahead if ahead else self._memo
+        return memo("picture", key, lambda: picture_of_block(overview, block, findings, view, width))
 
     def matches(self, overview: Overview) -> Mapping[Rule, Located]:
         return {

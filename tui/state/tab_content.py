@@ -60,14 +60,12 @@ def _preview_tab(state: EditorState, match: Match | None) -> TabContent:
 
 
 def _taps_tab(state: EditorState, match: Match | None) -> TabContent:
-    revision, subject = state.session.revision, _subject(state, match)
-
-    def latest(subject: Match | Node | None) -> TabContent:
-        return state.memo("latest taps", (revision, subject), lambda: _taps(state.session, subject))
-
-    content = state.memo("taps", (revision, subject), lambda: latest(subject))
-    ahead = state.previews.after(match) if match and subject is match else None
-    return content._replace(upcoming_taps=latest(ahead.match).taps) if ahead else content
+    session, subject = state.session, _subject(state, match)
+    content = state.memo("taps", (session.revision, subject), lambda: _taps(session, subject))
+    if match is None or subject is not match or (ahead := state.previews.after(match)) is None:
+        return content
+    upcoming = state.memo.ahead("taps", (session.revision, ahead.match), lambda: _taps(session, ahead.match))
+    return content._replace(upcoming_taps=upcoming.taps)
 
 
 def _node_tab(state: EditorState, _match: Match | None) -> TabContent:
